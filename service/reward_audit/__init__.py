@@ -1,0 +1,1 @@
+"""The Reward Audit service."""

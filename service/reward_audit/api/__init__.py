@@ -1,0 +1,1 @@
+"""The REST API. It meets the worker only in the database."""
