@@ -1,0 +1,85 @@
+"""Exact Gaussian kernel densities, and from them the log-probability of each step."""
+
+import math
+from typing import Literal
+
+import numpy as np
+import torch
+
+from reward_audit.core.transitions import Array, Episodes, Progress, columns, ignore_progress
+
+Likelihood = Literal["transitions", "states"]
+
+# A CPU tile stays in cache; a GPU wants few, large launches.
+TILE = {"cpu": 768, "cuda": 16384}
+# The exponent x·y - |x|²/2 - |y|²/2 cancels, so float32 holds 1e-4 only near the origin.
+FLOAT32_SQUARED_NORM = 400.0
+
+
+def silverman(count: int, width: int) -> float:
+    """Silverman's bandwidth for columns of unit variance."""
+    return float((count * (width + 2) / 4) ** (-1 / (width + 4)))
+
+
+def log_density(
+    points: Array, bandwidth: float, device: torch.device, progress: Progress = ignore_progress
+) -> Array:
+    """The kernel estimate's log-density at each of its own points, in memory linear in them.
+
+    Each point's own kernel is 1, so the sums cannot underflow and need no log-sum-exp. The
+    kernel matrix is symmetric: a tile above the diagonal serves its rows and its columns.
+    """
+    count, width = points.shape
+    scaled = (points - points.mean(axis=0, dtype=np.float64)) / bandwidth
+    norms = np.square(scaled).sum(axis=1)
+    order = np.argsort(norms, kind="stable")
+    norms, half, one = norms[order], -0.5 * norms[order], np.ones(count)
+    left = torch.as_tensor(np.column_stack([scaled[order], half, one]), device=device)
+    right = torch.as_tensor(np.column_stack([scaled[order], one, half]), device=device)
+    exact, fast = (left, right), (left.float(), right.float())
+
+    tile = TILE[device.type]
+    sums = torch.zeros(count, dtype=torch.float64, device=device)
+    for i in range(0, count, tile):
+        # Points are sorted by norm, and two points far apart in norm have no kernel to speak of,
+        # so the nearer tile decides the precision.
+        a, b = fast if norms[min(i + tile, count) - 1] < FLOAT32_SQUARED_NORM else exact
+        for j in range(i, count, tile):
+            # The clamp keeps exp away from denormal numbers, which are slow.
+            kernel = (a[i : i + tile] @ b[j : j + tile].T).clamp_(-60, 0).exp_()
+            if j == i:
+                kernel.fill_diagonal_(1)
+            else:
+                sums[j : j + tile] += kernel.sum(0)
+            sums[i : i + tile] += kernel.sum(1)
+        progress(1 - (1 - min(i + tile, count) / count) ** 2)
+
+    result = np.empty(count)
+    result[order] = sums.log().cpu().numpy()
+    return result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
+
+
+def step_log_probabilities(
+    data: Episodes,
+    likelihood: Likelihood,
+    device: torch.device,
+    progress: Progress = ignore_progress,
+) -> tuple[Array, Array]:
+    """log P(sₜ), and what step t adds to a trajectory's log-probability.
+
+    For "transitions" that is log P(sₜ, sₜ₊₁) - log P(sₜ); for "states", log P(sₜ) itself.
+    """
+    state = columns(data.state).astype(np.float64)
+    spread = state.std(axis=0)
+    varies = spread > 0
+    state = state[:, varies] / spread[varies]
+
+    def estimate(points: Array, report: Progress) -> Array:
+        return log_density(points, silverman(*points.shape), device, report)
+
+    if likelihood == "states":
+        marginal = estimate(state, progress)
+        return marginal, marginal
+    marginal = estimate(state, lambda done: progress(done / 2))
+    pairs = np.hstack([state, columns(data.next_state)[:, varies] / spread[varies]])
+    return marginal, estimate(pairs, lambda done: progress((1 + done) / 2)) - marginal

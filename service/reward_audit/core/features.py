@@ -1,0 +1,84 @@
+"""Features, and rewards that are a weighted sum of a few of them.
+
+A feature is a function of a row of variables: the observation's columns, then the action's.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from reward_audit.core.transitions import Array
+
+
+@dataclass(frozen=True)
+class Monomial:
+    """The product of the variables at `factors`; of none, the constant 1."""
+
+    factors: tuple[int, ...]
+
+    def __call__(self, variables: Array) -> Array:
+        return np.asarray(variables[:, list(self.factors)].prod(axis=1, dtype=np.float64))
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        powers = Counter(self.factors).items()
+        return times.join(names[i] + (f"^{p}" if p > 1 else "") for i, p in powers) or "1"
+
+
+@dataclass(frozen=True)
+class Bump:
+    """A radial basis function, exp(-|(x - centre) / widths|² / 2), over `factors`."""
+
+    number: int
+    factors: tuple[int, ...]
+    centre: tuple[float, ...]
+    widths: tuple[float, ...]
+
+    def __call__(self, variables: Array) -> Array:
+        distance = (variables[:, list(self.factors)] - np.array(self.centre)) / self.widths
+        return np.asarray(np.exp(-0.5 * np.square(distance).sum(axis=1)))
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        return f"rbf[{self.number}]"
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A Fourier basis function, cos(frequencies · x + phase), over `factors`."""
+
+    factors: tuple[int, ...]
+    frequencies: tuple[float, ...]
+    phase: float
+
+    def __call__(self, variables: Array) -> Array:
+        angle = variables[:, list(self.factors)] @ np.array(self.frequencies) + self.phase
+        return np.asarray(np.cos(angle))
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        terms = zip(self.frequencies, self.factors, strict=True)
+        return f"cos({'+'.join(f'{f:.4g}{times}{names[i]}' for f, i in terms)}{self.phase:+.4g})"
+
+
+Feature: TypeAlias = Monomial | Bump | Wave
+CONSTANT = Monomial(())
+
+
+def evaluate(features: Sequence[Feature], variables: Array) -> Array:
+    """(rows, features), in float64."""
+    values = np.empty((len(variables), len(features)), order="F")
+    for column, feature in enumerate(features):
+        values[:, column] = feature(variables)
+    return values
+
+
+@dataclass(frozen=True)
+class WeightedSum:
+    """Σ weight · feature, in the data's own units."""
+
+    features: tuple[Feature, ...]
+    weights: tuple[float, ...]
+
+    def __call__(self, variables: Array) -> Array:
+        return np.asarray(evaluate(self.features, variables) @ np.array(self.weights))

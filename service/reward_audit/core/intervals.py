@@ -1,0 +1,50 @@
+"""Bootstrap intervals. Steps of one episode are not independent, so episodes are resampled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reward_audit.core.transitions import Array
+
+RESAMPLES = 400
+MAX_GROUPS = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    @classmethod
+    def around(cls, value: float, resampled: Array) -> "Estimate":
+        low, high = np.quantile(resampled, [0.025, 0.975])
+        return cls(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def resampled_counts(groups: int, seed: int) -> Array:
+    """(resamples, groups): how often each group is drawn."""
+    return np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+
+
+def from_products(
+    values: Array, groups: Array | None, statistic: Callable[[Array], Array], seed: int
+) -> list[Estimate]:
+    """Estimates of a statistic of `valuesᵀ values`, (..., k, k) to (..., outputs).
+
+    With no groups the rows are a whole table, not a sample, and the value is exact.
+    """
+    point = statistic(values.T @ values)
+    if groups is None:
+        return [Estimate.exact(float(value)) for value in point]
+    label = np.unique(groups, return_inverse=True)[1] % MAX_GROUPS
+    products = np.array([[np.bincount(label, a * b) for a in values.T] for b in values.T])
+    resampled = statistic(np.einsum("rg,abg->rab", resampled_counts(label.max() + 1, seed), products))
+    return [Estimate.around(value, resampled[:, k]) for k, value in enumerate(point)]

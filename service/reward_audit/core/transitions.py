@@ -1,0 +1,224 @@
+"""Transitions, as recorded episodes or as a whole transition table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reward_audit.core.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Progress: TypeAlias = Callable[[float], None]
+
+
+def ignore_progress(fraction: float) -> None:
+    """The `Progress` of a caller that does not watch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows of (s, a, s', done). `done` marks a true terminal state, never a time limit.
+
+    Discrete states and actions are integers of shape (n,); all others have shape (n, ...).
+    """
+
+    state: Array
+    action: Array
+    next_state: Array
+    done: Array
+
+    def __len__(self) -> int:
+        return len(self.done)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        return self.state, self.action, self.next_state, self.done
+
+    def rows(self, index: Array | slice) -> "Batch":
+        return Batch(*(values[index] for values in self.arrays))
+
+    @property
+    def discrete_states(self) -> bool:
+        return is_discrete(self.state)
+
+    @property
+    def discrete_actions(self) -> bool:
+        return is_discrete(self.action)
+
+    @cached_property
+    def path(self) -> Array:
+        """The states on which to evaluate a potential; `source` and `target` index them."""
+        return np.concatenate([self.state, self.next_state])
+
+    @cached_property
+    def source(self) -> Array:
+        return np.arange(len(self))
+
+    @property
+    def target(self) -> Array:
+        return self.source + len(self)
+
+    def with_done(self, done: bool) -> "Batch":
+        return Batch(self.state, self.action, self.next_state, np.full(len(self), done))
+
+    def discounts(self, gamma: float) -> Array:
+        """What Φ(s') counts for in each row: γ, or nothing at a terminal state."""
+        return np.where(self.done, 0.0, gamma)
+
+
+class Reward(Protocol):
+    """Any reward: one float64 for each row."""
+
+    def __call__(self, batch: Batch, /) -> Array: ...
+
+
+class Ending(IntEnum):
+    TRUNCATED = 0
+    TERMINATED = 1
+    UNKNOWN = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes(Batch):
+    """Transitions in the order they happened. Episode k is rows `bounds[k]:bounds[k + 1]`.
+
+    `stated_endings` says more than `done` can: that an ending's cause is unknown, or that an
+    episode terminated in a step that was dropped for lack of a next state.
+    """
+
+    bounds: Array
+    logged: Array | None = None
+    stated_endings: Array | None = None
+
+    def __post_init__(self) -> None:
+        if len(self) == 0:
+            raise InputError(
+                "empty_dataset", "The dataset has no transitions. Record at least one episode."
+            )
+        if self.bounds[0] != 0 or self.bounds[-1] != len(self) or (self.lengths <= 0).any():
+            raise ValueError("episode bounds must rise from 0 to the number of rows")
+        if self.done[self.continued].any():
+            raise ValueError("a terminal transition must end its episode")
+
+    @property
+    def count(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.bounds)
+
+    @property
+    def last_rows(self) -> Array:
+        return self.bounds[1:] - 1
+
+    @property
+    def endings(self) -> Array:
+        """The `Ending` of each episode."""
+        if self.stated_endings is None:
+            return self.done[self.last_rows].astype(np.int8)
+        return self.stated_endings
+
+    @property
+    def terminated(self) -> Array:
+        return np.asarray(self.endings == Ending.TERMINATED)
+
+    @cached_property
+    def step(self) -> Array:
+        """How far into its episode each row is."""
+        return np.asarray(np.arange(len(self)) - self.bounds[self.episode])
+
+    @cached_property
+    def episode(self) -> Array:
+        """The episode of each row."""
+        return np.repeat(np.arange(self.count), self.lengths)
+
+    @cached_property
+    def continued(self) -> Array:
+        """The rows that are followed by another of the same episode."""
+        return np.delete(np.arange(len(self)), self.last_rows)
+
+    @cached_property
+    def path(self) -> Array:
+        """Each visited state once: an episode of T steps gives T + 1 rows."""
+        return np.insert(self.state, self.bounds[1:], self.next_state[self.last_rows], axis=0)
+
+    @cached_property
+    def source(self) -> Array:
+        return np.asarray(np.arange(len(self)) + self.episode)
+
+    @property
+    def target(self) -> Array:
+        return self.source + 1
+
+    def select(self, episodes: Array) -> "Episodes":
+        """The episodes with these numbers, in the dataset's order."""
+        chosen = np.unique(episodes)
+        keep = np.isin(self.episode, chosen)
+        logged = None if self.logged is None else self.logged[keep]
+        bounds = bounds_of(self.lengths[chosen])
+        return Episodes(*self.rows(keep).arrays, bounds, logged, self.endings[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Batch):
+    """Every outcome of every (s, a) of a finite environment, with its probability."""
+
+    probability: Array
+    logged: Array | None
+    initial: Array
+
+    @property
+    def states(self) -> int:
+        return len(self.initial)
+
+    @property
+    def actions(self) -> int:
+        return int(self.action.max()) + 1
+
+    @cached_property
+    def choice(self) -> Array:
+        """The (s, a) of each row as one number."""
+        return np.asarray(self.state * self.actions + self.action)
+
+    def expected(self, values: Array) -> Array:
+        """The expectation of a value per row over successors, as (states, actions)."""
+        size = self.states * self.actions
+        total = np.bincount(self.choice, self.probability * values, size)
+        return total.reshape(self.states, self.actions)
+
+
+def is_discrete(values: Array) -> bool:
+    return values.ndim == 1 and values.dtype.kind in "iu"
+
+
+def columns(values: Array) -> Array:
+    """A view with one row per transition and one column per number."""
+    return values.reshape(len(values), -1)
+
+
+def bounds_of(lengths: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def join(parts: list[Episodes]) -> Episodes:
+    """One dataset of several, in the first one's types. It has a log only if they all do."""
+    arrays = {
+        field.name: np.concatenate(
+            [getattr(part, field.name) for part in parts],
+            dtype=getattr(parts[0], field.name).dtype,
+            casting="unsafe",
+        )
+        for field in fields(Batch)
+    }
+    logs = [part.logged for part in parts if part.logged is not None]
+    return Episodes(
+        **arrays,
+        bounds=bounds_of(np.concatenate([part.lengths for part in parts])),
+        logged=np.concatenate(logs) if len(logs) == len(parts) else None,
+        stated_endings=np.concatenate([part.endings for part in parts]),
+    )

@@ -1,0 +1,67 @@
+"""The row of numbers that features are functions of, and what each of them is called."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from reward_audit.core.transitions import Array, Batch, columns, is_discrete
+
+Role = Literal["state", "action", "next_state", "done"]
+NAMES = {"state": "obs", "action": "action", "next_state": "next_obs", "done": "done"}
+
+
+@dataclass(frozen=True)
+class Block:
+    """One part of a transition: its columns or, if it is discrete, an indicator per class."""
+
+    role: Role
+    width: int
+    classes: tuple[int, ...] = ()
+
+    def __call__(self, batch: Batch) -> Array:
+        values = columns(getattr(batch, self.role))
+        return np.asarray(values == np.array(self.classes)) if self.classes else values
+
+    @property
+    def names(self) -> list[str]:
+        name = NAMES[self.role]
+        if self.classes:
+            return [f"[{name}={value}]" for value in self.classes]
+        return [name] if self.role == "done" else [f"{name}[{i}]" for i in range(self.width)]
+
+
+@dataclass(frozen=True)
+class Variables:
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of(cls, data: Batch, *roles: Role) -> "Variables":
+        def block(role: Role) -> Block:
+            values = getattr(data, role)
+            classes = tuple(np.unique(values).tolist()) if is_discrete(values) else ()
+            return Block(role, len(classes) or values[0].size, classes)
+
+        return cls(tuple(map(block, roles)))
+
+    @classmethod
+    def observations(cls, data: Batch) -> "Variables":
+        """The observation's columns as they are, discrete or not."""
+        return cls((Block("state", data.state[0].size),))
+
+    def __call__(self, batch: Batch) -> Array:
+        return np.concatenate([block(batch) for block in self.blocks], axis=1, dtype=np.float64)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for block in self.blocks for name in block.names]
+
+    def indices(self, role: str) -> list[int]:
+        roles = [block.role for block in self.blocks for _ in range(block.width)]
+        return [i for i, each in enumerate(roles) if each == role]
+
+    @property
+    def indicators(self) -> set[int]:
+        """The variables that are only ever 0 or 1."""
+        binary = [block.role for block in self.blocks if block.classes or block.role == "done"]
+        return {i for role in binary for i in self.indices(role)}
