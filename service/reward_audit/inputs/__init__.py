@@ -1,0 +1,1 @@
+"""Outside formats to core types: ONNX models, trajectory files, Gymnasium environments."""

@@ -1,0 +1,1 @@
+"""Trajectory files, in the forms that people have them."""

@@ -1,0 +1,48 @@
+"""Arrow columns as NumPy arrays."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from reward_audit.core.transitions import Array
+from reward_audit.inputs.trajectories.steps import invalid, require_size
+
+
+def read_ipc(path: Path) -> pa.Table:
+    """An IPC stream, or a file, which is a stream behind eight bytes of magic."""
+    with pa.OSFile(str(path)) as file:
+        file.seek(8 if file.read(6) == b"ARROW1" else 0)
+        reader, batches, size = pa.ipc.open_stream(file), [], 0
+        for batch in reader:
+            require_size(size := size + batch.nbytes)
+            batches.append(batch)
+        return pa.Table.from_batches(batches, reader.schema)
+
+
+def source_of(table: pa.Table) -> dict[str, Callable[[], Array]]:
+    """Struct columns become one entry per leaf, such as `observations.position`."""
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return {name: partial(to_numpy, table[name], name) for name in table.column_names}
+
+
+def to_numpy(column: Any, name: str) -> Array:
+    """Lists, nested to any depth, become axes."""
+    values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    shape = [len(values)]
+    while True:
+        if values.null_count:
+            raise invalid(f"`{name}` has {values.null_count:,} empty cells. Fill or remove them.")
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        if not hasattr(values, "value_lengths"):
+            return np.asarray(values.to_numpy(zero_copy_only=False)).reshape(shape)
+        widths = np.unique(values.value_lengths().to_numpy())
+        if len(widths) > 1:
+            raise invalid(f"The lists in `{name}` differ in length: {widths[:5].tolist()}.")
+        shape.append(int(widths[0]) if len(widths) else 0)
+        values = values.flatten()
