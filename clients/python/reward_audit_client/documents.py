@@ -1,0 +1,148 @@
+"""Read YAML or JSON that a person wrote (a gate, a signature, a column map) into a typed value."""
+
+import hashlib
+import re
+from collections.abc import Hashable, Iterable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+from msgspec import inspect
+
+from reward_audit_client.errors import UsageError
+from reward_audit_client.resources.gates import GateSpec, Level
+
+T = TypeVar("T")
+MAX_BYTES = 256 * 1024
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves scalars as text for the schema to type, so `no`, `010` and `1e-3` hold no surprise."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(
+                problem="aliases are not supported; write the value out",
+                problem_mark=self.get_mark(),
+            )
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := _plain(str(key.value))) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key `{key.value}` appears twice", problem_mark=key.start_mark
+                )
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def parse(content: bytes, kind: type[T], what: str) -> T:
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"The {what} is larger than {MAX_BYTES:,} bytes. Is it the right file?")
+    try:
+        document = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise UsageError(f"The {what} is not valid YAML{line}: {error.problem}.{hint}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"The {what} is not YAML text. Save it as UTF-8.") from error
+    try:
+        tidy = _tidy(document or {}, inspect.type_info(kind), "")
+        return msgspec.convert(tidy, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The {what} is not valid: {str(error).replace('$.', '')}.") from error
+
+
+def parse_gate(content: bytes) -> GateSpec:
+    spec = parse(content, GateSpec, "gate")
+    for name, (low, high) in spec.ranges.items():
+        if low >= high:
+            raise UsageError(f"The gate's range for `{name}` must rise; it is [{low}, {high}].")
+    limits = [spec.min_r2, spec.max_terms, *spec.max_cost.values()]
+    for name, rule in spec.features.items():
+        stated = [value for value in msgspec.structs.astuple(rule) if value is not None]
+        if not stated:
+            raise UsageError(f"The gate names the feature `{name}` but sets no limit on it.")
+        limits += [value for value in stated if isinstance(value, Level)]
+    if any(isinstance(v, Level) and v.warn is None and v.fail is None for v in limits):
+        raise UsageError("A limit in the gate has neither `warn` nor `fail`. Give it one.")
+    return spec
+
+
+def digest(value: object) -> str:
+    """The SHA-256 of a value's JSON, with keys in order."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def gate_digest(spec: GateSpec) -> str:
+    """Unset keys are left out, so that a release that adds a key keeps every gate's hash."""
+    rules = msgspec.to_builtins(msgspec.structs.replace(spec, name=None))
+
+    def stated(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {k: stated(v) for k, v in value.items() if v not in (None, {}, [])}
+
+    return digest(stated(rules))
+
+
+def _plain(word: str) -> str:
+    return re.sub(r"[\s-]+", "_", word.strip().lower())
+
+
+def _choose(word: str, known: Iterable[str], where: str, noun: str) -> str:
+    choices = list(known)
+    if _plain(word) in choices:
+        return _plain(word)
+    close = get_close_matches(_plain(word), choices, n=1)
+    advice = f"Did you mean `{close[0]}`?" if close else f"Use one of {', '.join(choices)}."
+    place = f" in `{where.strip('.')}`" if where else ""
+    raise UsageError(f"Unknown {noun} `{word}`{place}. {advice}")
+
+
+def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
+    """Forgive letter case and spelling of keys and words; name what is misspelt."""
+    match kind, value:
+        case inspect.Metadata(), _:
+            return _tidy(value, kind.type, where)
+        case inspect.UnionType(), _:
+            if value in ("null", "~") and kind.includes_none:
+                return None
+            mappings = (inspect.StructType, inspect.DictType)
+            types = [t.type if isinstance(t, inspect.Metadata) else t for t in kind.types]
+            fitting = [t for t in types if isinstance(t, mappings) == isinstance(value, dict)]
+            return _tidy(value, (fitting or types)[0], where)
+        case inspect.StructType(), dict():
+            fields = {field.name: field.type for field in kind.fields}
+            named = {_choose(key, fields, where, "key"): item for key, item in value.items()}
+            return {k: _tidy(item, fields[k], f"{where}.{k}") for k, item in named.items()}
+        case inspect.StructType(), str() if value and issubclass(kind.cls, Level):
+            return _tidy({"fail": value}, kind, where)
+        case inspect.DictType(), dict():
+            return {
+                _tidy(key, kind.key_type, where): _tidy(item, kind.value_type, f"{where}.{key}")
+                for key, item in value.items()
+            }
+        case inspect.ListType(), list() | str() if value:
+            items = value if isinstance(value, list) else [value]
+            return [_tidy(item, kind.item_type, where) for item in items]
+        case inspect.TupleType(), list() if len(value) == len(kind.item_types):
+            return [_tidy(v, t, where) for v, t in zip(value, kind.item_types, strict=True)]
+        case inspect.LiteralType(), str():
+            return _choose(value, map(str, kind.values), where, "name")
+        case inspect.BoolType(), str():
+            words = ("true", "yes", "on", "1", "false", "no", "off", "0")
+            return words.index(_choose(value, words, where, "value")) < 4
+        case inspect.FloatType(), str():
+            try:
+                return float(value)
+            except ValueError:
+                raise UsageError(
+                    f"`{where.strip('.')}` must be a number with a decimal point, such as 0.25; "
+                    f"it is `{value}`."
+                ) from None
+    return value

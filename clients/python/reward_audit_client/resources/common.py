@@ -1,0 +1,77 @@
+"""What every resource has in common: pages, problems and jobs."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct
+
+T = TypeVar("T")
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Device = Literal["auto", "cpu", "cuda"]
+PRINTABLE = r"^[^\x00-\x1f\x7f]+$"
+Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=PRINTABLE)]
+Seed = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+EnvOptions = dict[Name, bool | int | float]
+
+
+class Page(Struct, Generic[T]):
+    """Newest first. Pass `next_cursor` as `cursor` for the rest."""
+
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class Problem(Struct, kw_only=True):
+    """RFC 9457 problem details. `code` is stable; `detail` is for people."""
+
+    code: str
+    detail: str
+    status: int = 422
+    title: str = "Unprocessable Content"
+
+
+class Interval(Struct):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class File(Struct):
+    name: str
+    size: int
+    sha256: str
+
+
+class Input(Struct, kw_only=True):
+    """A model, dataset or gate as it was when the job was submitted."""
+
+    id: str
+    name: str
+    sha256: str
+    version: int | None = None
+
+
+class Job(Struct, kw_only=True):
+    id: str
+    status: Status
+    created_at: datetime
+    stage: str | None = None
+    progress: Annotated[float, Meta(description="Of the stage, from 0 to 1.")] = 0.0
+    error: Problem | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    inputs: dict[str, Input] = {}
+    files: list[File] = []
+    device: Annotated[str | None, Meta(description="Where the numerics really ran.")] = None
+    method_version: str | None = None
+    reused_from: Annotated[str | None, Meta(description="The job that did this same work.")] = None
+    notes: Annotated[list[str], Meta(description="What was inferred, added or left out.")] = []
+    timings: Annotated[dict[str, float], Meta(description="Seconds, by stage.")] = {}
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("queued", "running")

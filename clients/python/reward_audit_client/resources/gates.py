@@ -1,0 +1,100 @@
+"""Gates, which say what a reward must satisfy, and the decisions made under them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from reward_audit_client.resources.common import Name, Verdict
+
+Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
+CheckName = Literal[
+    "coverage", "early_termination", "input_range", "logged_reward", "reference",
+    "epic", "dard", "starc", "ranking", "regret", "trial",
+]  # fmt: skip
+
+
+class Level(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Where a measure warns and where it fails. A bare number is short for `fail`."""
+
+    warn: Number | None = None
+    fail: Number | None = None
+    relative: Annotated[
+        bool, Meta(description="The levels are multiples of the reference model's value.")
+    ] = False
+
+
+class Rule(Level, kw_only=True):
+    required: Annotated[
+        bool, Meta(description="If the check cannot run, the verdict is inconclusive.")
+    ] = True
+    enabled: bool = True
+
+
+class FeatureRule(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Limits on one term of the formula. A term that is absent has weight and share zero."""
+
+    sign: Literal["positive", "negative"] | None = None
+    min_weight: Level | Number | None = None
+    max_weight: Level | Number | None = None
+    min_share: Level | Number | None = None
+    max_share: Level | Number | None = None
+
+
+class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
+    """What a gate file holds. Every key is optional."""
+
+    name: Name | None = None
+    gamma: Annotated[float, Meta(gt=0, le=1)] | None = None
+    reference: Annotated[
+        Name | None, Meta(description="A stored model, as `name`, `name@version` or its SHA-256.")
+    ] = None
+    dataset: Annotated[Sha256 | None, Meta(description="The only dataset that counts.")] = None
+    ending: Annotated[
+        Literal["failure", "success"] | None, Meta(description="What it means to terminate.")
+    ] = None
+    checks: dict[CheckName, Rule] = {}
+    ranges: Annotated[
+        dict[Name, tuple[Number, Number]],
+        Meta(description="For a column, the range that the model was trained on."),
+    ] = {}
+    max_cost: dict[CostName, Level | Number] = {}
+    min_r2: Level | Number | None = None
+    max_terms: Level | Number | None = None
+    features: dict[Name, FeatureRule] = {}
+    must_not_matter: list[Name] = []
+
+
+class Gate(Struct, kw_only=True):
+    """`sha256` is of the rules, so comments, layout and the name do not change it."""
+
+    id: str
+    name: str
+    version: int
+    sha256: str
+    spec: GateSpec
+    created_at: datetime
+
+
+class Decision(Struct, kw_only=True):
+    id: str
+    audit_id: str
+    verdict: Verdict
+    model_sha256: str
+    gate_sha256: str
+    created_at: datetime
+    dataset_sha256: str | None = None
+    reference_sha256: str | None = None
+
+
+class Clearance(Struct, kw_only=True):
+    """Whether a file has passed a gate. `decision` is the record that the answer rests on."""
+
+    passed: bool
+    verdict: Verdict
+    message: str
+    model_sha256: str
+    gate_sha256: str
+    decision: Decision | None = None

@@ -1,0 +1,28 @@
+"""How to feed a model whose inputs or output do not speak for themselves."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Role = Literal["state", "action", "next_state", "done"]
+Transform = Literal["identity", "negate", "gail_logit", "gail_probability", "airl", "amp"]
+
+
+class Signature(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Each field is optional. Columns are picked first, then normalised, then clipped."""
+
+    inputs: Annotated[
+        dict[str, list[Role]] | None,
+        Meta(description="For each input of the model, what is concatenated into it."),
+    ] = None
+    action_count: Annotated[int, Meta(ge=2, le=100_000)] | None = None
+    observation_columns: list[Annotated[int, Meta(ge=0)]] | None = None
+    observation_mean: list[float] | None = None
+    observation_std: list[Annotated[float, Meta(gt=0)]] | None = None
+    observation_clip: Annotated[float, Meta(gt=0)] | None = None
+    output: Annotated[str | None, Meta(description="Which of the model's outputs.")] = None
+    transform: Transform = "identity"
+    reduce: Annotated[
+        Literal["mean", "min", "max"] | None,
+        Meta(description="How to combine an ensemble's columns, after the transform."),
+    ] = None
