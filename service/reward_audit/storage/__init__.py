@@ -1,0 +1,1 @@
+"""The database, the object store and the job queue."""

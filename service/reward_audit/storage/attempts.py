@@ -1,0 +1,128 @@
+"""One worker's turn at a job.
+
+A paused worker wakes up and computes on after another has taken over. So each turn has a number,
+and a write that does not carry the latest one changes nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from reward_audit.methods import METHOD_VERSION
+from reward_audit.storage import catalogue, cleanup, jobs, tables
+from reward_audit.storage.backend import Backend, Tenant
+from reward_audit.storage.objects import Stored
+from reward_audit.storage.submissions import UPLOADED
+from reward_audit_client.resources.common import Problem
+
+
+class Superseded(Exception):
+    """The job was cancelled, or another worker has it."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`job` is the row as it stood when this turn began."""
+
+    backend: Backend
+    job: tables.Job
+
+    @classmethod
+    def begin(cls, backend: Backend, job_id: str) -> "Attempt":
+        with backend.session() as session:
+            project = session.scalar(sa.select(tables.Job.project).filter_by(id=job_id))
+        with backend.writing(project or "") as tenant:
+            job = tenant.first(tables.Job, id=job_id)
+            if job is None or job.status not in tables.ACTIVE:
+                raise Superseded
+            job.status, job.started_at = "running", job.started_at or tables.now()
+            job.attempt += 1
+            if job.result.get("method_version") != METHOD_VERSION:
+                # Steps saved by another release do not mix with this one's.
+                job.result = {"method_version": METHOD_VERSION}
+                job.files = [file for file in job.files if file.name == UPLOADED]
+        return cls(backend, job)
+
+    def fetch_inputs(self, folder: Path) -> None:
+        """Each input into a file named by its role, and the job's private files by their names."""
+        stored = {f.name: (f.key, f.sha256) for f in self.job.files if f.name[0] == jobs.PRIVATE}
+        with self.backend.reading(self.job.project) as tenant:
+            for each in self.job.inputs:
+                if each.model_id:
+                    content = catalogue.model_bytes(tenant, each.snapshot["sha256"])
+                    (folder / each.role).write_bytes(content)
+                elif each.dataset_id:
+                    dataset = tenant.get(tables.Dataset, each.dataset_id)
+                    stored[each.role] = dataset.key, dataset.content_sha256
+        for name, (key, sha256) in stored.items():
+            self.backend.objects.fetch(key, sha256, folder / name)
+
+    def report(self, stage: str, progress: float) -> None:
+        self._update(stage=stage, progress=progress)
+
+    def note_failure(self, problem: Problem) -> None:
+        """What the job will fail with, if no later try does better."""
+        self._update(error=msgspec.to_builtins(problem))
+
+    def save(self, result: dict[str, Any], paths: list[Path]) -> None:
+        stored: dict[str, Stored] = {}
+        replaced: list[str] = []
+        try:
+            for path in paths:
+                stored[path.name] = self.backend.objects.put(cleanup.new_key(), path)
+            with self._owned() as (tenant, job):
+                job.result = job.result | result
+                replaced = [file.key for file in job.files if file.name in stored]
+                for name, file in stored.items():
+                    tenant.session.merge(tables.JobFile(job_id=job.id, name=name, **asdict(file)))
+        except Superseded:
+            replaced = [file.key for file in stored.values()]
+            raise
+        finally:
+            cleanup.discard(self.backend, replaced)
+
+    def fail(self, problem: Problem) -> None:
+        with self._owned() as (tenant, job):
+            spent = jobs.end(tenant, job, "failed", problem)
+        cleanup.discard(self.backend, spent)
+
+    def succeed(self) -> None:
+        """What the job made joins the catalogue in the transaction that ends it."""
+        with self._owned() as (_, job):
+            files = {file.name: file for file in job.files}
+        model = files.get(UPLOADED if job.kind == jobs.MODEL_UPLOAD else "reward.onnx")
+        content = self.backend.objects.read(model.key) if model else b""
+        with self._owned() as (tenant, job):
+            name, summary = job.request.get("name", ""), job.result.get("summary", {})
+            if model is not None:
+                added = catalogue.add_model(tenant, name, model.sha256, content, summary)
+                job.result = job.result | {"model_id": added.id}
+            if job.kind == jobs.DATASET_UPLOAD:
+                file = files["dataset.npz"]
+                stored = Stored(file.key, file.size, file.sha256)
+                dataset = catalogue.add_dataset(tenant, name, job.request["sha256"], stored, summary)
+                job.result = job.result | {"dataset_id": dataset.id}
+            spent = jobs.end(tenant, job, "succeeded")
+        cleanup.discard(self.backend, spent)
+
+    @property
+    def _fence(self) -> dict[str, Any]:
+        return {"id": self.job.id, "attempt": self.job.attempt, "status": "running"}
+
+    def _update(self, **values: Any) -> None:
+        with self.backend.session() as session:
+            update = sa.update(tables.Job).filter_by(**self._fence).values(**values)
+            if session.scalar(update.returning(tables.Job.id)) is None:
+                raise Superseded
+
+    @contextmanager
+    def _owned(self) -> Iterator[tuple[Tenant, tables.Job]]:
+        with self.backend.writing(self.job.project) as tenant:
+            if (job := tenant.first(tables.Job, **self._fence)) is None:
+                raise Superseded
+            yield tenant, job

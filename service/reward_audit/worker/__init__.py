@@ -1,0 +1,1 @@
+"""The durable workflow, heartbeats and the limited child process."""
