@@ -1,6 +1,7 @@
 """What the API must know about the methods without importing them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 # Raise it whenever a result can change: stored results are reused only under the same version.
 METHOD_VERSION = "1"
@@ -17,12 +18,14 @@ class Preset:
     rate: float = 0.05
     decay: float = 0.99
     batch: int = 256
+    contrast: int = 3
 
 
 # Baimukashev et al. (2024), for v4 and v5 of each task.
+_paper = partial(Preset, algorithm="sac", contrast=0)
 PAPER = {
-    "HalfCheetah": Preset(count=12, algorithm="sac", rate=0.05, decay=0.985, batch=1024),
-    "Walker2d": Preset(count=16, algorithm="sac", rate=0.03, decay=0.99, batch=256),
-    "Hopper": Preset(count=10, algorithm="sac", rate=0.05, decay=0.99, batch=512),
-    "Ant": Preset(count=20, algorithm="sac", rate=0.03, decay=0.985, batch=256),
+    "HalfCheetah": _paper(count=12, rate=0.05, decay=0.985, batch=1024),
+    "Walker2d": _paper(count=16, rate=0.03, decay=0.99, batch=256),
+    "Hopper": _paper(count=10, rate=0.05, decay=0.99, batch=512),
+    "Ant": _paper(count=20, rate=0.03, decay=0.985, batch=256),
 }

@@ -149,7 +149,9 @@ class Learner:
 
     def restore(self, arrays: dict[str, Array]) -> None:
         policy = self._model.policy
-        policy.load_state_dict({k: torch.tensor(arrays[f"policy.{k}"]) for k in policy.state_dict()})
+        policy.load_state_dict(
+            {k: torch.tensor(arrays[f"policy.{k}"]) for k in policy.state_dict()}
+        )
         for name, running in self._statistics().items():
             vars(running).update({k: arrays[f"{name}.{k}"] for k in vars(running)})
 

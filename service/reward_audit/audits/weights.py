@@ -51,7 +51,8 @@ class Weights:
         self._behaviours = [self._space(data.state) for data in (demonstrations, background)]
         self._can_end = bool(demonstrations.terminated.any() or background.terminated.any())
         self._ending_is_success = demonstrations.terminated.sum() > demonstrations.count / 2 and (
-            not background.terminated.any() or demonstrations.lengths.mean() < background.lengths.mean()
+            not background.terminated.any()
+            or demonstrations.lengths.mean() < background.lengths.mean()
         )
 
     def reward(self) -> WeightedSum:

@@ -108,7 +108,9 @@ def fit_formula(
         solved = np.linalg.pinv(gram[..., :-1, :-1], hermitian=True) @ gram[..., :-1, -1:]
         return np.asarray(solved[..., 0] / sizes)
 
-    estimates = from_products(np.column_stack([values / sizes, target]), space.groups, weights, seed)
+    estimates = from_products(
+        np.column_stack([values / sizes, target]), space.groups, weights, seed
+    )
     power = np.square(sizes * [estimate.value for estimate in estimates])
     shares = max(curve[best], 0) * power / max(power.sum(), 1e-300)
     terms = sorted(map(Term, chosen, estimates, shares.tolist()), key=lambda term: -term.share)

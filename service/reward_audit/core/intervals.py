@@ -46,5 +46,7 @@ def from_products(
         return [Estimate.exact(float(value)) for value in point]
     label = np.unique(groups, return_inverse=True)[1] % MAX_GROUPS
     products = np.array([[np.bincount(label, a * b) for a in values.T] for b in values.T])
-    resampled = statistic(np.einsum("rg,abg->rab", resampled_counts(label.max() + 1, seed), products))
+    resampled = statistic(
+        np.einsum("rg,abg->rab", resampled_counts(label.max() + 1, seed), products)
+    )
     return [Estimate.around(value, resampled[:, k]) for k, value in enumerate(point)]

@@ -13,11 +13,12 @@ import torch
 from reward_audit.core.candidates import FAMILIES, Block, Windows
 from reward_audit.core.density import Likelihood, step_log_probabilities
 from reward_audit.core.errors import InputError
-from reward_audit.core.features import Feature, evaluate
+from reward_audit.core.features import Feature, Monomial, evaluate
 from reward_audit.core.scores import SCORES
 from reward_audit.core.transitions import Array, Episodes, Progress, columns, ignore_progress
 
 MAX_TRANSITIONS = 1_000_000  # The exact density takes time quadratic in them.
+MAX_COLUMNS = 1000
 MIN_DEMONSTRATIONS = 3
 MIN_WINDOWS = 30
 FOLDS = 10
@@ -69,18 +70,8 @@ def select_features(
     progress: Progress = ignore_progress,
 ) -> Selection:
     """The candidates that are most often among the best over folds, none spanned by the rest."""
-    rows = window_rows(data, settings.window)
-    _require_enough(data, rows, settings.window)
+    rows, windows = _windows(data, settings.window, device)
     states = columns(data.state)
-    varies = np.ptp(states[rows.ravel()], axis=0) > 0
-    if not varies.any():
-        raise InputError(
-            "invalid_dataset", "Every observation column is constant: there is nothing to select."
-        )
-    windows = Windows(
-        torch.as_tensor(states[:, varies][rows], dtype=torch.float64, device=device),
-        tuple(np.flatnonzero(varies).tolist()),
-    )
 
     def blocks() -> Iterator[Block]:
         rng = np.random.default_rng(settings.seed)
@@ -112,13 +103,49 @@ def select_features(
     by_score = _best_first(mean)
     order = by_score[np.argsort(-votes[by_score], kind="stable")]
     chosen = independent(candidates, order, sample, settings.count)
-    return Selection(
-        tuple(Selected(candidates[i], float(mean[i]), votes[i] / len(scores)) for i in chosen),
-        len(candidates),
-        len(rows),
-        tuple(np.flatnonzero(~varies).tolist()),
-        int((data.lengths < settings.window).sum()),
+    selected = [Selected(candidates[i], float(mean[i]), votes[i] / len(scores)) for i in chosen]
+    return _selection(selected, len(candidates), data, windows)
+
+
+def baseline(
+    data: Episodes, settings: SelectionSettings, kind: str, device: torch.device
+) -> Selection:
+    """What to compare a selection with: every column as it is, or candidates drawn at random."""
+    _, windows = _windows(data, settings.window, device)
+    rng = np.random.default_rng(settings.seed)
+    candidates: list[Feature] = [Monomial((i,)) for i in windows.variables]
+    order, count = np.arange(len(candidates)), len(candidates)
+    if kind == "random":
+        blocks = FAMILIES[settings.family](windows, settings.degree, rng)
+        candidates = [feature for features, _ in blocks for feature in features]
+        order, count = rng.permutation(len(candidates)), settings.count
+    sample = columns(data.state)[rng.permutation(len(data))[:SPAN_SAMPLE]]
+    chosen = [Selected(candidates[i], 0, 0) for i in independent(candidates, order, sample, count)]
+    return _selection(chosen, len(candidates), data, windows)
+
+
+def _windows(data: Episodes, length: int, device: torch.device) -> tuple[Array, Windows]:
+    rows = window_rows(data, length)
+    _require_enough(data, rows, length)
+    states = columns(data.state)
+    varies = np.ptp(states[rows.ravel()], axis=0) > 0
+    if not varies.any():
+        raise InputError(
+            "invalid_dataset", "Every observation column is constant: there is nothing to select."
+        )
+    return rows, Windows(
+        torch.as_tensor(states[:, varies][rows], dtype=torch.float64, device=device),
+        tuple(np.flatnonzero(varies).tolist()),
     )
+
+
+def _selection(
+    selected: list[Selected], candidates: int, data: Episodes, windows: Windows
+) -> Selection:
+    count, length, _ = windows.states.shape
+    constant = sorted(set(range(data.state[0].size)) - set(windows.variables))
+    short = int((data.lengths < length).sum())
+    return Selection(tuple(selected), candidates, count, tuple(constant), short)
 
 
 def independent(
@@ -145,6 +172,12 @@ def _best_first(scores: Array) -> Array:
 
 
 def _require_enough(data: Episodes, rows: Array, window: int) -> None:
+    if (width := data.state[0].size) > MAX_COLUMNS:
+        raise InputError(
+            "limit_exceeded",
+            f"The observations have {width:,} columns; feature selection takes at most "
+            f"{MAX_COLUMNS:,}. For images, send an embedding or the underlying state.",
+        )
     if len(data) > MAX_TRANSITIONS:
         raise InputError(
             "limit_exceeded",

@@ -44,7 +44,9 @@ def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metad
     inputs = declare_inputs(graph, like)
     blocks = [
         graph.cast(
-            graph.op("Equal", graph.reshape(inputs[block.role], -1, 1), graph.integers(block.classes))
+            graph.op(
+                "Equal", graph.reshape(inputs[block.role], -1, 1), graph.integers(block.classes)
+            )
             if block.classes
             else graph.reshape(inputs[block.role], -1, block.width),
             np.float64,
@@ -73,7 +75,9 @@ def _feature(graph: Graph, feature: Feature, row: str) -> str:
         return value
     used = graph.columns(row, feature.factors)
     if isinstance(feature, Bump):
-        z = graph.op("Div", graph.op("Sub", used, np.array(feature.centre)), np.array(feature.widths))
+        z = graph.op(
+            "Div", graph.op("Sub", used, np.array(feature.centre)), np.array(feature.widths)
+        )
         return graph.op("Exp", graph.op("Mul", graph.sum(graph.op("Mul", z, z), 1), -0.5))
     angle = graph.op("Add", _dot(graph, used, np.array(feature.frequencies)), feature.phase)
     # Older runtimes have no float64 Cos.
@@ -105,7 +109,9 @@ def _lookup(graph: Graph, table: Lookup, keys: str) -> str:
     at = graph.op("Mul", keys, graph.integers(0))
     for bit in reversed(range(len(table.states).bit_length())):
         further = graph.op("Min", graph.op("Add", at, graph.integers(1 << bit)), last)
-        at = graph.op("Where", graph.op("Less", keys, graph.op("Gather", known, further)), at, further)
+        at = graph.op(
+            "Where", graph.op("Less", keys, graph.op("Gather", known, further)), at, further
+        )
     found = graph.op("Equal", graph.op("Gather", known, at), keys)
     return graph.op("Where", found, graph.op("Gather", table.values, at), 0.0)
 

@@ -25,7 +25,12 @@ CONVENTIONAL: tuple[tuple[Role, ...], ...] = (
     ("state", "next_state"),
     ("state", "action", "next_state"),
 )
-NOUNS = {"state": "observations", "next_state": "observations", "action": "actions", "done": "flags"}
+NOUNS = {
+    "state": "observations",
+    "next_state": "observations",
+    "action": "actions",
+    "done": "flags",
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,9 @@ class Layout:
 
     def __init__(self, data: Batch, signature: Signature, counts: dict[Role, int]) -> None:
         self._data, self._signature = data, signature
-        self._counts = counts | ({"action": signature.action_count} if signature.action_count else {})
+        self._counts = counts | (
+            {"action": signature.action_count} if signature.action_count else {}
+        )
 
     def feeds(self, ports: list[Port]) -> list[Feed]:
         stated = self._signature.inputs
@@ -112,7 +119,8 @@ class Layout:
             shape = tuple(n for n in wanted if n) if width else (sum(p.width for p in fits[0]),)
             return Feed(port, fits[0], shape)
         listed = "; ".join(
-            f"{' + '.join(map(str, p))} ({sum(piece.width for piece in p)})" for p in fits or options
+            f"{' + '.join(map(str, p))} ({sum(piece.width for piece in p)})"
+            for p in fits or options
         )
         raise InputError(
             "ambiguous_layout" if fits else "shape_mismatch",
@@ -155,7 +163,9 @@ class Layout:
         forms = [Piece(role, self._shape(role))]
         largest = self._largest_index(role)
         if largest is not None and (role in self._counts or is_discrete(self._values(role))):
-            forms.append(Piece(role, self._shape(role), self._counts.get(role, max(largest + 1, 2))))
+            forms.append(
+                Piece(role, self._shape(role), self._counts.get(role, max(largest + 1, 2)))
+            )
         return forms[-1:] if role == "action" and self._signature.action_count else forms
 
     def _values(self, role: Role) -> Array:

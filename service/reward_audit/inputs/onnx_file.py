@@ -117,7 +117,9 @@ class Session:
 
 def _reason(error: Exception) -> str:
     """The runtime's words, without its status codes and the places in its own source."""
-    text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ .*?\)( const)? ", "", str(error))
+    text = re.sub(
+        r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ .*?\)( const)? ", "", str(error)
+    )
     return " ".join(text.split())[:400].rstrip(".") + "."
 
 

@@ -126,7 +126,9 @@ class OnnxReward:
 
     def _open(self) -> Session:
         graph = Graph()
-        graph.output(self.emit(graph, declare_inputs(graph, self.like)), "reward", np.float64, ["n"])
+        graph.output(
+            self.emit(graph, declare_inputs(graph, self.like)), "reward", np.float64, ["n"]
+        )
         return Session(graph.model(), self._device)
 
     def _raw(self, graph: Graph, inputs: Mapping[str, str]) -> str:
@@ -157,7 +159,9 @@ class OnnxReward:
         if wanted.observation_columns is not None:
             value = graph.columns(value, wanted.observation_columns)
         if wanted.observation_mean is not None:
-            value = graph.op("Sub", graph.cast(value, np.float64), np.array(wanted.observation_mean))
+            value = graph.op(
+                "Sub", graph.cast(value, np.float64), np.array(wanted.observation_mean)
+            )
         if wanted.observation_std is not None:
             value = graph.op("Div", graph.cast(value, np.float64), np.array(wanted.observation_std))
         if (clip := wanted.observation_clip) is not None:

@@ -21,6 +21,7 @@ from reward_audit.core.transitions import (
     ignore_progress,
 )
 from reward_audit.inputs.grid import Grid
+from reward_audit_client.resources.signature import Role
 
 Policy: TypeAlias = Callable[[Array], Array]
 
@@ -40,8 +41,7 @@ class Simulator:
             raise InputError("unknown_environment", objection)
 
     def make(self) -> gym.Env[Any, Any]:
-        limit = gym.spec(self.id).max_episode_steps or DEFAULT_TIME_LIMIT
-        options: dict[str, Any] = {"max_episode_steps": limit, **self.options}
+        options: dict[str, Any] = {"max_episode_steps": self.time_limit, **self.options}
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*is out of date")
@@ -68,6 +68,19 @@ class Simulator:
         return self.id.rsplit("-v", 1)[0]
 
     @property
+    def time_limit(self) -> int:
+        usual = gym.spec(self.id).max_episode_steps or DEFAULT_TIME_LIMIT
+        return int(self.options.get("max_episode_steps", usual))
+
+    @property
+    def counts(self) -> dict[Role, int]:
+        """The sizes of its discrete spaces."""
+        states = self.env.observation_space
+        spaces: dict[Role, Any] = {"state": states, "next_state": states}
+        spaces["action"] = self.env.action_space
+        return {k: int(v.n) for k, v in spaces.items() if isinstance(v, gym.spaces.Discrete)}
+
+    @property
     def tabular(self) -> bool:
         return self.id in environments.TABULAR
 
@@ -81,6 +94,24 @@ class Simulator:
         if self.id == "Ant-v5" and width == 27 and option not in self.options:
             return replace(self, options={**self.options, option: False})
         return self
+
+    def conformed(self, data: Episodes) -> Episodes:
+        """A file cannot tell one column of whole numbers from a discrete value; a space can."""
+
+        def like(values: Array, space: gym.Space[Any]) -> Array:
+            if values[0].size != 1:
+                return values
+            if not isinstance(space, gym.spaces.Discrete):
+                return values.reshape(-1, 1).astype(np.promote_types(values.dtype, np.float32))
+            return values.ravel().astype(np.int64) if (values % 1 == 0).all() else values
+
+        states, actions = self.env.observation_space, self.env.action_space
+        return replace(
+            data,
+            state=like(data.state, states),
+            action=like(data.action, actions),
+            next_state=like(data.next_state, states),
+        )
 
     def require_match(self, data: Batch, what: str) -> None:
         """Refuse data that cannot have come from this environment."""

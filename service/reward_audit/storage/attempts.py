@@ -105,7 +105,9 @@ class Attempt:
             if job.kind == jobs.DATASET_UPLOAD:
                 file = files["dataset.npz"]
                 stored = Stored(file.key, file.size, file.sha256)
-                dataset = catalogue.add_dataset(tenant, name, job.request["sha256"], stored, summary)
+                dataset = catalogue.add_dataset(
+                    tenant, name, job.request["sha256"], stored, summary
+                )
                 job.result = job.result | {"dataset_id": dataset.id}
             spent = jobs.end(tenant, job, "succeeded")
         cleanup.discard(self.backend, spent)

@@ -30,7 +30,9 @@ class Objects:
         self.folder: Path | None = None
         self._store: LocalStore | S3Store
         if url is None or url.startswith("file://"):
-            self.folder = Path(url.removeprefix("file://")) if url else settings.data_dir / "objects"
+            self.folder = (
+                Path(url.removeprefix("file://")) if url else settings.data_dir / "objects"
+            )
             self._store = LocalStore(self.folder, mkdir=True)
         elif url.startswith("s3://"):
             # Endpoint and credentials come from the usual AWS_* variables.

@@ -42,7 +42,11 @@ def submit(
         raise Refusal(422, "unknown_environment", objection)
     if request.env_options and not request.env:
         raise invalid("`env_options` needs `env`.")
-    plan = _audit(tenant, request) if isinstance(request, AuditRequest) else _selection(tenant, request)
+    plan = (
+        _audit(tenant, request)
+        if isinstance(request, AuditRequest)
+        else _selection(tenant, request)
+    )
     device = _device(tenant, request.device)
     quotas.require_storage_room(tenant)
     job = tables.Job(
@@ -70,7 +74,9 @@ def submit_upload(tenant: Tenant, kind: str, request: dict[str, Any], file: Stor
     quotas.require_storage_room(tenant, file.size)
     upload = tables.JobFile(name=UPLOADED, **asdict(file))
     request = request | {"sha256": file.sha256}
-    return _enqueue(tenant, tables.Job(kind=kind, queue=queues.UPLOADS, request=request, files=[upload]))
+    return _enqueue(
+        tenant, tables.Job(kind=kind, queue=queues.UPLOADS, request=request, files=[upload])
+    )
 
 
 def _enqueue(tenant: Tenant, job: tables.Job) -> tables.Job:
@@ -134,7 +140,9 @@ def _selection(tenant: Tenant, request: SelectionRequest) -> _Plan:
         preset = methods.PAPER[task]
     sources = _find(tenant, tables.Dataset, request, "demonstrations", "background")
     defaults = asdict(preset) | {"name": f"{sources['demonstrations'].name[:190]} reward"}
-    resolved = replace(request, **{k: v for k, v in defaults.items() if getattr(request, k) is None})
+    resolved = replace(
+        request, **{k: v for k, v in defaults.items() if getattr(request, k) is None}
+    )
     return _Plan(jobs.SELECTION, resolved, sources, "long")
 
 

@@ -17,7 +17,9 @@ def _clock(session: Session) -> datetime:
 
 def beat(session: Session, id: str, device: str, lifetime: float) -> None:
     expires = _clock(session) + timedelta(seconds=lifetime)
-    insert = database.upsert(session, tables.Worker).values(id=id, device=device, expires_at=expires)
+    insert = database.upsert(session, tables.Worker).values(
+        id=id, device=device, expires_at=expires
+    )
     session.execute(
         insert.on_conflict_do_update(index_elements=["id"], set_={"expires_at": expires})
     )

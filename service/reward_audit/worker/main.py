@@ -96,7 +96,9 @@ def working(backend: Backend, sandbox: Sandbox) -> Iterator[None]:
         with repeating(settings.heartbeat_expiry_seconds / 5, beat):
             DBOS.launch()
             for name, count in slots.items():
-                DBOS.register_queue(name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS)
+                DBOS.register_queue(
+                    name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
+                )
             with repeating(1, mend), repeating(COLLECT_SECONDS, lambda: cleanup.collect(backend)):
                 log.info("worker started", worker=id, device=device)
                 yield

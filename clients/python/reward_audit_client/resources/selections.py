@@ -31,6 +31,10 @@ class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     score: Score = "f_test"
     likelihood: Likelihood = "transitions"
     window: Annotated[int, Meta(ge=1, le=10_000)] = 20
+    contrast: Annotated[
+        Annotated[int, Meta(ge=0, le=32)] | None,
+        Meta(description="Places for the columns that most differ from the background's."),
+    ] = None
     baseline: Annotated[
         Baseline | None, Meta(description="Use these features instead of selecting any.")
     ] = None

@@ -106,7 +106,10 @@ def _batches(
             use_threads=False,
         ),
         arrow_csv.ParseOptions(
-            delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
         ),
         arrow_csv.ConvertOptions(
             include_columns=list(dict.fromkeys(keys.values())),
@@ -146,7 +149,9 @@ class _Numbers:
             lists = pc.split_pattern_regex(pc.utf8_trim(cells, "[] \n"), r"[\s,]+")
             widths = lists.value_lengths().to_numpy()
             if (odd := widths != widths[0]).any():
-                raise invalid(f"The list in `{name}` on line {lines[odd.argmax()]} has another length.")
+                raise invalid(
+                    f"The list in `{name}` on line {lines[odd.argmax()]} has another length."
+                )
             cells, lines = lists.flatten(), np.repeat(lines, widths)
             shape.append(int(widths[0]))
 

@@ -47,7 +47,11 @@ def from_arrays(source: Source) -> Steps:
 def _steps(
     path: Array, actions: Array, rewards: Array | None, lengths: Array, terminal: Array
 ) -> Steps:
-    if len(path) != len(actions) + len(lengths) or len(terminal) != len(lengths) or min(lengths) < 1:
+    if (
+        len(path) != len(actions) + len(lengths)
+        or len(terminal) != len(lengths)
+        or min(lengths) < 1
+    ):
         raise invalid(
             f"{len(lengths)} trajectories of {len(actions):,} actions in all need one more "
             f"observation each; the file has {len(path):,} observations."

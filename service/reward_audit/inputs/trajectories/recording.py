@@ -24,6 +24,9 @@ class Recording:
     observation_names: list[str] | None = None
     action_names: list[str] | None = None
 
+    def with_episodes(self, episodes: Episodes) -> "Recording":
+        return replace(self, episodes=episodes)
+
     def with_time_limit(self, limit: int) -> "Recording":
         """Settle unknown endings: what ended before the limit terminated."""
         data = self.episodes
@@ -58,7 +61,9 @@ class Recording:
     @classmethod
     def load(cls, path: Path) -> "Recording":
         with np.load(path, allow_pickle=False) as file:
-            arrays = [file[k] for k in ("observations", "actions", "next_observations", "terminals")]
+            arrays = [
+                file[k] for k in ("observations", "actions", "next_observations", "terminals")
+            ]
             state, action, successor, done = arrays
             return cls(
                 Episodes(

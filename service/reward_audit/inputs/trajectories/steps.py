@@ -10,7 +10,15 @@ from reward_audit_client.resources.uploads import Note
 
 MAX_BYTES = 4 * 2**30
 MAX_TRANSITIONS = 20_000_000
-ARRAYS = ("observations", "actions", "next_observations", "rewards", "terminals", "timeouts", "dones")
+ARRAYS = (
+    "observations",
+    "actions",
+    "next_observations",
+    "rewards",
+    "terminals",
+    "timeouts",
+    "dones",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +74,9 @@ def invalid(message: str) -> InputError:
 
 
 def empty() -> InputError:
-    return InputError("empty_dataset", "The dataset has no transitions. Record at least one episode.")
+    return InputError(
+        "empty_dataset", "The dataset has no transitions. Record at least one episode."
+    )
 
 
 def require_size(size: int) -> None:
@@ -84,7 +94,10 @@ def concatenate(parts: list[Steps]) -> Steps:
     if not parts:
         raise empty()
     layouts = {
-        str({name: v.shape[1:] for name, v in part.arrays.items()} | {"names": part.observation_names})
+        str(
+            {name: v.shape[1:] for name, v in part.arrays.items()}
+            | {"names": part.observation_names}
+        )
         for part in parts
     }
     if len(layouts) > 1:
