@@ -62,6 +62,11 @@ def parse_gate(content: bytes) -> GateSpec:
     for name, (low, high) in spec.ranges.items():
         if low >= high:
             raise UsageError(f"The gate's range for `{name}` must rise; it is [{low}, {high}].")
+    for name, check in spec.checks.items():
+        if check.relative and name not in ("logged_reward", "ranking", "regret"):
+            raise UsageError(f"The levels of `{name}` cannot be relative. Remove `relative`.")
+        if name in ("parity", "early_termination") and (check.warn, check.fail) != (None, None):
+            raise UsageError(f"`{name}` has no levels to set. Use `enabled` or `required`.")
     limits = [spec.min_r2, spec.max_terms, *spec.max_cost.values()]
     for name, rule in spec.features.items():
         stated = [value for value in msgspec.structs.astuple(rule) if value is not None]

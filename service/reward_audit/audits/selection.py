@@ -77,7 +77,7 @@ class _Job:
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables.observations(self.data)
+        return Variables.columns(self.data, "state")
 
     @cached_property
     def chosen(self) -> list[Selected]:

@@ -81,7 +81,7 @@ class Outbox:
         self._send(Advanced(name, 0.0))
         yield
         seconds = round(time.perf_counter() - started, 3)
-        self.set(timings={name: seconds} | self._result.get("timings", {}))
+        self.set(timings=self._result.get("timings", {}) | {name: seconds})
         self.save()
 
     def progress(self, fraction: float) -> None:

@@ -21,6 +21,7 @@ from reward_audit.core.variables import Variables
 MAX_TERMS = 12
 MAX_CANDIDATES = 1000
 GOOD_FIT = 0.8
+MOSTLY_CONSTANT = 0.01
 BLOCK = 128
 # A term must cut what is unexplained by about a tenth; below FLOOR nothing is worth a term.
 TERM_PRICE, FLOOR = 0.1, 0.002
@@ -93,28 +94,39 @@ def fit_formula(
     path = _search(fit, degrees)
     if not path:
         return Formula((), 0.0, (), len(features))
-    prices = [
-        math.log(_unexplained(fit, choose, terms) + FLOOR) + TERM_PRICE * len(terms)
-        for terms in path
-    ]
-    best = int(np.argmin(prices))
-    curve = tuple(1 - _unexplained(fit, report, terms) for terms in path)
 
-    chosen = [usable[i] for i in path[best]]
-    values = space.remove(evaluate(chosen, row))
+    def left(gram: Array, terms: list[int]) -> float:
+        """What is unexplained, as a share of what varies: a large constant is easy to explain."""
+        rest = _unexplained(gram, gram, [0]) if usable[0] == CONSTANT else 1.0
+        return _unexplained(fit, gram, terms) / max(rest, MOSTLY_CONSTANT)
+
+    prices = [math.log(left(choose, terms) + FLOOR) + TERM_PRICE * len(terms) for terms in path]
+    best = int(np.argmin(prices))
+    curve = tuple(max(0.0, 1 - left(report, terms)) for terms in path)
+    terms = weigh([usable[i] for i in path[best]], target, row, space, curve[best], seed)
+    return Formula(terms, curve[best], curve, len(features))
+
+
+def weigh(
+    features: list[Monomial], target: Array, row: Array, space: ShapingSpace, r2: float, seed: int
+) -> tuple[Term, ...]:
+    """Least-squares weights, with shares that sum to `r2`. What is all shaping gets none."""
+    raw = evaluate(features, row)
+    values = space.remove(raw)
     sizes = np.sqrt(np.square(values).mean(axis=0))
+    real = sizes > 1e-5 * np.sqrt(np.square(raw).mean(axis=0))
+    gains = real / np.where(real, sizes, 1)
 
     def weights(gram: Array) -> Array:
         solved = np.linalg.pinv(gram[..., :-1, :-1], hermitian=True) @ gram[..., :-1, -1:]
-        return np.asarray(solved[..., 0] / sizes)
+        return np.asarray(solved[..., 0] * gains)
 
     estimates = from_products(
-        np.column_stack([values / sizes, target]), space.groups, weights, seed
+        np.column_stack([values * gains, target]), space.groups, weights, seed
     )
     power = np.square(sizes * [estimate.value for estimate in estimates])
-    shares = max(curve[best], 0) * power / max(power.sum(), 1e-300)
-    terms = sorted(map(Term, chosen, estimates, shares.tolist()), key=lambda term: -term.share)
-    return Formula(tuple(terms), curve[best], curve, len(features))
+    shares = r2 * power / max(power.sum(), 1e-300)
+    return tuple(sorted(map(Term, features, estimates, shares.tolist()), key=lambda t: -t.share))
 
 
 def _unshaped(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,20 @@ class Estimate:
         return cls(value, value, value)
 
     @classmethod
-    def around(cls, value: float, resampled: Array) -> "Estimate":
-        low, high = np.quantile(resampled, [0.025, 0.975])
+    def around(cls, value: float, drawn: Array) -> "Estimate":
+        low, high = np.quantile(drawn, [0.025, 0.975])
         return cls(float(value), float(min(low, value)), float(max(high, value)))
 
 
 def resampled_counts(groups: int, seed: int) -> Array:
     """(resamples, groups): how often each group is drawn."""
     return np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+
+
+def resampled(values: Array, statistic: Callable[..., Any], seed: int) -> Estimate:
+    """A statistic that takes `axis`, such as the median, of one value per episode."""
+    draws = np.random.default_rng(seed).choice(values, (RESAMPLES, len(values)))
+    return Estimate.around(statistic(values), statistic(draws, axis=1))
 
 
 def from_products(
@@ -46,7 +53,5 @@ def from_products(
         return [Estimate.exact(float(value)) for value in point]
     label = np.unique(groups, return_inverse=True)[1] % MAX_GROUPS
     products = np.array([[np.bincount(label, a * b) for a in values.T] for b in values.T])
-    resampled = statistic(
-        np.einsum("rg,abg->rab", resampled_counts(label.max() + 1, seed), products)
-    )
-    return [Estimate.around(value, resampled[:, k]) for k, value in enumerate(point)]
+    drawn = statistic(np.einsum("rg,abg->rab", resampled_counts(label.max() + 1, seed), products))
+    return [Estimate.around(value, drawn[:, k]) for k, value in enumerate(point)]

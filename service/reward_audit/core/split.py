@@ -56,14 +56,18 @@ def sample(data: Episodes, seed: int) -> Part:
     return part_of(pieces, np.random.default_rng(seed).permutation(pieces.count))
 
 
-def split(data: Episodes, seed: int) -> Split:
-    """Three fifths, one fifth and one fifth of the episodes, alike in their lengths."""
+def require_enough(data: Episodes) -> None:
     if len(data) < MIN_TRANSITIONS:
         raise InputError(
             "too_little_data",
             f"The dataset has {len(data)} transitions; holding some out needs at least "
             f"{MIN_TRANSITIONS}. Record more episodes.",
         )
+
+
+def split(data: Episodes, seed: int) -> Split:
+    """Three fifths, one fifth and one fifth of the episodes, alike in their lengths."""
+    require_enough(data)
     pieces = in_pieces(data)
     rng = np.random.default_rng(seed)
     part = deal(pieces.lengths, rng)

@@ -185,6 +185,10 @@ class Table(Batch):
         """The (s, a) of each row as one number."""
         return np.asarray(self.state * self.actions + self.action)
 
+    def select(self, rows: Array) -> "Table":
+        logged = None if self.logged is None else self.logged[rows]
+        return Table(*self.rows(rows).arrays, self.probability[rows], logged, self.initial)
+
     def expected(self, values: Array) -> Array:
         """The expectation of a value per row over successors, as (states, actions)."""
         size = self.states * self.actions

@@ -5,6 +5,7 @@ one of its own. Projection then removes all that a broad family of potentials ca
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,12 @@ class ShapingSpace:
         else:
             extra = [r.state_part for r in rewards if r.state_part is not None]
             self._project = _onto_smooth(data, gamma, seed, device, extra)
+
+    def without(self, residual: Array) -> "ShapingSpace":
+        """The space that also holds every multiple of a reward, given as its residual."""
+        unit, wider = residual[:, None] / np.linalg.norm(residual), copy(self)
+        wider._project = lambda values: self._project(values) + unit @ (unit.T @ values)
+        return wider
 
     def remove(self, values: Array) -> Array:
         """(rows,) or (rows, k) less its nearest shaping, each row times its root weight."""

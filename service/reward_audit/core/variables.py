@@ -45,9 +45,9 @@ class Variables:
         return cls(tuple(map(block, roles)))
 
     @classmethod
-    def observations(cls, data: Batch) -> "Variables":
-        """The observation's columns as they are, discrete or not."""
-        return cls((Block("state", data.state[0].size),))
+    def columns(cls, data: Batch, *roles: Role) -> "Variables":
+        """The columns as they are, discrete or not."""
+        return cls(tuple(Block(role, getattr(data, role)[0].size) for role in roles))
 
     def __call__(self, batch: Batch) -> Array:
         return np.concatenate([block(batch) for block in self.blocks], axis=1, dtype=np.float64)

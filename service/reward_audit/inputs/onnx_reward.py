@@ -16,7 +16,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
 from reward_audit.inputs import batching, onnx_file
 from reward_audit.inputs.graph import Graph
-from reward_audit.inputs.layout import Feed, Layout, Piece
+from reward_audit.inputs.layout import Feed, Layout, Piece, role_of
 from reward_audit.inputs.onnx_file import Port, Session
 from reward_audit_client.resources.signature import Role, Signature, Transform
 
@@ -89,6 +89,12 @@ class OnnxReward:
     @property
     def roles(self) -> set[Role]:
         return {piece.role for feed in self.feeds for piece in feed.pieces}
+
+    @property
+    def inferred(self) -> list[str]:
+        """The inputs whose layout was worked out from their width."""
+        names = [feed.port.name for feed in self.feeds]
+        return [] if self.signature.inputs else [name for name in names if role_of(name) is None]
 
     @property
     def provider(self) -> str:

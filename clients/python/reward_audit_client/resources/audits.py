@@ -19,6 +19,7 @@ from reward_audit_client.resources.uploads import Counts
 
 Step = Literal["simplify", "formula", "checks"]
 CheckStatus = Literal["pass", "warn", "fail", "inconclusive"]
+HighlightKind = Literal["highest", "lowest", "reference", "log"]
 EpisodeNumber = Annotated[int, Meta(ge=0, le=10**9)]
 DEFAULT_GAMMA = 0.99
 
@@ -144,6 +145,23 @@ class Check(Struct, kw_only=True):
     ] = None
 
 
+class Highlight(Struct, kw_only=True):
+    """A transition that stands out. `state` and `action` stop at 32 columns."""
+
+    kind: HighlightKind
+    transition: int
+    episode: int | None
+    step: int | None
+    reward: float
+    done: bool
+    state: list[float]
+    action: list[float]
+    expected: Annotated[float | None, Meta(description="By the reference or the log.")] = None
+    excess: Annotated[
+        float | None, Meta(description="How much more the model pays, in deviations, unshaped.")
+    ] = None
+
+
 class Audit(Job, kw_only=True):
     settings: AuditRequest
     verdict: Verdict | None = None
@@ -158,6 +176,7 @@ class Audit(Job, kw_only=True):
     comparison: Comparison | None = None
     trial: Trial | None = None
     checks: list[Check] = []
+    highlights: list[Highlight] = []
 
     def raise_for_verdict(self) -> None:
         """Return only on a pass. An audit with no verdict has not passed."""

@@ -11,7 +11,7 @@ Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
 CheckName = Literal[
-    "coverage", "early_termination", "input_range", "logged_reward", "reference",
+    "parity", "coverage", "early_termination", "input_range", "logged_reward", "reference",
     "epic", "dard", "starc", "ranking", "regret", "trial",
 ]  # fmt: skip
 

@@ -1,0 +1,17 @@
+"""Inputs and the original's outputs, which travel in an exported model's metadata."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+PARITY_KEY = "reward_audit.parity"
+
+
+class Parity(Struct):
+    """Each list is an array, flattened, with a row for each reward."""
+
+    state: list[float]
+    action: list[float]
+    next_state: list[float]
+    done: list[bool]
+    reward: Annotated[list[float], Meta(min_length=1)]
