@@ -14,6 +14,10 @@ from reward_audit.settings import Settings
 SECRETS = re.compile(r"ra_[\w-]{32,}|(?<=:)[^:/@\s]+(?=@)")
 
 
+def redact(text: str) -> str:
+    return SECRETS.sub("***", text)
+
+
 def configure(settings: Settings) -> None:
     render: Callable[[WrappedLogger, str, EventDict], str | bytes] = (
         structlog.processors.JSONRenderer()
@@ -35,7 +39,7 @@ def configure(settings: Settings) -> None:
     )
 
     def redacted(logger: WrappedLogger, method: str, event: EventDict) -> str:
-        return SECRETS.sub("***", str(render(logger, method, event)))
+        return redact(str(render(logger, method, event)))
 
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(

@@ -78,6 +78,14 @@ def parse_gate(content: bytes) -> GateSpec:
     return spec
 
 
+def gate_schema() -> dict[str, Any]:
+    """For editors. A bare number under `checks` is short for `fail`, which the type cannot say."""
+    schema: dict[str, Any] = msgspec.json.schema(GateSpec)
+    checks = schema["$defs"]["GateSpec"]["properties"]["checks"]
+    checks["additionalProperties"] = {"anyOf": [{"type": "number"}, checks["additionalProperties"]]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
 def digest(value: object) -> str:
     """The SHA-256 of a value's JSON, with keys in order."""
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()

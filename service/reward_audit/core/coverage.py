@@ -4,6 +4,8 @@ Where they do not, the value of the one policy in the data shapes any reward to 
 and all, so the data cannot tell a reward from its shaping.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,6 +26,7 @@ def action_coverage(data: Episodes, seed: int, device: torch.device) -> float:
     """The share of held-out actions that neither a network nor the nearest state predicts.
 
     A share, not a variance: a bang-bang policy is mispredicted badly, but only where it switches.
+    A poor fit is not coverage either: on little data, the share on the rows it fitted counts.
     """
     if data.discrete_states and data.discrete_actions:
         return _off_mode(data)
@@ -37,13 +40,16 @@ def action_coverage(data: Episodes, seed: int, device: torch.device) -> float:
     x, y = (torch.as_tensor(v, dtype=torch.float32, device=device) for v in (states, actions))
     asked, near = asked[:QUERIES], known[:NEIGHBOURS]
     nearest = torch.cat([torch.cdist(part, x[near]).argmin(1) for part in x[asked].split(256)])
-    guesses = _fitted(x[known], y[known], x[asked], seed), y[near][nearest]
+    network, seen = _fitted(x[known], y[known], seed), known[:QUERIES]
+    guesses = [(network(x[asked]), asked), (y[near][nearest], asked), (network(x[seen]), seen)]
     if data.discrete_actions:
-        # Either guess may be right by luck, so the better predictor counts, not the better guess.
-        return min(float((g.argmax(1) != y[asked].argmax(1)).float().mean()) for g in guesses)
-    by_network, by_neighbour = ((guess - y[asked]).square().mean(1) for guess in guesses)
-    # A neighbour's action carries its own noise, which doubles the squared error.
-    return float((torch.minimum(by_network, by_neighbour / 2) > SURPRISE).float().mean())
+        # Any guess may be right by luck, so the best predictor counts, not the best guess.
+        misses = [guess.argmax(1) != y[rows].argmax(1) for guess, rows in guesses]
+    else:
+        unseen, neighbour, fitted = ((g - y[rows]).square().mean(1) for g, rows in guesses)
+        # A neighbour's action carries its own noise, which doubles the squared error.
+        misses = [torch.minimum(unseen, neighbour / 2) > SURPRISE, fitted > SURPRISE]
+    return min(float(miss.float().mean()) for miss in misses)
 
 
 def _off_mode(data: Episodes) -> float:
@@ -70,10 +76,10 @@ def _targets(data: Episodes) -> Array:
     return scale(data.action)[:, scale.gain > 0]
 
 
-def _fitted(x: Tensor, y: Tensor, queries: Tensor, seed: int) -> Tensor:
+def _fitted(x: Tensor, y: Tensor, seed: int) -> Callable[[Tensor], Tensor]:
     stack = Stack(1, (x.shape[1], *HIDDEN, y.shape[1]), seed, x.device)
-    steps = min(STEPS, 200 + len(x) // 4)
+    steps = min(STEPS, 400 + len(x) // 4)
     rows = np.random.default_rng(seed).integers(len(x), size=(steps, BATCH))
     batches = torch.as_tensor(rows, device=x.device)
     stack.train(lambda k: (stack(x[batches[k]])[0] - y[batches[k]]).abs().mean(), steps)
-    return stack(queries)[0].detach()
+    return lambda states: stack(states)[0].detach()

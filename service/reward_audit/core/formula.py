@@ -91,14 +91,16 @@ def fit_formula(
     fit, choose, report = _grams(design, space.groups, seed, device)
     degrees = np.array([len(feature.factors) for feature in usable])
 
-    path = _search(fit, degrees)
-    if not path:
-        return Formula((), 0.0, (), len(features))
+    def varying(gram: Array) -> float:
+        """Fit is measured against this share, since a large constant is easy to explain."""
+        rest = _unexplained(gram, gram, [0]) if CONSTANT in usable[:1] else 1.0
+        return max(rest, MOSTLY_CONSTANT)
 
     def left(gram: Array, terms: list[int]) -> float:
-        """What is unexplained, as a share of what varies: a large constant is easy to explain."""
-        rest = _unexplained(gram, gram, [0]) if usable[0] == CONSTANT else 1.0
-        return _unexplained(fit, gram, terms) / max(rest, MOSTLY_CONSTANT)
+        return _unexplained(fit, gram, terms) / varying(gram)
+
+    if not (path := _search(fit, degrees, FLOOR * varying(fit))):
+        return Formula((), 0.0, (), len(features))
 
     prices = [math.log(left(choose, terms) + FLOOR) + TERM_PRICE * len(terms) for terms in path]
     best = int(np.argmin(prices))
@@ -170,7 +172,7 @@ def _unexplained(fit: Array, held_out: Array, terms: list[int]) -> float:
     return max(squares, 0.0) / held_out[-1, -1] if held_out[-1, -1] > 0 else 1.0
 
 
-def _search(gram: Array, degrees: Array) -> list[list[int]]:
+def _search(gram: Array, degrees: Array, floor: float) -> list[list[int]]:
     """The best terms found for each length: add one, then swap while that helps.
 
     A longer formula often shows what a shorter one should have been, so the search also runs back.
@@ -178,7 +180,7 @@ def _search(gram: Array, degrees: Array) -> list[list[int]]:
 
     def price(terms: list[int]) -> float:
         left = _unexplained(gram, gram, terms)
-        return math.log(left + 1e-7) + DEGREE_PRICE * int(degrees[terms].sum())
+        return math.log(left + floor) + DEGREE_PRICE * int(degrees[terms].sum())
 
     def extended(terms: list[int]) -> list[int] | None:
         known = gram[terms]
@@ -189,7 +191,7 @@ def _search(gram: Array, degrees: Array) -> list[list[int]]:
         if not new.any():
             return None
         left = (products[-1] - products[:-1] ** 2 / np.where(new, sizes, np.inf)) / gram[-1, -1]
-        prices = np.log(left.clip(0) + 1e-7) + DEGREE_PRICE * degrees
+        prices = np.log(left.clip(0) + floor) + DEGREE_PRICE * degrees
         return [*terms, int(np.where(new, prices, np.inf).argmin())]
 
     def without(terms: list[int]) -> list[list[int]]:

@@ -41,8 +41,13 @@ _SWIMMER = ["tip", "rotor 1", "rotor 2"]
 
 TASKS: dict[str, Labels] = {
     "Acrobot": (
-        ["cos angle 1", "sin angle 1", "cos angle 2", "sin angle 2"]
-        + _axes("angular velocity {}", "12"),
+        [
+            "cos angle 1",
+            "sin angle 1",
+            "cos angle 2",
+            "sin angle 2",
+            *_axes("angular velocity {}", "12"),
+        ],
         [],
     ),
     "Ant": _free(_ANT, [*_ANT[6:], *_ANT[:6]]),
@@ -55,8 +60,13 @@ TASKS: dict[str, Labels] = {
     "Humanoid": _HUMAN,
     "HumanoidStandup": _HUMAN,
     "InvertedDoublePendulum": (
-        ["cart position", *_axes("sin angle {}", "12"), *_axes("cos angle {}", "12")]
-        + ["cart velocity", *_axes("angular velocity {}", "12")],
+        [
+            "cart position",
+            *_axes("sin angle {}", "12"),
+            *_axes("cos angle {}", "12"),
+            "cart velocity",
+            *_axes("angular velocity {}", "12"),
+        ],
         ["force"],
     ),
     "InvertedPendulum": (

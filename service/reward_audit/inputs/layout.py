@@ -1,7 +1,6 @@
 """Decide which part of a transition goes into which input of a model, and in what form."""
 
 import math
-import re
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,15 +9,8 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch, is_discrete
 from reward_audit.inputs.onnx_file import Port
-from reward_audit_client.resources.signature import Role, Signature
+from reward_audit_client.resources.signature import Role, Signature, role_of
 
-_STATE = r"(states?|obs|observations?|s)"
-SPELLINGS: dict[Role, str] = {
-    "state": rf"(cur|current)?{_STATE}(t|0)?",
-    "action": r"(actions?|acts?|a|u)t?",
-    "next_state": rf"(next|new){_STATE}|{_STATE}(next|prime|tp1|2)|sp|ns",
-    "done": r"(is)?(dones?|terminals?|terminated|terminations?)",
-}
 CONVENTIONAL: tuple[tuple[Role, ...], ...] = (
     ("state",),
     ("state", "action"),
@@ -61,12 +53,6 @@ class Feed:
     def __str__(self) -> str:
         moved = ", channels first" if self.channels_first else ""
         return " + ".join(map(str, self.pieces)) + moved
-
-
-def role_of(name: str) -> Role | None:
-    plain = re.sub(r"^(inputs?|serving_default)_|[:.]\d+$|_input$", "", name.lower())
-    plain = re.sub(r"[\W_]", "", plain.replace("'", "prime"))
-    return next((role for role, known in SPELLINGS.items() if re.fullmatch(known, plain)), None)
 
 
 class Layout:

@@ -91,8 +91,12 @@ class Session:
             # TF32 is good to 1e-3 only, which the checks of the model itself would notice.
             providers.insert(0, ("CUDAExecutionProvider", {"use_tf32": 0}))
         try:
+            # That optimiser would also remove dropout that was left on, and so hide the fault.
             self._session = onnxruntime.InferenceSession(
-                model.SerializeToString(), options, providers
+                model.SerializeToString(),
+                options,
+                providers,
+                disabled_optimizers=["EliminateDropout"],
             )
         except Exception as error:
             raise InputError(

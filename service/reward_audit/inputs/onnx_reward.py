@@ -16,9 +16,9 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
 from reward_audit.inputs import batching, onnx_file
 from reward_audit.inputs.graph import Graph
-from reward_audit.inputs.layout import Feed, Layout, Piece, role_of
+from reward_audit.inputs.layout import Feed, Layout, Piece
 from reward_audit.inputs.onnx_file import Port, Session
-from reward_audit_client.resources.signature import Role, Signature, Transform
+from reward_audit_client.resources.signature import Role, Signature, Transform, role_of
 
 ROLES = tuple(field.name for field in fields(Batch))
 ROWS_PER_CALL = 8192

@@ -37,6 +37,8 @@ def find(tenant: Tenant, table: type[Named], reference: str) -> Named:
     """By id, SHA-256, name (its newest) or `name@version`."""
     name, _, version = reference.rpartition("@")
     ways: list[dict[str, Any]] = [{"id": reference}, {"sha256": reference}, {"name": reference}]
+    if version == "latest":
+        ways.append({"name": name})
     if version.isdecimal() and len(version) < 10 and table is not tables.Dataset:
         ways.append({"name": name, "version": int(version)})
     for way in ways if "\0" not in reference else []:

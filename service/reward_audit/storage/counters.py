@@ -28,6 +28,10 @@ class Tally:
         self.count(f"{name}_count", **labels)
         self.count(f"{name}_sum", seconds, **labels)
 
+    def merge(self, other: "Tally") -> None:
+        for key, amount in other._amounts.items():
+            self._amounts[key] += amount
+
     def add_to(self, session: Session) -> None:
         # In order, so that two transactions never wait for each other's rows.
         rows = [

@@ -60,6 +60,11 @@ def alembic_config(connection: sa.Connection | None = None) -> Config:
 
 
 def migrate(engine: sa.Engine) -> None:
+    migrate_tables(engine)
+    DBOS.migrate(url_of(engine))
+
+
+def migrate_tables(engine: sa.Engine) -> None:
     """In one transaction, and one process at a time."""
     with engine.connect() as connection:
         if engine.dialect.name == "sqlite":
@@ -70,7 +75,6 @@ def migrate(engine: sa.Engine) -> None:
         if not _is_current(connection):
             command.upgrade(alembic_config(connection), "head")
         connection.commit()
-    DBOS.migrate(url_of(engine))
 
 
 def require_current(engine: sa.Engine) -> None:

@@ -13,6 +13,7 @@ APPLICATION = "reward-audit"
 APPLICATION_VERSION = "1"
 WORKFLOW = "run_job"
 UPLOADS = "uploads"
+NAMES = (UPLOADS, "cpu-quick", "cpu-long", "cuda-quick", "cuda-long")
 Length = Literal["quick", "long"]
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import msgspec
+import structlog
 from msgspec.structs import replace
 
 from reward_audit import environments, methods
@@ -12,8 +13,10 @@ from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, invalid
 from reward_audit.storage.objects import Stored
 from reward_audit_client.documents import digest
-from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest
+from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest, gamma_objection
 from reward_audit_client.resources.selections import SelectionRequest
+
+log = structlog.get_logger(__name__)
 
 Source = tables.Model | tables.Dataset | tables.Gate
 UPLOADED = f"{jobs.PRIVATE}upload"
@@ -83,17 +86,20 @@ def _enqueue(tenant: Tenant, job: tables.Job) -> tables.Job:
     quotas.require_queue_room(tenant)
     tenant.backend.queues.enqueue(tenant.session, tenant.add(job))
     tenant.session.refresh(job)
+    log.info("job queued", job_id=job.id, kind=job.kind, queue=job.queue)
     return job
 
 
 def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
-    if request.gamma is not None and not 0 < request.gamma <= 1:
-        raise invalid(f"The discount gamma must be in (0, 1]; it is {request.gamma:g}. Try 0.99.")
+    if objection := gamma_objection(request.gamma):
+        raise invalid(objection)
     if not (request.dataset or request.env):
         raise invalid("An audit needs transitions: give a dataset, an environment, or both.")
     for option in ("policy", "trial"):
         if getattr(request, option) and not request.env:
             raise invalid(f"`{option}` needs an environment to run in. Give `env`.")
+    if request.policy and request.dataset:
+        raise invalid("A policy makes rollouts in place of a dataset. Give one or the other.")
     if request.preferences and not request.dataset:
         raise invalid("`preferences` name episodes of a dataset. Give `dataset`.")
     on_table = request.env in environments.TABULAR and not (request.dataset or request.policy)

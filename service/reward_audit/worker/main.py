@@ -1,12 +1,12 @@
 """A worker: the durable workflow, the queues that it listens to, and its heartbeat."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from reward_audit.periodic import repeating
 from reward_audit.storage import cleanup, database, queues, tables, workers
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.errors import SetupError
@@ -33,28 +33,6 @@ def _define_workflow(backend: Backend, sandbox: Sandbox) -> None:
     @DBOS.workflow(name=queues.WORKFLOW, max_recovery_attempts=RECOVERIES)
     async def workflow(job_id: str) -> None:
         await step(job_id)
-
-
-@contextmanager
-def repeating(seconds: float, action: Callable[[], object]) -> Iterator[None]:
-    """Run `action` now and then on a thread. A failure, such as a database restart, is logged."""
-    stop = threading.Event()
-
-    def loop() -> None:
-        while not stop.is_set():
-            try:
-                action()
-            except Exception as error:
-                log.warning("upkeep failed", error=repr(error))
-            stop.wait(seconds)
-
-    thread = threading.Thread(target=loop, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(5)
 
 
 @contextmanager

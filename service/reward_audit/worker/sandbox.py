@@ -30,6 +30,7 @@ FIXED = {
 class Sandbox:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self.ready = False
         self._start()
 
     def _start(self) -> None:
@@ -55,6 +56,7 @@ class Sandbox:
         answer = self._control.recv(1)
         if not answer:
             raise ChildProcessError("the job process could not start; its error is above")
+        self.ready = True
         return answer == b"G"
 
     async def run(self, task: Task) -> AsyncGenerator[Event, None]:
@@ -83,6 +85,6 @@ class Sandbox:
             writer.close()
 
     def close(self) -> None:
-        self._control.close()
         self._process.kill()
         self._process.wait()
+        self._control.close()

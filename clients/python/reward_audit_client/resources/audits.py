@@ -24,6 +24,12 @@ EpisodeNumber = Annotated[int, Meta(ge=0, le=10**9)]
 DEFAULT_GAMMA = 0.99
 
 
+def gamma_objection(gamma: float | None) -> str | None:
+    if gamma is None or 0 < gamma <= 1:
+        return None
+    return f"The discount gamma must be in (0, 1]; it is {gamma:g}. Try 0.99."
+
+
 class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     """Models are named by id, `name`, `name@version` or SHA-256. Give `dataset`, `env` or both."""
 

@@ -1,11 +1,25 @@
 """How to feed a model whose inputs or output do not speak for themselves."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 Role = Literal["state", "action", "next_state", "done"]
 Transform = Literal["identity", "negate", "gail_logit", "gail_probability", "airl", "amp"]
+_STATE = r"(states?|obs|observations?|s)"
+SPELLINGS: dict[Role, str] = {
+    "state": rf"(cur|current)?{_STATE}(t|0)?",
+    "action": r"(actions?|acts?|a|u)t?",
+    "next_state": rf"(next|new){_STATE}|{_STATE}(next|prime|tp1|2)|sp|ns",
+    "done": r"(is)?(dones?|terminals?|terminated|terminations?)",
+}
+
+
+def role_of(name: str) -> Role | None:
+    plain = re.sub(r"^(inputs?|serving_default)_|[:.]\d+$|_input$", "", name.lower())
+    plain = re.sub(r"[\W_]", "", plain.replace("'", "prime"))
+    return next((role for role, known in SPELLINGS.items() if re.fullmatch(known, plain)), None)
 
 
 class Signature(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

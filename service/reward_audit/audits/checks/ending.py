@@ -98,7 +98,8 @@ def _cases(
         rewards, in_place = yardstick.reward(long), yardstick.reward(long.with_done(True))
         bonuses = termination.bonuses(yardstick.reward, data.rows(ends))
     else:
-        assert data.logged is not None and long.logged is not None
+        assert data.logged is not None
+        assert long.logged is not None
         usual = float(np.median(long.logged))
         bonuses = data.logged[ends] - np.where(data.step[ends] > 0, data.logged[ends - 1], usual)
         # Where a long episode ends, its log holds a bonus that is added below.

@@ -53,6 +53,8 @@ def assemble(raw: Steps, options: ReadOptions) -> tuple[Recording, list[Note]]:
 
     done = np.zeros(len(steps), bool)
     done[last] = why == Ending.TERMINATED
+    if steps.endings is not None:
+        done &= steps.arrays["terminals"]  # Its terminal step may have been dropped before.
     rows = np.diff(np.cumsum(kept)[last], prepend=0)
     take = slice(None) if kept.all() else kept
     episodes = Episodes(
@@ -71,7 +73,7 @@ def assemble(raw: Steps, options: ReadOptions) -> tuple[Recording, list[Note]]:
 def _typed(steps: Steps) -> Steps:
     arrays = steps.arrays
     for name, values in arrays.items():
-        if name in ("episode", "step"):
+        if name in ("episode", "step", "endings"):
             continue
         flat = columns(values)
         if flat.shape[1] == 0:

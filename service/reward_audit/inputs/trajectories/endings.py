@@ -13,6 +13,8 @@ def decide(
     steps: Steps, last: Array, lengths: Array, word: Endings | None, notes: list[Note]
 ) -> Array:
     """The `Ending` of the episodes that end at rows `last`."""
+    if steps.endings is not None:
+        return np.asarray(steps.endings[last], np.int8)
     limit = steps.time_limit
     longest = lengths == lengths.max()
     shared = longest & (longest.sum() >= SHARED_LENGTH)

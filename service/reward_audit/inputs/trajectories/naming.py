@@ -148,7 +148,7 @@ def _checked(values: Array, name: str, field: Field) -> Array:
 
 def _labels(labels: list[str], arrays: list[Array]) -> list[str] | None:
     widths = [values[0].size for values in arrays]
-    if not all(labels) or sum(widths) > 10_000:
+    if not all(labels) or (len(labels) == 1 and widths[0] > 1) or sum(widths) > 10_000:
         return None
     return [
         label if width == 1 else f"{label}[{i}]"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from reward_audit.core.errors import InputError
-from reward_audit.core.transitions import Array, Ending
+from reward_audit.core.transitions import Array
 from reward_audit.inputs import archives
 from reward_audit.inputs.trajectories import imitation
 from reward_audit.inputs.trajectories.naming import Source, steps_of
@@ -58,15 +58,11 @@ def _stable_baselines(source: Source, options: ReadOptions) -> Steps:
 
 
 def _our_own(source: Source, options: ReadOptions) -> Steps:
-    """A downloaded dataset. Its flags cannot say that an ending is unknown, so they give way."""
+    """A downloaded dataset. It says how episodes ended where flags cannot."""
     steps = steps_of(source, options, report_unused=False)
     names = [f"names_of_{field}" for field in ("observations", "actions")]
     observations, actions = (source[k]().tolist() if k in source else None for k in names)
     steps = replace(steps, observation_names=observations, action_names=actions)
     bounds, endings = source["episode_bounds"](), source["episode_endings"]()
-    if np.array_equal(endings == Ending.TERMINATED, source["terminals"]()[bounds[1:] - 1]) and (
-        Ending.UNKNOWN not in endings
-    ):
-        return steps
     episode = np.repeat(np.arange(len(endings)), np.diff(bounds))
-    return replace(steps, terminals=None, timeouts=None, episode=episode)
+    return replace(steps, episode=episode, endings=endings[episode])

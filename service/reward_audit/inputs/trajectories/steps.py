@@ -26,7 +26,8 @@ class Steps:
     """One row per step; only observations and actions are sure to be there.
 
     `dones` marks an environment's own episode ends, terminal or not. `episode` changes between
-    episodes whatever ended them, and `step` counts within one.
+    episodes whatever ended them, and `step` counts within one. `endings` is the `Ending` of
+    each row's episode, in the one format that states it.
     """
 
     observations: Array
@@ -38,6 +39,7 @@ class Steps:
     dones: Array | None = None
     episode: Array | None = None
     step: Array | None = None
+    endings: Array | None = None
     observation_names: list[str] | None = None
     action_names: list[str] | None = None
     time_limit: int | None = None
@@ -62,7 +64,7 @@ class Steps:
 
     @property
     def arrays(self) -> dict[str, Array]:
-        present = {name: getattr(self, name) for name in (*ARRAYS, "episode", "step")}
+        present = {name: getattr(self, name) for name in (*ARRAYS, "episode", "step", "endings")}
         return {name: values for name, values in present.items() if values is not None}
 
     def with_arrays(self, arrays: dict[str, Array]) -> "Steps":

@@ -1,0 +1,118 @@
+"""What the command prints. Results go to stdout, progress to stderr."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+import typer
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from reward_audit_client.connection import Progress
+from reward_audit_client.resources.audits import Audit
+from reward_audit_client.resources.common import Job
+from reward_audit_client.resources.selections import FeatureSelection
+from reward_audit_client.resources.uploads import Counts, Dataset
+from reward_audit_client.summaries import number, printable, title
+
+STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
+UNBROKEN = ("Id", "Check", "Status", "Audit")
+
+
+def say(text: str = "", style: str = "", error: bool = False) -> None:
+    Console(stderr=error).print(Text(printable(text), style), soft_wrap=True)
+
+
+def as_json(value: object) -> None:
+    typer.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for header in headers:
+        grid.add_column(header, overflow="fold", no_wrap=header in UNBROKEN)
+    for row in rows:
+        cells = [number(v) if v is None or isinstance(v, float) else str(v) for v in row]
+        grid.add_row(*(Text(printable(cell), STYLES.get(cell, "")) for cell in cells))
+    console = Console()
+    (console if console.is_terminal else Console(width=max(console.width, 120))).print(grid)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, one line for each stage."""
+    console, shown = Console(stderr=True), [""]
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task("", total=1)
+
+    def update(stage: str, fraction: float) -> None:
+        if console.is_terminal:
+            bar.start()
+            bar.update(task, description=stage, completed=min(fraction, 0.999))
+        elif stage != shown[-1]:
+            shown.append(stage)
+            say(f"{stage}...", error=True)
+
+    try:
+        yield update
+    finally:
+        if console.is_terminal:
+            bar.stop()
+
+
+def _counts(counts: Counts) -> str:
+    episodes = f" in {counts.episodes:,} episodes" if counts.episodes else ""
+    return f"{counts.transitions:,} transitions{episodes}, {counts.terminals:,} terminal"
+
+
+def _footer(job: Job) -> None:
+    for note in job.notes:
+        say(f"Note: {note}", "dim")
+    if job.status != "succeeded":
+        say(f"Status: {job.status}. {job.error.detail if job.error else ''}")
+
+
+def dataset(found: Dataset) -> None:
+    say(f"{found.name} ({found.format}): {_counts(found)}", "bold")
+    say(f"Id {found.id}, SHA-256 {found.sha256}")
+    for note in found.notes:
+        say(f"{note.kind.capitalize()}: {note.message}")
+
+
+def audit(found: Audit) -> None:
+    say(f"{title(found)}: {_counts(found.dataset) if found.dataset else found.status}", "bold")
+    if found.simplified:
+        say()
+        rows = [(each.cost, each.before, each.after, each.potential) for each in found.simplified]
+        table(("Cost", "Before", "After", "Potential"), rows)
+    if formula := found.formula:
+        say()
+        say(formula.message + (f" Held-out R² is {formula.r2:.3f}." if formula.fits else ""))
+        if terms := [
+            (t.feature, t.label, t.weight, f"{number(t.low)} to {number(t.high)}", f"{t.share:.0%}")
+            for t in formula.terms
+        ]:
+            table(("Feature", "Label", "Weight", "95% interval", "Share"), terms)
+    if found.checks:
+        say()
+        table(("Check", "Status", "Finding"), [(c.name, c.status, c.message) for c in found.checks])
+    say()
+    _footer(found)
+    verdict = f"Verdict: {found.verdict}" if found.verdict else "No verdict"
+    say(f"{verdict} (audit {found.id})", STYLES.get(found.verdict or "", ""))
+
+
+def selection(found: FeatureSelection) -> None:
+    say(f"{len(found.features)} terms, from {found.candidates or 0:,} candidates", "bold")
+    rows = [(f.feature, f.label, f.score, f"{f.stability:.0%}", f.weight) for f in found.features]
+    table(("Feature", "Label", "Score", "Stability", "Weight"), rows)
+    _footer(found)
+    stored = f"; its reward is the model {found.model_id}" if found.model_id else ""
+    say(f"Feature selection {found.id}{stored}")

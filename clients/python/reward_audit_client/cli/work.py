@@ -1,0 +1,205 @@
+"""The commands that do the work: run, features and gate."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from reward_audit_client import documents, packing, summaries
+from reward_audit_client.cli import display, options
+from reward_audit_client.cli.options import option
+from reward_audit_client.client import Client
+from reward_audit_client.errors import JobFailed, UsageError
+from reward_audit_client.jobs import DEFAULT_TIMEOUT
+from reward_audit_client.resources import selections
+from reward_audit_client.resources.audits import Audit, gamma_objection
+
+app = typer.Typer()
+
+
+def save_summaries(audit: Audit, junit: Path | None, markdown: Path | None) -> None:
+    for path, write in ((junit, summaries.junit), (markdown, summaries.markdown)):
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(write(audit), encoding="utf-8")
+
+
+@app.command()
+def run(
+    model: Annotated[str, typer.Argument(help="An ONNX file, or a stored model as name@version.")],
+    data: Annotated[str | None, option("A file or folder of trajectories.")] = None,
+    gamma: Annotated[float | None, option("The discount. Default: the gate's, else 0.99.")] = None,
+    reference: Annotated[str | None, option("A model to compare with.")] = None,
+    gate: Annotated[str | None, option("A gate file. Default: the default gate.")] = None,
+    only: Annotated[str | None, option("Some of simplify,formula,checks.")] = None,
+    preferences: Annotated[Path | None, option("YAML pairs of episodes, better first.")] = None,
+    signature: options.SignatureFile = None,
+    name: options.Name = None,
+    env: options.Env = None,
+    env_option: options.EnvOption = None,
+    policy: Annotated[str | None, option("An ONNX policy for rollouts.", "Simulator")] = None,
+    action_noise: Annotated[float | None, option("The most. Default: 0.5.", "Simulator")] = None,
+    rollout_steps: Annotated[int | None, option("Default: 30,000.", "Simulator")] = None,
+    redistribute: Annotated[
+        bool, option("S'-redistribution.", "Simulator", "--redistribute")
+    ] = False,
+    trial: Annotated[bool, option("Train a policy on it.", "Simulator", "--trial")] = False,
+    trial_steps: Annotated[int | None, option("The trial's budget.", "Simulator")] = None,
+    column: options.Column = None,
+    time_limit: options.TimeLimit = None,
+    endings: options.Ending = None,
+    seed: options.Seed = None,
+    device: options.On = None,
+    reuse: options.Reuse = True,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    json: options.Json = False,
+    report: options.Report = None,
+    out: options.Out = None,
+    junit: options.JUnit = None,
+    markdown: options.Markdown = None,
+) -> None:
+    """Audit a reward model. Exits 0 on a pass, 1 on a fail, 3 if inconclusive."""
+    if data is None and env is None:
+        raise UsageError("An audit needs transitions: give --data, --env or both.")
+    if objection := gamma_objection(gamma):
+        raise UsageError(objection)
+    pairs = preferences and documents.parse(
+        packing.existing(preferences, "preferences file").read_bytes(),
+        list[tuple[int, int]],
+        "preferences file",
+    )
+    with display.progress_bar() as progress, Client(progress=progress) as client:
+        try:
+            audit = client.audit(
+                model,
+                data,
+                gamma=gamma,
+                reference=reference,
+                gate=gate,
+                policy=policy,
+                name=name,
+                signature=signature,
+                read_options=options.read_options(column, time_limit, endings),
+                timeout=timeout,
+                steps=None if only is None else [step.strip() for step in only.split(",")],
+                preferences=pairs,
+                env=env,
+                env_options=options.env_options(env_option),
+                action_noise=action_noise,
+                rollout_steps=rollout_steps,
+                redistribute=redistribute,
+                trial=trial,
+                trial_steps=trial_steps,
+                seed=seed,
+                device=device,
+                reuse=reuse,
+            )
+        except JobFailed as error:
+            failed = client.audits.get(error.job_id)
+            save_summaries(failed, junit, markdown)
+            if json:
+                display.as_json(failed)
+            raise
+        if out is not None:
+            client.audits.download(audit.id, out)
+        if report is not None:
+            client.audits.report(audit.id, report)
+        read = client.datasets.get(audit.inputs["dataset"].id).notes if data else []
+    for note in read[1:]:
+        display.say(f"Dataset: {note.message}", "dim", error=True)
+    save_summaries(audit, junit, markdown)
+    (display.as_json if json else display.audit)(audit)
+    raise typer.Exit(options.VERDICT_CODES[audit.verdict])
+
+
+@app.command()
+def features(
+    demonstrations: Annotated[str, typer.Argument(help="A file or folder of trajectories.")],
+    background: Annotated[str | None, option("Other behaviour, for quick weights.")] = None,
+    count: Annotated[int | None, option("How many. Default: 10.", "Selection")] = None,
+    family: Annotated[selections.Family | None, option("Default: polynomial.", "Selection")] = None,
+    degree: Annotated[int | None, option("Default: 3.", "Selection")] = None,
+    score: Annotated[selections.Score | None, option("Default: f_test.", "Selection")] = None,
+    likelihood: Annotated[
+        selections.Likelihood | None, option("Default: transitions.", "Selection")
+    ] = None,
+    window: Annotated[int | None, option("In steps. Default: 20.", "Selection")] = None,
+    contrast: Annotated[
+        int | None, option("Places for what differs from the background. Default: 3.", "Selection")
+    ] = None,
+    baseline: Annotated[selections.Baseline | None, option("Select nothing.", "Selection")] = None,
+    env: options.Env = None,
+    env_option: options.EnvOption = None,
+    preset: Annotated[Literal["paper"] | None, option("The paper's settings.", "Simulator")] = None,
+    algorithm: Annotated[selections.Algorithm | None, option("Default: ppo.", "Simulator")] = None,
+    budget: Annotated[int | None, option("Steps in all. Default: a million.", "Simulator")] = None,
+    epochs: Annotated[int | None, option("Default: 50.", "Simulator")] = None,
+    gamma: Annotated[float | None, option("Default: 0.99.", "Simulator")] = None,
+    column: options.Column = None,
+    time_limit: options.TimeLimit = None,
+    endings: options.Ending = None,
+    name: options.Name = None,
+    seed: options.Seed = None,
+    device: options.On = None,
+    reuse: options.Reuse = True,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    json: options.Json = False,
+    report: options.Report = None,
+    out: options.Out = None,
+) -> None:
+    """Learn a short reward from demonstrations."""
+    with display.progress_bar() as progress, Client(progress=progress) as client:
+        found = client.features(
+            demonstrations,
+            background=background,
+            read_options=options.read_options(column, time_limit, endings),
+            timeout=timeout,
+            count=count,
+            family=family,
+            degree=degree,
+            score=score,
+            likelihood=likelihood,
+            window=window,
+            contrast=contrast,
+            baseline=baseline,
+            env=env,
+            env_options=options.env_options(env_option),
+            preset=preset,
+            algorithm=algorithm,
+            budget=budget,
+            epochs=epochs,
+            gamma=gamma,
+            name=name,
+            seed=seed,
+            device=device,
+            reuse=reuse,
+        )
+        if out is not None:
+            client.feature_selections.download(found.id, out)
+        if report is not None:
+            client.feature_selections.report(found.id, report)
+    (display.as_json if json else display.selection)(found)
+
+
+@app.command()
+def gate(
+    model: Annotated[Path, typer.Argument(help="The ONNX file to deploy.")],
+    gate: Annotated[Path, option("The gate file.")],
+    json: options.Json = False,
+    junit: options.JUnit = None,
+    markdown: options.Markdown = None,
+) -> None:
+    """Has this exact file passed this exact gate? No record is not a pass: it exits 3."""
+    with Client() as client:
+        found = client.gates.clearance(model, gate)
+        audit = found.decision and client.audits.get(found.decision.audit_id)
+    save_summaries(audit or summaries.unaudited(model.name, found), junit, markdown)
+    if json:
+        display.as_json(found)
+    else:
+        record = f" (audit {audit.id})" if audit else ""
+        display.say(found.message + record, display.STYLES[found.verdict])
+        for check in audit.checks if audit else []:
+            if check.status in ("fail", "inconclusive"):
+                display.say(f"{check.name}: {check.message}")
+    raise typer.Exit(options.VERDICT_CODES[found.verdict])

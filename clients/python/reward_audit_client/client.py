@@ -1,0 +1,148 @@
+"""The client: one call for the simple case, over collections for each step."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+
+from reward_audit_client import local
+from reward_audit_client.connection import Connection, Progress
+from reward_audit_client.errors import RewardAuditError, UsageError
+from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J, checked
+from reward_audit_client.resources.audits import Audit, AuditRequest, gamma_objection
+from reward_audit_client.resources.gates import Gate
+from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
+from reward_audit_client.resources.signature import Signature
+from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.stored import Datasets, Gates, Keys, Models
+
+# A bare name is never taken for something stored: a mistyped path must not audit an old upload.
+STORED = re.compile(r"[0-9a-f]{25}|[0-9a-f]{64}|.+@(\d+|latest)")
+
+
+class Client:
+    """Talks to `url`, else REWARD_AUDIT_URL, else the local service, which it starts if need be.
+
+    `patience` is how many seconds a request is retried for. `progress` is told each stage and its
+    fraction.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        data_dir: str | Path | None = None,
+        patience: float = 60.0,
+        progress: Progress = lambda stage, fraction: None,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        folder = Path(data_dir) if data_dir else local.default_data_dir()
+        url = url or (None if data_dir else os.environ.get("REWARD_AUDIT_URL"))
+        key = (api_key or os.environ.get("REWARD_AUDIT_API_KEY", "")).strip()
+        with ExitStack() as stack:
+            here = None if url and key else local.running(folder)
+            if not url:
+                here = url = here or stack.enter_context(local.started(folder, key))
+            self.url = url.strip().rstrip("/")
+            if self.url == here:  # The stored key goes to the local service and no other.
+                key = key or local.stored_key(folder) or ""
+            if not key or not (key.isascii() and key.isprintable()):
+                raise UsageError(f"Set REWARD_AUDIT_API_KEY to a key of the service at {self.url}.")
+            if not re.match("https?://", self.url):
+                raise UsageError(f"The service's URL must start with http:// or https://: {url}.")
+            http = httpx.Client(
+                base_url=self.url,
+                headers={"Authorization": f"Bearer {key}"},
+                timeout=httpx.Timeout(120, connect=5),
+                transport=transport,
+                trust_env=self.url != here,
+            )
+            connection = Connection(stack.enter_context(http), patience, progress)
+            self._stack = stack.pop_all()
+        self.models, self.datasets = Models(connection), Datasets(connection)
+        self.gates, self.keys = Gates(connection), Keys(connection)
+        self.audits, self.feature_selections = Audits(connection), FeatureSelections(connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def audit(
+        self,
+        model: Model | str | Path,
+        data: Any = None,
+        *,
+        gamma: float | None = None,
+        reference: Model | str | Path | None = None,
+        gate: Gate | str | Path | None = None,
+        policy: Model | str | Path | None = None,
+        name: str | None = None,
+        signature: Signature | Mapping[str, Any] | str | Path | None = None,
+        read_options: Mapping[str, Any] | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        **settings: Any,
+    ) -> Audit:
+        """Upload, submit and wait. `settings` are the other fields of `AuditRequest`.
+
+        Each input is a path, a stored resource, its id or `name@version`; `data` may also be
+        whatever `datasets.upload` takes, with `read_options` as its keywords.
+        """
+        if objection := gamma_objection(gamma):
+            raise UsageError(objection)
+        checked(AuditRequest, model="-", gamma=gamma, **settings)
+        if signature is not None and _is_stored(model):
+            raise UsageError("A signature goes with a file. Give the model's path.")
+        inputs = {
+            "gate": _stored(gate, self.gates.upload),
+            "model": _stored(model, lambda path: self.models.upload(path, name, signature)),
+            "dataset": _stored(data, lambda each: self.datasets.upload(each, **read_options or {})),
+            "reference": _stored(reference, self.models.upload),
+            "policy": _stored(policy, self.models.upload),
+        }
+        return _finish(self.audits.create(gamma=gamma, **inputs, **settings), timeout)
+
+    def features(
+        self,
+        demonstrations: Any,
+        *,
+        background: Any = None,
+        read_options: Mapping[str, Any] | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        **settings: Any,
+    ) -> FeatureSelection:
+        """Upload, submit and wait. `settings` are the other fields of `SelectionRequest`."""
+        checked(SelectionRequest, demonstrations="-", **settings)
+        shown, other = (
+            _stored(data, lambda each: self.datasets.upload(each, **read_options or {}))
+            for data in (demonstrations, background)
+        )
+        return _finish(self.feature_selections.create(shown, background=other, **settings), timeout)
+
+
+def _is_stored(given: object) -> bool:
+    if isinstance(given, str):
+        return bool(STORED.fullmatch(given)) and not Path(given).exists()
+    return isinstance(given, Model | Dataset | Gate)
+
+
+def _stored(given: Any, upload: Callable[[Any], object]) -> Any:
+    return given if given is None or _is_stored(given) else upload(given)
+
+
+def _finish(handle: Handle[J], timeout: float) -> J:
+    try:
+        return handle.wait(timeout)
+    except KeyboardInterrupt:
+        with suppress(RewardAuditError):
+            handle.cancel()
+        raise

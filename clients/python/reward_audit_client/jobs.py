@@ -1,0 +1,135 @@
+"""Audits and feature selections: submit, wait, cancel and download."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from reward_audit_client.connection import Connection
+from reward_audit_client.errors import JobFailed, UsageError, WaitTimeout
+from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.common import Job, Status
+from reward_audit_client.resources.gates import Gate
+from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
+from reward_audit_client.resources.uploads import Dataset, Model
+
+J = TypeVar("J", bound=Job)
+R = TypeVar("R")
+DEFAULT_TIMEOUT = 24 * 3600.0
+
+
+def checked(kind: type[R], **settings: Any) -> R:
+    """Settings as a request, refused here if the service would refuse their form."""
+    plain = {k: v.id if isinstance(v, Model | Dataset | Gate) else v for k, v in settings.items()}
+    try:
+        # The hook takes numpy's numbers and arrays.
+        given = msgspec.to_builtins(plain, enc_hook=lambda value: value.tolist())
+        return msgspec.convert({k: v for k, v in given.items() if v is not None}, kind)
+    except (msgspec.ValidationError, AttributeError) as error:
+        raise UsageError(f"The settings are not valid: {str(error).replace('$.', '')}.") from None
+
+
+class Handle(Generic[J]):
+    """A job that was accepted. `latest` is how it stood when last seen."""
+
+    def __init__(self, connection: Connection, path: str, latest: J) -> None:
+        self._connection, self._path = connection, f"{path}/{latest.id}"
+        self.id, self.latest = latest.id, latest
+
+    def refresh(self) -> J:
+        self.latest = self._connection.call(type(self.latest), "GET", self._path)
+        return self.latest
+
+    def cancel(self) -> J:
+        self.latest = self._connection.call(type(self.latest), "POST", f"{self._path}/cancel")
+        return self.latest
+
+    def wait(self, timeout: float = DEFAULT_TIMEOUT) -> J:
+        """The job, once it has succeeded. A failing verdict is a success: see `Audit.verdict`."""
+        started = time.monotonic()
+        while not (job := self.latest).finished:
+            self._connection.progress(job.stage or job.status, job.progress)
+            waited = time.monotonic() - started
+            if waited >= timeout:
+                raise WaitTimeout(f"Job {job.id} is still {job.status} after {timeout:g} s.")
+            time.sleep(min(0.03 + waited / 25, 1.0, timeout - waited))
+            self.refresh()
+        if job.status != "succeeded":
+            code, detail = (job.error.code, job.error.detail) if job.error else ("cancelled", "")
+            raise JobFailed(detail or "The job was cancelled.", code, job.id)
+        return job
+
+
+class Jobs(Generic[J]):
+    path: str
+    resource: type[J]
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def list(self, status: Status | None = None) -> Iterator[J]:
+        return self._connection.listed(self.resource, self.path, status=status)
+
+    def get(self, id: str) -> J:
+        return self._connection.call(self.resource, "GET", self._at(id))
+
+    def handle(self, id: str) -> Handle[J]:
+        return Handle(self._connection, self.path, self.get(id))
+
+    def cancel(self, id: str) -> J:
+        return self.handle(id).cancel()
+
+    def delete(self, id: str) -> None:
+        self._connection.send("DELETE", self._at(id))
+
+    def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
+        """Every file that the job made."""
+        return tuple(
+            self._connection.download(
+                f"{self._at(id)}/files/{f.name}", Path(folder, Path(f.name).name)
+            )
+            for f in self.get(id).files
+        )
+
+    def report(self, id: str, path: str | Path) -> Path:
+        """One HTML file that works offline."""
+        return self._connection.download(f"{self._at(id)}/report", Path(path))
+
+    def _at(self, id: str) -> str:
+        return f"{self.path}/{quote(id or ' ', safe='')}"
+
+    def _submit(self, request: object, key: str | None) -> Handle[J]:
+        headers = {"Idempotency-Key": key or uuid.uuid4().hex}
+        job = self._connection.call(self.resource, "POST", self.path, request, headers=headers)
+        return Handle(self._connection, self.path, job)
+
+
+class Audits(Jobs[Audit]):
+    path, resource = "/v1/audits", Audit
+
+    def create(
+        self,
+        model: Model | str,
+        dataset: Dataset | str | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Handle[Audit]:
+        """`settings` are the fields of `AuditRequest`."""
+        request = checked(AuditRequest, model=model, dataset=dataset, **settings)
+        return self._submit(request, idempotency_key)
+
+
+class FeatureSelections(Jobs[FeatureSelection]):
+    path, resource = "/v1/feature-selections", FeatureSelection
+
+    def create(
+        self, demonstrations: Dataset | str, *, idempotency_key: str | None = None, **settings: Any
+    ) -> Handle[FeatureSelection]:
+        """`settings` are the fields of `SelectionRequest`."""
+        request = checked(SelectionRequest, demonstrations=demonstrations, **settings)
+        return self._submit(request, idempotency_key)

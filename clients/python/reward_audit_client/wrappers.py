@@ -1,0 +1,88 @@
+"""Gymnasium wrappers: record a dataset, and train on a downloaded reward. Needs the `gym` extra."""
+
+import copy
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+from reward_audit_client import arrays
+from reward_audit_client.errors import UsageError
+from reward_audit_client.resources.signature import role_of
+
+Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+FIELDS = ("observations", "actions", "next_observations", "rewards", "terminals", "timeouts")
+DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
+
+
+class _Remembering(gym.Wrapper[Any, Any, Any, Any]):
+    """Keeps a copy of the last observation, since environments may reuse its array."""
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**options)
+        self._state = copy.deepcopy(observation)
+        return observation, info
+
+    def _advance(self, action: Any) -> tuple[Any, Step]:
+        state, step = self._state, self.env.step(action)
+        self._state = copy.deepcopy(step[0])
+        return state, step
+
+
+class RecordDataset(_Remembering):
+    """Records every step. Pass `dataset` to the client, or `save` it."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._rows: list[list[Any]] = []
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        if self._rows and not self._rows[-1][-2]:
+            self._rows[-1][-1] = True  # A reset in mid-episode truncates it.
+        return super().reset(**options)
+
+    def step(self, action: Any) -> Step:
+        taken = copy.deepcopy(action)
+        state, step = self._advance(action)
+        self._rows.append([state, taken, self._state, float(step[1]), bool(step[2]), bool(step[3])])
+        return step
+
+    @property
+    def dataset(self) -> dict[str, list[Any]]:
+        return {name: [row[k] for row in self._rows] for k, name in enumerate(FIELDS)}
+
+    def save(self, path: str | Path) -> Path:
+        arrays.save(self.dataset, Path(path))
+        return Path(path)
+
+
+class LearnedReward(_Remembering):
+    """Pays an ONNX reward in place of the environment's, which goes to `info["true_reward"]`."""
+
+    def __init__(self, env: gym.Env[Any, Any], path: str | Path) -> None:
+        import onnxruntime
+
+        super().__init__(env)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._inputs = self._session.get_inputs()
+        if not all(role_of(port.name) for port in self._inputs):
+            raise UsageError(
+                "The model's inputs must be named state, action, next_state or done, as those of "
+                "an audit's exports are."
+            )
+
+    def step(self, action: Any) -> Step:
+        state, (observation, paid, terminated, truncated, info) = self._advance(action)
+        given = {"state": state, "action": action, "next_state": observation, "done": terminated}
+        feed = {}
+        for port in self._inputs:
+            values = given[role_of(port.name) or ""]
+            if isinstance(values, dict):
+                values = np.concatenate([np.ravel(part) for part in values.values()])
+            dtype = DTYPES.get(port.type, port.type.removeprefix("tensor(").rstrip(")"))
+            feed[port.name] = np.asarray(values, dtype).reshape(1, *port.shape[1:])
+        reward = self._session.run(None, feed)[0].item()
+        return observation, reward, terminated, truncated, info | {"true_reward": paid}

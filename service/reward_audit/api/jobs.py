@@ -1,0 +1,119 @@
+"""Routes for audits and feature selections, which as jobs are handled alike."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import litestar
+import msgspec
+from litestar import MediaType, Response, Router
+from litestar.params import Parameter
+from litestar.response import Stream
+
+from reward_audit import pictures
+from reward_audit.api import access, routing
+from reward_audit.api.routing import BINARY, Caller, Cursor, Limit, delete, get, post
+from reward_audit.reports import rendering
+from reward_audit.storage import jobs, submissions, tables
+from reward_audit.storage.errors import Refusal, not_found
+from reward_audit_client import summaries
+from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.common import PRINTABLE, Page, Status
+from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
+
+RESOURCES: dict[str, Any] = {jobs.AUDIT: Audit, jobs.SELECTION: FeatureSelection}
+IdempotencyKey = Annotated[
+    str | None,
+    Parameter(
+        header="Idempotency-Key",
+        max_length=200,
+        pattern=PRINTABLE,
+        description="A request repeated with the same key makes no second job.",
+    ),
+]
+
+
+def row_of(caller: access.Caller, kind: str, id: str) -> tables.Job:
+    with caller.reading() as tenant:
+        return tenant.get(tables.Job, id, kind=kind)
+
+
+def report_of(caller: access.Caller, row: tables.Job) -> rendering.Report:
+    """The job, with what was read of its datasets and the pictures that it kept."""
+    with caller.reading() as tenant:
+        used = [tenant.get(tables.Dataset, i.dataset_id) for i in row.inputs if i.dataset_id]
+    notes = [f"{d.name}: {note['message']}" for d in used for note in d.summary["notes"]]
+    kept = [caller.backend.objects.read(f.key) for f in row.files if f.name == pictures.FILE]
+    drawn = msgspec.json.decode(kept[0] if kept else b"{}", type=pictures.Pictures)
+    return rendering.Report(jobs.view(row, RESOURCES[row.kind]), drawn, notes)
+
+
+def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
+    resource = RESOURCES[kind]
+    view = partial(jobs.view, resource=resource)
+
+    @post(operation_id=f"create_{kind}", status_code=202)
+    def create(caller: Caller, data: request, idempotency_key: IdempotencyKey = None) -> resource:  # type: ignore[valid-type]
+        """Queue the job. Identical work is answered from its stored result."""
+        with caller.writing() as tenant:
+            return view(submissions.submit(tenant, data, idempotency_key))
+
+    @get(operation_id=f"list_{kind}s")
+    def listed(
+        caller: Caller, status: Status | None = None, cursor: Cursor = None, limit: Limit = 50
+    ) -> Page[resource]:  # type: ignore[valid-type]
+        return routing.page(caller, tables.Job, view, cursor, limit, kind=kind, status=status)
+
+    @get("/{id:str}", operation_id=f"get_{kind}")
+    def show(caller: Caller, id: str) -> resource:  # type: ignore[valid-type]
+        return view(row_of(caller, kind, id))
+
+    @post("/{id:str}/cancel", operation_id=f"cancel_{kind}", status_code=200)
+    def cancel(caller: Caller, id: str) -> resource:  # type: ignore[valid-type]
+        """Cancelling a job that has ended changes nothing."""
+        return view(jobs.cancel(caller.backend, caller.project, id, kind))
+
+    @delete("/{id:str}", operation_id=f"delete_{kind}")
+    def remove(caller: Caller, id: str) -> None:
+        jobs.delete(caller.backend, caller.project, id, kind)
+
+    @litestar.get(
+        "/{id:str}/files/{name:str}", operation_id=f"download_{kind}_file", media_type=BINARY
+    )
+    async def download(caller: Caller, id: str, name: str) -> Stream:
+        row = await asyncio.to_thread(row_of, caller, kind, id)
+        file = next((f for f in row.files if f.name == name and name[0] != jobs.PRIVATE), None)
+        if file is None:
+            raise not_found("file", name)
+        headers = routing.attachment(name) | {"Content-Length": str(file.size)}
+        content = await caller.backend.objects.stream(file.key)
+        return Stream(content, headers=headers, media_type=BINARY)
+
+    @get("/{id:str}/report", operation_id=f"download_{kind}_report", media_type=MediaType.HTML)
+    def report(caller: Caller, id: str) -> Response[str]:
+        """One HTML file that works offline."""
+        return standalone(caller, kind, id)
+
+    handlers = [create, listed, show, cancel, remove, download, report, *more]
+    return Router(path, route_handlers=handlers, tags=[path.strip("/")])
+
+
+def standalone(caller: access.Caller, kind: str, id: str) -> Response[str]:
+    row = row_of(caller, kind, id)
+    if row.status in tables.ACTIVE:
+        raise Refusal(409, "job_active", "The job has not ended, so it has no report yet.")
+    html = rendering.report(report_of(caller, row), standalone=True)
+    return Response(
+        html, media_type=MediaType.HTML, headers=routing.attachment(f"report-{id}.html")
+    )
+
+
+@get("/{id:str}/summary", operation_id="get_audit_summary", media_type=MediaType.TEXT)
+def summary(caller: Caller, id: str, format: Literal["markdown", "junit"] = "markdown") -> str:
+    """The checks as Markdown, or as JUnit XML."""
+    audit = jobs.view(row_of(caller, jobs.AUDIT, id), Audit)
+    return summaries.junit(audit) if format == "junit" else summaries.markdown(audit)
+
+
+audits = _router("/audits", jobs.AUDIT, AuditRequest, summary)
+selections = _router("/feature-selections", jobs.SELECTION, SelectionRequest)

@@ -1,0 +1,162 @@
+"""The pages that people read in a browser."""
+
+from itertools import groupby
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import sqlalchemy as sa
+from litestar import MediaType, Response, Router
+from litestar.datastructures import State
+from litestar.enums import RequestEncodingType
+from litestar.params import Body
+from litestar.response import Redirect
+
+from reward_audit.api import access, problems
+from reward_audit.api.access import AnyRequest
+from reward_audit.api.jobs import RESOURCES, report_of, row_of, standalone
+from reward_audit.api.routing import Caller, Cursor, Name, get, post
+from reward_audit.reports import rendering
+from reward_audit.reports.rendering import Version
+from reward_audit.storage import catalogue, jobs, keys, tables
+from reward_audit.storage.backend import Tenant
+from reward_audit_client.resources.audits import Audit
+
+ROWS = 50
+Form = Annotated[dict[str, Any], Body(media_type=RequestEncodingType.URL_ENCODED)]
+
+
+def _html(content: str, status: int = 200) -> Response[str]:
+    headers = {"Cache-Control": "no-store"}
+    return Response(content, media_type=MediaType.HTML, status_code=status, headers=headers)
+
+
+def _version(tenant: Tenant, model: tables.Model) -> Version:
+    """With its newest audit that gave a verdict, else its newest."""
+    used = sa.select(tables.JobInput.job_id).filter_by(model_id=model.id, role="model")
+    query = tenant.select(tables.Job, status="succeeded").where(tables.Job.id.in_(used))
+    judged = query.where(tables.Job.result["verdict"].as_string().is_not(None))
+    audit = tenant.session.scalar(judged.limit(1)) or tenant.session.scalar(query.limit(1))
+    return Version(catalogue.model_view(model), audit and jobs.view(audit, Audit))
+
+
+@get("/")
+def models(caller: Caller, cursor: Cursor = None) -> Response[str]:
+    with caller.reading() as tenant:
+        model = tables.Model
+        newest = (
+            sa.select(sa.func.max(model.id)).filter_by(project=tenant.project).group_by(model.name)
+        )
+        query = tenant.select(model).where(model.id.in_(newest))
+        rows, following = tenant.page(query, model, cursor, ROWS)
+        versions = [_version(tenant, row) for row in rows]
+    return _html(rendering.page("models", versions=versions, cursor=following))
+
+
+@get("/versions")
+def versions(caller: Caller, name: Name, cursor: Cursor = None) -> Response[str]:
+    with caller.reading() as tenant:
+        query = tenant.select(tables.Model, name=name)
+        rows, following = tenant.page(query, tables.Model, cursor, ROWS)
+        found = [_version(tenant, row) for row in rows]
+    return _html(rendering.versions(name, found, following))
+
+
+@get("/compare")
+def compare(caller: Caller, a: Name, b: Name) -> Response[str]:
+    with caller.reading() as tenant:
+        pair = [_version(tenant, catalogue.find(tenant, tables.Model, each)) for each in (a, b)]
+    return _html(rendering.comparison(*pair))
+
+
+@get("/jobs")
+def recent_jobs(caller: Caller, cursor: Cursor = None) -> Response[str]:
+    with caller.reading() as tenant:
+        query = tenant.select(tables.Job).where(tables.Job.kind.in_(RESOURCES))
+        active = tables.Job.status.in_(tables.ACTIVE)
+        rows, following = tenant.page(query.where(~active), tables.Job, cursor, ROWS)
+        running = list(tenant.session.scalars(query.where(active).limit(4 * ROWS)))
+        views = [jobs.view(row, RESOURCES[row.kind]) for row in running + rows]
+    groups = {finished: list(each) for finished, each in groupby(views, lambda job: job.finished)}
+    return _html(
+        rendering.page(
+            "jobs", running=groups.get(False, []), ended=groups.get(True, []), cursor=following
+        )
+    )
+
+
+def _job_page(caller: access.Caller, kind: str, id: str, download: bool) -> Response[str]:
+    if download:
+        return standalone(caller, kind, id)
+    return _html(rendering.report(report_of(caller, row_of(caller, kind, id)), standalone=False))
+
+
+@get("/audits/{id:str}")
+def audit(caller: Caller, id: str, download: bool = False) -> Response[str]:
+    return _job_page(caller, jobs.AUDIT, id, download)
+
+
+@get("/feature-selections/{id:str}")
+def selection(caller: Caller, id: str, download: bool = False) -> Response[str]:
+    return _job_page(caller, jobs.SELECTION, id, download)
+
+
+@get("/sign-in")
+def sign_in_form(next: str = "/") -> Response[str]:
+    return _html(rendering.page("sign_in", next=next, signed_out=True))
+
+
+@post("/sign-in", request_max_body_size=4096)
+def sign_in(request: AnyRequest, state: State, data: Form) -> Response[Any]:
+    target = str(data.get("next", "/"))
+    # Only a path of this service: browsers read `//host` and `/\host` as another site.
+    target = "/" + quote(target.lstrip("/\\"), safe="/?=&%")
+    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    with state.backend.session() as session:
+        key = None if foreign else keys.authenticate(session, str(data.get("key", "")).strip())
+        if key is None:
+            return _html(rendering.page("sign_in", next=target, signed_out=True, refused=True), 401)
+        token = keys.sign_in(session, key)
+    response = Redirect(target, status_code=303)
+    response.set_cookie(
+        access.COOKIE,
+        token,
+        max_age=int(keys.SIGN_IN_LIFETIME.total_seconds()),
+        httponly=True,
+        samesite="lax",
+        secure=request.url.scheme == "https",
+    )
+    return response
+
+
+@post("/sign-out", status_code=303)
+def sign_out(request: AnyRequest, state: State) -> Redirect:
+    with state.backend.session() as session:
+        keys.sign_out(session, request.cookies.get(access.COOKIE, ""))
+    response = Redirect("/sign-in", status_code=303)
+    response.delete_cookie(access.COOKIE)
+    return response
+
+
+def _error_page(request: AnyRequest, error: Exception) -> Response[Any]:
+    refusal = problems.refusal_of(error)
+    if refusal.status == 401:
+        here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+        return Redirect(f"/sign-in?next={quote(here, safe='')}", status_code=303)
+    return _html(rendering.page("error", message=str(refusal)), refusal.status)
+
+
+router = Router(
+    "/",
+    route_handlers=[
+        Router(
+            "/",
+            route_handlers=[models, versions, compare, recent_jobs, audit, selection],
+            guards=[access.guard],
+            opt={"page": True},
+        ),
+        sign_in_form,
+        sign_in,
+        sign_out,
+    ],
+    exception_handlers={Exception: _error_page},
+)

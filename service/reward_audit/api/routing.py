@@ -1,0 +1,66 @@
+"""What the routes have in common: parameters, pages of rows, and files."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
+
+import litestar
+from litestar.params import Dependency, Parameter
+
+from reward_audit.api import access
+from reward_audit.storage import catalogue
+from reward_audit.storage.backend import Row
+from reward_audit.storage.errors import Refusal
+from reward_audit_client.resources.common import PRINTABLE, Page
+
+T = TypeVar("T")
+BINARY = "application/octet-stream"
+
+# Storage blocks, so handlers run on threads.
+get, post, put, delete = (
+    partial(method, sync_to_thread=True)
+    for method in (litestar.get, litestar.post, litestar.put, litestar.delete)
+)
+
+Caller = Annotated[access.Caller, Dependency(skip_validation=True)]
+Name = Annotated[str, Parameter(min_length=1, max_length=200, pattern=PRINTABLE)]
+Filter = Annotated[str | None, Parameter(min_length=1, max_length=220, pattern=PRINTABLE)]
+Cursor = Annotated[str | None, Parameter(pattern="^[0-9a-f]{1,40}$")]
+Limit = Annotated[int, Parameter(ge=1, le=200)]
+
+
+def page(
+    caller: access.Caller,
+    table: type[Row],
+    view: Callable[[Row], T],
+    cursor: str | None,
+    limit: int,
+    **equal: Any,
+) -> Page[T]:
+    with caller.reading() as tenant:
+        query = tenant.select(table, **{k: v for k, v in equal.items() if v is not None})
+        rows, following = tenant.page(query, table, cursor, limit)
+        return Page(list(map(view, rows)), following)
+
+
+def found(caller: access.Caller, table: type[catalogue.Named], reference: str) -> catalogue.Named:
+    with caller.reading() as tenant:
+        return catalogue.find(tenant, table, reference)
+
+
+def id_of(caller: access.Caller, table: type[catalogue.Named], reference: str | None) -> str | None:
+    """For a list's `reference` filter, which also takes names that a path cannot hold."""
+    try:
+        return found(caller, table, reference).id if reference else None
+    except Refusal:
+        return ""
+
+
+def remove(caller: access.Caller, table: type[catalogue.Named], reference: str) -> None:
+    with caller.writing() as tenant:
+        catalogue.delete(tenant, catalogue.find(tenant, table, reference))
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}

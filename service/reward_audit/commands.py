@@ -1,0 +1,130 @@
+"""The commands that the service adds to `reward-audit`. Each imports what it needs when it runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reward_audit_client.errors import RewardAuditError, UsageError
+from reward_audit_client.resources.keys import KeyRequest, Scope
+
+if TYPE_CHECKING:
+    from reward_audit.settings import Settings
+
+app = typer.Typer()
+admin = typer.Typer(help="Look after the database and the store.", no_args_is_help=True)
+app.add_typer(admin, name="admin")
+
+DataDir = Annotated[Path | None, typer.Option(help="Default: REWARD_AUDIT_DATA_DIR.")]
+
+
+@contextmanager
+def _configured(data_dir: Path | None) -> Iterator["Settings"]:
+    from pydantic import ValidationError
+
+    from reward_audit import logs
+    from reward_audit.settings import Settings
+    from reward_audit.storage.errors import SetupError
+
+    try:
+        settings = Settings() if data_dir is None else Settings(data_dir=data_dir)
+    except ValidationError as error:
+        faults = [f"REWARD_AUDIT_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors()]
+        raise UsageError(" ".join(faults)) from None
+    logs.configure(settings)
+    try:
+        yield settings
+    except SetupError as error:
+        raise RewardAuditError(logs.redact(str(error))) from None
+
+
+@app.command()
+def demo(
+    report: Annotated[Path | None, typer.Option(help="Save the failing audit's report.")] = None,
+) -> None:
+    """Audit a reward that looks right, and see why it fails."""
+    from reward_audit import demo
+
+    demo.run(report)
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: str = "127.0.0.1",
+    data_dir: DataDir = None,
+    worker: Annotated[bool, typer.Option(help="Also run one worker.")] = True,
+    migrate: Annotated[bool, typer.Option(help="Bring the schema up to date.")] = True,
+    tethered: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run the API, the pages and one worker."""
+    with _configured(data_dir) as settings:
+        from reward_audit import processes
+
+        processes.serve(settings, host, port, worker, migrate, tethered)
+
+
+@app.command()
+def worker(data_dir: DataDir = None) -> None:
+    """Run jobs from the shared database."""
+    with _configured(data_dir) as settings:
+        from reward_audit import processes
+
+        processes.work(settings)
+
+
+@admin.command("migrate")
+def migrate_schema(data_dir: DataDir = None) -> None:
+    """Make the schema, or bring it up to date."""
+    from reward_audit.storage.backend import open_backend
+
+    with _configured(data_dir) as settings, open_backend(settings, migrate=True):
+        typer.echo("The schema is up to date.")
+
+
+@admin.command()
+def create_key(
+    project: Annotated[str, typer.Argument(help="It is made if it is new.")],
+    name: str = "admin",
+    scope: Scope = "admin",
+    data_dir: DataDir = None,
+) -> None:
+    """Make a key without having one: for a new project, or when the last is lost."""
+    from reward_audit.storage import keys
+    from reward_audit.storage.backend import open_backend
+
+    with _configured(data_dir) as settings, open_backend(settings, migrate=False) as backend:
+        keys.add_project(backend, project)
+        with backend.writing(project) as tenant:
+            key = keys.create(tenant, KeyRequest(name=name, scope=scope))
+    typer.echo(key.secret)
+
+
+@admin.command()
+def collect(data_dir: DataDir = None) -> None:
+    """Delete stored files that nothing refers to. Workers also do this every hour."""
+    from reward_audit.storage import cleanup
+    from reward_audit.storage.backend import open_backend
+
+    with _configured(data_dir) as settings, open_backend(settings, migrate=False) as backend:
+        typer.echo(f"Deleted {cleanup.collect(backend)} files.")
+
+
+@admin.command()
+def backup(folder: Path, data_dir: DataDir = None) -> None:
+    """Copy the database and the stored files into a new folder, while the service runs."""
+    from reward_audit.storage import backups
+
+    with _configured(data_dir) as settings:
+        typer.echo(f"Saved the database and {backups.save(settings, folder)} files.")
+
+
+@admin.command()
+def restore(folder: Path, data_dir: DataDir = None) -> None:
+    """Fill an empty database and store from a backup, and bring the schema up to date."""
+    from reward_audit.storage import backups
+
+    with _configured(data_dir) as settings:
+        typer.echo(f"Restored the database and {backups.restore(settings, folder)} files.")
