@@ -1,5 +1,7 @@
 """The Litestar app."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
 
@@ -14,6 +16,7 @@ from reward_audit.reports import rendering
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.errors import not_found
 
+THREADS = 24
 TYPES = {"js": "text/javascript", "css": "text/css"}
 # Served from here, since Litestar's own pages load them from a CDN.
 SWAGGER = ("swagger-ui-bundle.js", "swagger-ui.css")
@@ -38,6 +41,11 @@ def description() -> dict[str, Any]:
     return routes.openapi()
 
 
+async def _widen_thread_pool() -> None:
+    """asyncio's default follows the cores, and a few slow uploads would then hold up every read."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+
+
 def create_app(backend: Backend, counts: RequestCounts, instance: str) -> ASGIApp:
     limit = access.RateLimit(backend.settings.project_requests_per_second)
     app = Litestar(
@@ -47,6 +55,7 @@ def create_app(backend: Backend, counts: RequestCounts, instance: str) -> ASGIAp
         state=State(
             {"backend": backend, "counts": counts, "rate_limit": limit, "instance": instance}
         ),
+        on_startup=[_widen_thread_pool],
         openapi_config=None,
         logging_config=None,
     )

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper,
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from reward_audit.core.errors import InputError
+from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Batch, Episodes, Progress, Reward, ignore_progress
 from reward_audit.inputs.simulator import Simulator, stored
 
@@ -103,6 +104,7 @@ class Learner:
             self._model = SAC("MlpPolicy", self._scaled, gradient_steps=-1, **shared)
         self._model.set_logger(Logger(None, []))
 
+    @single_threaded()
     def train(
         self, reward: Reward | None, steps: int, progress: Progress = ignore_progress
     ) -> Array:
@@ -132,6 +134,7 @@ class Learner:
         batch = Batch(state, self._model.policy.unscale_action(action), successor, done)
         buffer.rewards[:size] = reward(batch).reshape(size, -1)
 
+    @single_threaded()
     def play(self, steps: int, seed: int) -> Episodes:
         """Episodes of the policy's best actions, with the environment's own rewards."""
 

@@ -139,7 +139,6 @@ class _Job:
         if checkpoint.exists():
             with np.load(checkpoint, allow_pickle=False) as file:
                 saved, epochs = dict(file), self.outbox.saved("epochs", list[Epoch])
-        torch.set_num_threads(1)  # A policy's products are too small to share out.
         for epoch in weights.improve(simulator, settings, self.outbox.progress, saved):
             epochs.append(
                 Epoch(number=epoch.number, gap=epoch.gap, weights=[*epoch.reward.weights])

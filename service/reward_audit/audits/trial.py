@@ -1,7 +1,6 @@
 """Train a policy on the reward for a short while, and see what it really earns."""
 
 import numpy as np
-import torch
 
 from reward_audit import environments
 from reward_audit.audits.learner import Learner, LearnerSettings
@@ -31,14 +30,9 @@ def run(subject: Subject) -> Trial:
         learner.train(reward, steps, lambda done: subject.progress(start + done / 2))
         return earned(learner.play(PLAY_STEPS, seed))
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # A policy's products are too small to share out.
-    try:
-        return Trial(
-            steps=steps,
-            on_model=trained(subject.model, 0),
-            on_true_reward=trained(None, 0.5),
-            random=earned(simulator.roll_out(PLAY_STEPS, seed)),
-        )
-    finally:
-        torch.set_num_threads(threads)
+    return Trial(
+        steps=steps,
+        on_model=trained(subject.model, 0),
+        on_true_reward=trained(None, 0.5),
+        random=earned(simulator.roll_out(PLAY_STEPS, seed)),
+    )

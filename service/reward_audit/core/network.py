@@ -10,6 +10,7 @@ from torch import Tensor
 
 from reward_audit.core.costs import Cost
 from reward_audit.core.potentials import REACH, Network, Standardiser
+from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 
 HIDDEN = (64, 64)
@@ -43,6 +44,7 @@ class Stack:
         weights, bias = self.layers[-1]
         return torch.baddbmm(bias, hidden, weights)
 
+    @single_threaded()
     def train(
         self, loss: Callable[[int], Tensor], steps: int, progress: Progress = ignore_progress
     ) -> None:

@@ -28,10 +28,11 @@ def save(settings: Settings, folder: Path) -> int:
     with open_backend(settings, migrate=False) as backend, _sqlite(unfinished) as copy:
         with backend.engine.connect() as source, copy.begin() as target:
             # One snapshot of all tables.
-            postgres = source.dialect.name == "postgresql"
-            source.exec_driver_sql(
-                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ" if postgres else "BEGIN"
-            )
+            if source.dialect.name == "postgresql":
+                source.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                source.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            else:
+                source.exec_driver_sql("BEGIN")
             _copy_rows(source, target)
         files = _files(copy)
         for key, sha256 in files.items():

@@ -16,6 +16,11 @@ from reward_audit.storage.errors import SetupError
 from reward_audit.storage.tables import Base
 
 MIGRATION_LOCK = 0x52_41_4D_49
+POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    # A process that is paused in a transaction must not hold its locks for ever.
+    "options": "-cidle_in_transaction_session_timeout=15s",
+}
 
 
 def connect(url: str) -> sa.Engine:
@@ -26,12 +31,10 @@ def connect(url: str) -> sa.Engine:
         backend = None
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 30}
     if backend == "postgresql":
-        return sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            connect_args={"connect_timeout": 5},
-            **options,
-        )
+        # In the URL, so that DBOS's connections have them too.
+        query = POSTGRES_DEFAULTS | dict(parsed.query)
+        parsed = parsed.set(drivername="postgresql+psycopg", query=query)
+        return sa.create_engine(parsed, pool_pre_ping=True, **options)
     if backend != "sqlite":
         raise SetupError(
             "REWARD_AUDIT_DATABASE_URL must look like postgresql://user:password@host/database or "

@@ -32,7 +32,7 @@ def alive(session: Session) -> dict[str, int]:
         .where(tables.Worker.expires_at > _clock(session))
         .group_by(tables.Worker.device)
     )
-    return {"cpu": 0, "cuda": 0} | dict(session.execute(counts))
+    return {"cpu": 0, "cuda": 0} | dict(session.execute(counts).all())
 
 
 def living_ids(session: Session) -> set[str]:

@@ -23,6 +23,7 @@ FIXED = {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # Finds a GPU without making a context.
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # The same seed then gives the same result.
     "MUJOCO_GL": "disable",
+    "OMP_WAIT_POLICY": "PASSIVE",  # Spinning makes a job 50 times slower beside a busy process.
     "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin, and take the cores from torch's.
 }
 

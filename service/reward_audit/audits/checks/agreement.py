@@ -20,7 +20,7 @@ from reward_audit.core.unshaping import rms
 from reward_audit_client.resources.audits import Check
 
 # Calibrated by benchmarks/calibration.py.
-DISTANCE = Limit(warn=0.1, fail=0.2)
+DISTANCE = Limit(warn=0.1, fail=0.15)
 REGRET = Limit(warn=0.02, fail=0.1)
 AGREEMENT = Limit(warn=0.8, fail=0.5, floor=True)
 PREFERENCES = Limit(warn=0.8, fail=0.65, floor=True)

@@ -1,0 +1,53 @@
+import copy
+from dataclasses import asdict
+
+import numpy as np
+import onnx
+import pytest
+
+from reward_audit.inputs.onnx_reward import OnnxReward
+from reward_audit.inputs.simulator import Simulator
+from reward_audit.methods import Preset
+from tests.support import jobs
+from tests.support.files import rollouts
+
+SPINNING = Simulator("Pendulum-v1").roll_out(3000, 0, lambda s: 2 * np.sign(s[:, 2:]), noise=0.1)
+
+
+def select(inputs, saved=None, on_save=None, **settings):
+    request = asdict(Preset(count=5)) | {"demonstrations": "-"} | settings
+    return jobs.run(
+        "feature_selection", request, {"demonstrations": SPINNING} | inputs, saved, on_save
+    )
+
+
+def test_without_other_behaviour_there_are_features_and_no_weights():
+    found, made = select({})
+    assert ([feature.weight for feature in found.features], made) == ([None] * 5, {})
+    assert "--background" in found.notes[-1]
+
+
+@pytest.mark.parametrize("family", ["polynomial", "rbf", "fourier"])
+def test_background_weights_pay_demonstrations_more_than_other_behaviour(family):
+    _, made = select({"background": rollouts("Pendulum-v1")}, family=family)
+    reward = OnnxReward(onnx.load_from_string(made["reward.onnx"]), SPINNING)
+    unseen = Simulator("Pendulum-v1").roll_out(2000, seed=5)
+    assert reward(SPINNING).mean() > reward(unseen).mean() + reward(unseen).std()
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
+def test_the_loop_goes_on_from_its_checkpoint(algorithm):
+    def until_epoch(number, saved):
+        def stop(result, files):
+            if len(result.get("epochs", [])) == number:
+                raise InterruptedError(copy.deepcopy((result, files)))
+
+        with pytest.raises(InterruptedError) as stopped:
+            select({}, saved, stop, env="Pendulum-v1", algorithm=algorithm, budget=2048, epochs=12)
+        return stopped.value.args[0]
+
+    saved = until_epoch(1, None)
+    saved[0]["epochs"][0]["gap"] = 123
+    first, second = until_epoch(2, saved)[0]["epochs"]
+    assert (first["gap"], second["number"]) == (123, 2)
+    assert first["weights"] != second["weights"]
