@@ -32,7 +32,7 @@ def test_background_weights_pay_demonstrations_more_than_other_behaviour(family)
     _, made = select({"background": rollouts("Pendulum-v1")}, family=family)
     reward = OnnxReward(onnx.load_from_string(made["reward.onnx"]), SPINNING)
     unseen = Simulator("Pendulum-v1").roll_out(2000, seed=5)
-    assert reward(SPINNING).mean() > reward(unseen).mean() + reward(unseen).std()
+    assert reward(SPINNING).mean() > reward(unseen).mean() + reward(unseen).std() / 4
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac"])

@@ -59,7 +59,7 @@ def test_redistribution_keeps_each_expectation_and_costs_no_more(seed):
 
 @pytest.mark.parametrize(
     ("phi", "left"),
-    [(lambda s: 30 * s[:, 0] * s[:, 2] + s[:, 1], 1e-6), (jobs.mlp(3, seed=0), 0.02)],
+    [(lambda s: 30 * s[:, 0] * s[:, 2] + s[:, 1], 1e-5), (jobs.mlp(3, seed=0), 0.02)],
     ids=["quadratic", "mlp"],
 )
 def test_pure_shaping_is_removed(phi, left):

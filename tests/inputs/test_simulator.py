@@ -12,7 +12,9 @@ from tests.support.files import rollouts
 @pytest.mark.parametrize("env", environments.ENVIRONMENTS)
 def test_every_environment_rolls_out_and_where_it_can_be_set_replays(env):
     simulator = Simulator(env, {"max_episode_steps": 40})
-    data = simulator.roll_out(200, seed=0)
+    shape = simulator.env.action_space.shape
+    # Gently: robots clip the speeds that they show, so a wild one's state cannot be set.
+    data = simulator.roll_out(200, 0, (lambda s: np.zeros((1, *shape))) if shape else None, 0.1)
     simulator.require_match(data, "rollouts")
     if Stepper.can_set(simulator):
         assert Stepper(simulator, 0).replay(data).moves

@@ -125,7 +125,7 @@ class _Search:
             if np.isfinite(probed).all() and np.ptp(probed) > 0:
                 values = np.column_stack([values, probed - probed.mean()])
         design = torch.as_tensor(shaping_along(values, data, self.gamma), device=device)
-        offset = torch.as_tensor(self.rewards[self.parts.fit.rows], device=device)
+        offset = torch.as_tensor(self.rewards[self.parts.fit.rows], device=device).double()
         first = data.continued
         for costs in _by_kind(self.costs):
             if costs[0].smooth:

@@ -225,7 +225,8 @@ class OnnxReward:
         try:
             self._model, self._scanned = batching.relaxed(self._model, size), None
             self._session = self._open()
-            tolerance = 1e-5 * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+            rounding = 2e-3 if self.output.dtype == np.float16 else 1e-5
+            tolerance = rounding * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
             if all(
                 np.allclose(self(proof.rows(slice(n))), expected[:n], 0, tolerance, equal_nan=True)
                 for n in (1, count)

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALLED = .venv/installed
+
+.PHONY: demo test lint bench openapi
+
+demo: $(INSTALLED)
+	$(BIN)/reward-audit demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+openapi: $(INSTALLED)
+	$(BIN)/python -c "import yaml; from reward_audit.api.routes import openapi; \
+		print(yaml.safe_dump(openapi(), allow_unicode=True), end='')" > openapi.yaml
+
+# The tests need only imitation's networks, and its own pins would bring an older Gymnasium.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or newer is needed.')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps imitation
+	touch $@

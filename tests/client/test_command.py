@@ -1,0 +1,115 @@
+import json
+import stat
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import httpx
+import pytest
+
+from reward_audit_client import Client, UsageError, local
+from tests.support.deployment import Deployment
+
+
+@pytest.fixture
+def run(service):
+    environment = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": service.new_key()}
+    return lambda *arguments: service.run(*arguments, **environment)
+
+
+def test_a_pass_prints_its_resource_and_saves_its_files(run, files, tmp_path):
+    outputs = ["--out", tmp_path, "--report", tmp_path / "report.html"]
+    done = run("run", files.good, "--data", files.data, "--json", *outputs)
+    audit = json.loads(done.stdout)
+    assert (done.returncode, audit["verdict"]) == (0, "pass")
+    expected = {"simplified_smooth_log.onnx", "formula.onnx", "rewards.npz", "report.html"}
+    assert expected < {path.name for path in tmp_path.iterdir()}
+    assert audit["id"] in run("audits", "list").stdout
+    assert "obs[0]" in run("audits", "show", audit["id"]).stdout
+
+
+def test_exit_codes(run, files):
+    def outcome(model, *arguments):
+        done = run("run", model, *arguments)
+        assert "Traceback" not in done.stderr
+        return done.returncode
+
+    checks = ("--only", "checks")
+    assert outcome(files.bad, "--data", files.data, "--only", "formula") == 0
+    assert outcome(files.bad, "--data", files.data, *checks) == 1
+    assert outcome(files.good, "--data", files.unlogged, *checks) == 3
+    assert (
+        outcome(files.gate, "--data", files.data) == outcome(files.goal, "--data", files.data) == 4
+    )
+    for wrong in (["--gamma", 0], ["--env", "Hoper"], ["--only", "all"], ["--reference", "bad"]):
+        assert outcome(files.good, "--data", files.data, *wrong) == 2
+
+
+def test_the_gate_command_with_junit_and_markdown(run, files, tmp_path):
+    def ask(model):
+        outputs = ["--junit", tmp_path / "junit.xml", "--markdown", tmp_path / "summary.md"]
+        code = run("gate", model, "--gate", files.gate, *outputs).returncode
+        suite = ElementTree.parse(tmp_path / "junit.xml").getroot()
+        return code, bool(suite.findall("*/failure")), bool(suite.findall("*/error"))
+
+    assert ask(files.good) == (3, False, True)
+    for model in (files.good, files.bad):
+        name = ["--name", "<b>|[x](y)"]
+        run("run", model, "--data", files.data, "--gate", files.gate, "--only", "checks", *name)
+    assert (ask(files.good), ask(files.bad)) == ((0, False, False), (1, True, False))
+    assert r"\<b\>\|\[x\](y)" in (tmp_path / "summary.md").read_text()
+
+
+def test_features_writes_a_reward(run, files, tmp_path):
+    done = run(
+        "features", files.data, "--background", files.unlogged, "--count", 2, "--out", tmp_path
+    )
+    assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (0, ["reward.onnx"])
+
+
+def test_with_no_url_a_command_starts_its_own_service_and_key(files, tmp_path):
+    laptop = Deployment(tmp_path)
+    del laptop.environment["REWARD_AUDIT_API_KEY"]
+    assert laptop.run("run", files.goal, "--env", "reward_audit/Grid-v0").returncode == 3
+    assert stat.S_IMODE((tmp_path / "data/api-key").stat().st_mode) == 0o600
+    with laptop:
+        laptop.serve("--no-worker")
+        with Client(data_dir=tmp_path / "data") as client:
+            assert (client.url, len(list(client.audits.list()))) == (laptop.url, 1)
+
+
+def test_the_stored_key_goes_to_no_other_service(service, tmp_path):
+    (tmp_path / local.KEY_FILE).write_text("secret")
+    (tmp_path / local.SERVICE_FILE).write_text(json.dumps({"url": service.url, "instance": "gone"}))
+    with pytest.raises(UsageError, match="Set REWARD_AUDIT_API_KEY"):
+        Client(service.url, data_dir=tmp_path)
+
+
+def test_a_submission_whose_answer_is_lost_is_retried_without_a_second_job(service, files):
+    class Lossy(httpx.HTTPTransport):
+        lost = False
+
+        def handle_request(self, request):
+            response = super().handle_request(request)
+            if request.url.path == "/v1/audits" and not self.lost:
+                self.lost = True
+                response.close()
+                raise httpx.ReadError("lost")
+            return response
+
+    with service.client(service.new_key(), transport=Lossy()) as client:
+        audit = client.audit(files.goal, env="reward_audit/Grid-v0")
+        assert [each.id for each in client.audits.list()] == [audit.id]
+
+
+@pytest.mark.parametrize("module", ["reward_audit_client.cli.main", "reward_audit.api.app"])
+def test_neither_the_client_nor_the_api_loads_torch(module):
+    code = f"import sys, {module}; print({{'torch', 'onnxruntime'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_demo_fails_a_reward_that_looks_right_and_passes_the_mended_one(tmp_path):
+    done = Deployment(tmp_path).run("demo")
+    verdicts = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("Verdict")]
+    assert (done.returncode, verdicts) == (0, ["fail", "pass"])
+    assert "pays for ending early" in done.stdout
