@@ -7,6 +7,7 @@ from typing import Any
 
 from litestar import Litestar, MediaType, Response
 from litestar.datastructures import State
+from litestar.params import FromPath
 from litestar.types import ASGIApp
 
 from reward_audit.api import access, pages, problems, routes
@@ -23,7 +24,7 @@ SWAGGER = ("swagger-ui-bundle.js", "swagger-ui.css")
 
 
 @get("/static/{name:str}")
-def static(name: str) -> Response[bytes]:
+def static(name: FromPath[str]) -> Response[bytes]:
     asset = files("swagger_ui") / "static" / name if name in SWAGGER else rendering.ASSETS.get(name)
     if asset is None:
         raise not_found("file", name)

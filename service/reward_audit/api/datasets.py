@@ -6,7 +6,7 @@ from typing import Annotated
 import litestar
 import msgspec
 from litestar import Response, Router
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 
 from reward_audit.api import routing, uploads
@@ -17,8 +17,10 @@ from reward_audit_client.documents import parse
 from reward_audit_client.resources.common import Page
 from reward_audit_client.resources.uploads import Dataset, Endings, ReadOptions
 
-Columns = Annotated[str | None, Parameter(description='As JSON: {"observations": ["x", "v*"]}.')]
-TimeLimit = Annotated[int | None, Parameter(ge=1, le=10**9)]
+Columns = Annotated[
+    str | None, QueryParameter(description='As JSON: {"observations": ["x", "v*"]}.')
+]
+TimeLimit = Annotated[int | None, QueryParameter(ge=1, le=10**9)]
 
 
 @litestar.post(
@@ -30,7 +32,7 @@ async def upload_dataset(
     name: Name,
     columns: Columns = None,
     time_limit: TimeLimit = None,
-    endings: Endings | None = None,
+    endings: FromQuery[Endings | None] = None,
     wait: uploads.Wait = 30,
 ) -> Response[Dataset]:
     """Read a file of trajectories, or a zip of a folder. Its content tells its format."""
@@ -54,12 +56,12 @@ def list_datasets(
 
 
 @get("/{id:str}", operation_id="get_dataset")
-def get_dataset(caller: Caller, id: str) -> Dataset:
+def get_dataset(caller: Caller, id: FromPath[str]) -> Dataset:
     return catalogue.dataset_view(routing.found(caller, tables.Dataset, id))
 
 
 @litestar.get("/{id:str}/file", operation_id="download_dataset", media_type=BINARY)
-async def download_dataset(caller: Caller, id: str) -> Stream:
+async def download_dataset(caller: Caller, id: FromPath[str]) -> Stream:
     """The transitions as they were read, in a flat npz."""
     row = await asyncio.to_thread(routing.found, caller, tables.Dataset, id)
     headers = routing.attachment(f"{row.name}.npz") | {"Content-Length": str(row.size)}
@@ -67,7 +69,7 @@ async def download_dataset(caller: Caller, id: str) -> Stream:
 
 
 @delete("/{id:str}", operation_id="delete_dataset")
-def delete_dataset(caller: Caller, id: str) -> None:
+def delete_dataset(caller: Caller, id: FromPath[str]) -> None:
     row = routing.found(caller, tables.Dataset, id)
     routing.remove(caller, tables.Dataset, row.id)
     cleanup.discard(caller.backend, [row.key])

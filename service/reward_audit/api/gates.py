@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import litestar
 from litestar import Router
-from litestar.params import Parameter
+from litestar.params import FromPath, QueryParameter
 
 from reward_audit.api import routing
 from reward_audit.api.access import AnyRequest
@@ -15,8 +15,8 @@ from reward_audit_client import documents
 from reward_audit_client.resources.common import PRINTABLE, Page
 from reward_audit_client.resources.gates import Clearance, Decision, Gate
 
-Sha256 = Annotated[str, Parameter(pattern="^[0-9a-f]{64}$")]
-GateName = Annotated[str | None, Parameter(min_length=1, max_length=200, pattern=PRINTABLE)]
+Sha256 = Annotated[str, QueryParameter(pattern="^[0-9a-f]{64}$")]
+GateName = Annotated[str | None, QueryParameter(min_length=1, max_length=200, pattern=PRINTABLE)]
 
 
 @litestar.post("/gates", operation_id="upload_gate", request_max_body_size=documents.MAX_BYTES)
@@ -48,12 +48,12 @@ def get_gate_schema() -> dict[str, Any]:
 
 
 @get("/gates/{id:str}", operation_id="get_gate")
-def get_gate(caller: Caller, id: str) -> Gate:
+def get_gate(caller: Caller, id: FromPath[str]) -> Gate:
     return catalogue.gate_view(routing.found(caller, tables.Gate, id))
 
 
 @delete("/gates/{id:str}", operation_id="delete_gate")
-def delete_gate(caller: Caller, id: str) -> None:
+def delete_gate(caller: Caller, id: FromPath[str]) -> None:
     routing.remove(caller, tables.Gate, id)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import litestar
 import msgspec
 from litestar import MediaType, Response, Router
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 
 from reward_audit import pictures
@@ -24,8 +24,8 @@ from reward_audit_client.resources.selections import FeatureSelection, Selection
 RESOURCES: dict[str, Any] = {jobs.AUDIT: Audit, jobs.SELECTION: FeatureSelection}
 IdempotencyKey = Annotated[
     str | None,
-    Parameter(
-        header="Idempotency-Key",
+    HeaderParameter(
+        name="Idempotency-Key",
         max_length=200,
         pattern=PRINTABLE,
         description="A request repeated with the same key makes no second job.",
@@ -53,34 +53,39 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
     view = partial(jobs.view, resource=resource)
 
     @post(operation_id=f"create_{kind}", status_code=202)
-    def create(caller: Caller, data: request, idempotency_key: IdempotencyKey = None) -> resource:  # type: ignore[valid-type]
+    def create(
+        caller: Caller, data: JSONBody[request], idempotency_key: IdempotencyKey = None
+    ) -> resource:  # type: ignore[valid-type]
         """Queue the job. Identical work is answered from its stored result."""
         with caller.writing() as tenant:
             return view(submissions.submit(tenant, data, idempotency_key))
 
     @get(operation_id=f"list_{kind}s")
     def listed(
-        caller: Caller, status: Status | None = None, cursor: Cursor = None, limit: Limit = 50
+        caller: Caller,
+        status: FromQuery[Status | None] = None,
+        cursor: Cursor = None,
+        limit: Limit = 50,
     ) -> Page[resource]:  # type: ignore[valid-type]
         return routing.page(caller, tables.Job, view, cursor, limit, kind=kind, status=status)
 
     @get("/{id:str}", operation_id=f"get_{kind}")
-    def show(caller: Caller, id: str) -> resource:  # type: ignore[valid-type]
+    def show(caller: Caller, id: FromPath[str]) -> resource:  # type: ignore[valid-type]
         return view(row_of(caller, kind, id))
 
     @post("/{id:str}/cancel", operation_id=f"cancel_{kind}", status_code=200)
-    def cancel(caller: Caller, id: str) -> resource:  # type: ignore[valid-type]
+    def cancel(caller: Caller, id: FromPath[str]) -> resource:  # type: ignore[valid-type]
         """Cancelling a job that has ended changes nothing."""
         return view(jobs.cancel(caller.backend, caller.project, id, kind))
 
     @delete("/{id:str}", operation_id=f"delete_{kind}")
-    def remove(caller: Caller, id: str) -> None:
+    def remove(caller: Caller, id: FromPath[str]) -> None:
         jobs.delete(caller.backend, caller.project, id, kind)
 
     @litestar.get(
         "/{id:str}/files/{name:str}", operation_id=f"download_{kind}_file", media_type=BINARY
     )
-    async def download(caller: Caller, id: str, name: str) -> Stream:
+    async def download(caller: Caller, id: FromPath[str], name: FromPath[str]) -> Stream:
         row = await asyncio.to_thread(row_of, caller, kind, id)
         file = next((f for f in row.files if f.name == name and name[0] != jobs.PRIVATE), None)
         if file is None:
@@ -90,7 +95,7 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
         return Stream(content, headers=headers, media_type=BINARY)
 
     @get("/{id:str}/report", operation_id=f"download_{kind}_report", media_type=MediaType.HTML)
-    def report(caller: Caller, id: str) -> Response[str]:
+    def report(caller: Caller, id: FromPath[str]) -> Response[str]:
         """One HTML file that works offline."""
         return standalone(caller, kind, id)
 
@@ -109,7 +114,9 @@ def standalone(caller: access.Caller, kind: str, id: str) -> Response[str]:
 
 
 @get("/{id:str}/summary", operation_id="get_audit_summary", media_type=MediaType.TEXT)
-def summary(caller: Caller, id: str, format: Literal["markdown", "junit"] = "markdown") -> str:
+def summary(
+    caller: Caller, id: FromPath[str], format: FromQuery[Literal["markdown", "junit"]] = "markdown"
+) -> str:
     """The checks as Markdown, or as JUnit XML."""
     audit = jobs.view(row_of(caller, jobs.AUDIT, id), Audit)
     return summaries.junit(audit) if format == "junit" else summaries.markdown(audit)

@@ -1,6 +1,7 @@
 """Routes for a project's API keys."""
 
 from litestar import Router
+from litestar.params import FromPath, JSONBody
 
 from reward_audit.api import routing
 from reward_audit.api.routing import Caller, Cursor, Limit, delete, get, post
@@ -10,7 +11,7 @@ from reward_audit_client.resources.keys import Key, KeyRequest
 
 
 @post(operation_id="create_key")
-def create_key(caller: Caller, data: KeyRequest) -> Key:
+def create_key(caller: Caller, data: JSONBody[KeyRequest]) -> Key:
     """Make a key in the caller's project. Its secret is in this answer only."""
     with caller.writing() as tenant:
         return keys.create(tenant, data)
@@ -22,13 +23,13 @@ def list_keys(caller: Caller, cursor: Cursor = None, limit: Limit = 50) -> Page[
 
 
 @get("/{id:str}", operation_id="get_key")
-def get_key(caller: Caller, id: str) -> Key:
+def get_key(caller: Caller, id: FromPath[str]) -> Key:
     with caller.reading() as tenant:
         return keys.view(tenant.get(tables.Key, id))
 
 
 @delete("/{id:str}", operation_id="revoke_key")
-def revoke_key(caller: Caller, id: str) -> None:
+def revoke_key(caller: Caller, id: FromPath[str]) -> None:
     with caller.writing() as tenant:
         keys.revoke(tenant, id)
 

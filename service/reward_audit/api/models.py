@@ -3,6 +3,7 @@
 import litestar
 import msgspec
 from litestar import Response, Router
+from litestar.params import FromPath, JSONBody
 
 from reward_audit.api import routing, uploads
 from reward_audit.api.access import AnyRequest
@@ -38,12 +39,12 @@ def list_models(
 
 
 @get("/{id:str}", operation_id="get_model")
-def get_model(caller: Caller, id: str) -> Model:
+def get_model(caller: Caller, id: FromPath[str]) -> Model:
     return catalogue.model_view(routing.found(caller, tables.Model, id))
 
 
 @get("/{id:str}/file", operation_id="download_model", media_type=BINARY)
-def download_model(caller: Caller, id: str) -> Response[bytes]:
+def download_model(caller: Caller, id: FromPath[str]) -> Response[bytes]:
     """The bytes that were uploaded."""
     with caller.reading() as tenant:
         row = catalogue.find(tenant, tables.Model, id)
@@ -53,7 +54,7 @@ def download_model(caller: Caller, id: str) -> Response[bytes]:
 
 
 @put("/{id:str}/signature", operation_id="set_signature")
-def set_signature(caller: Caller, id: str, data: Signature) -> Model:
+def set_signature(caller: Caller, id: FromPath[str], data: JSONBody[Signature]) -> Model:
     """Say how later audits must feed this model. An empty signature removes it."""
     with caller.writing() as tenant:
         row = catalogue.find(tenant, tables.Model, id)
@@ -62,7 +63,7 @@ def set_signature(caller: Caller, id: str, data: Signature) -> Model:
 
 
 @delete("/{id:str}", operation_id="delete_model")
-def delete_model(caller: Caller, id: str) -> None:
+def delete_model(caller: Caller, id: FromPath[str]) -> None:
     routing.remove(caller, tables.Model, id)
 
 

@@ -1,14 +1,13 @@
 """The pages that people read in a browser."""
 
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sa
 from litestar import MediaType, Response, Router
 from litestar.datastructures import State
-from litestar.enums import RequestEncodingType
-from litestar.params import Body
+from litestar.params import FromPath, FromQuery, URLEncodedBody
 from litestar.response import Redirect
 
 from reward_audit.api import access, problems
@@ -22,7 +21,7 @@ from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.audits import Audit
 
 ROWS = 50
-Form = Annotated[dict[str, Any], Body(media_type=RequestEncodingType.URL_ENCODED)]
+Form = URLEncodedBody[dict[str, Any]]
 
 
 def _html(content: str, status: int = 200) -> Response[str]:
@@ -91,17 +90,19 @@ def _job_page(caller: access.Caller, kind: str, id: str, download: bool) -> Resp
 
 
 @get("/audits/{id:str}")
-def audit(caller: Caller, id: str, download: bool = False) -> Response[str]:
+def audit(caller: Caller, id: FromPath[str], download: FromQuery[bool] = False) -> Response[str]:
     return _job_page(caller, jobs.AUDIT, id, download)
 
 
 @get("/feature-selections/{id:str}")
-def selection(caller: Caller, id: str, download: bool = False) -> Response[str]:
+def selection(
+    caller: Caller, id: FromPath[str], download: FromQuery[bool] = False
+) -> Response[str]:
     return _job_page(caller, jobs.SELECTION, id, download)
 
 
 @get("/sign-in")
-def sign_in_form(next: str = "/") -> Response[str]:
+def sign_in_form(next: FromQuery[str] = "/") -> Response[str]:
     return _html(rendering.page("sign_in", next=next, signed_out=True))
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
 import litestar
-from litestar.params import Dependency, Parameter
+from litestar.di import NamedDependency
+from litestar.params import QueryParameter, SkipValidation
 
 from reward_audit.api import access
 from reward_audit.storage import catalogue
@@ -23,11 +24,11 @@ get, post, put, delete = (
     for method in (litestar.get, litestar.post, litestar.put, litestar.delete)
 )
 
-Caller = Annotated[access.Caller, Dependency(skip_validation=True)]
-Name = Annotated[str, Parameter(min_length=1, max_length=200, pattern=PRINTABLE)]
-Filter = Annotated[str | None, Parameter(min_length=1, max_length=220, pattern=PRINTABLE)]
-Cursor = Annotated[str | None, Parameter(pattern="^[0-9a-f]{1,40}$")]
-Limit = Annotated[int, Parameter(ge=1, le=200)]
+Caller = NamedDependency[SkipValidation[access.Caller]]
+Name = Annotated[str, QueryParameter(min_length=1, max_length=200, pattern=PRINTABLE)]
+Filter = Annotated[str | None, QueryParameter(min_length=1, max_length=220, pattern=PRINTABLE)]
+Cursor = Annotated[str | None, QueryParameter(pattern="^[0-9a-f]{1,40}$")]
+Limit = Annotated[int, QueryParameter(ge=1, le=200)]
 
 
 def page(

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import anyio
 from litestar import Response, Router
 from litestar.openapi import ResponseSpec
-from litestar.params import Parameter
+from litestar.params import FromPath, QueryParameter
 
 from reward_audit.api import access
 from reward_audit.api.access import AnyRequest
@@ -19,7 +19,9 @@ from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.resources.uploads import Upload
 
 POLL_SECONDS = 0.02
-Wait = Annotated[int, Parameter(ge=0, le=60, description="Seconds to wait before answering 202.")]
+Wait = Annotated[
+    int, QueryParameter(ge=0, le=60, description="Seconds to wait before answering 202.")
+]
 STILL_READING = {202: ResponseSpec(Upload, generate_examples=False, description="Still being read")}
 
 
@@ -91,7 +93,7 @@ def _result(caller: access.Caller, upload: Upload) -> object:
 
 
 @get("/{id:str}", operation_id="get_upload")
-def get_upload(caller: Caller, id: str) -> Upload:
+def get_upload(caller: Caller, id: FromPath[str]) -> Upload:
     """Follow an upload that was answered with 202."""
     return _view(caller, id)
 
