@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from reward_audit.core.transitions import Array, Episodes, Progress, columns, ignore_progress
 
@@ -12,6 +13,7 @@ Likelihood = Literal["transitions", "states"]
 
 # A CPU tile stays in cache; a GPU wants few, large launches.
 TILE = {"cpu": 768, "cuda": 16384}
+SMALLEST_TILE = 128
 # The exponent x·y - |x|²/2 - |y|²/2 cancels, so float32 holds 1e-4 only near the origin.
 FLOAT32_SQUARED_NORM = 400.0
 
@@ -36,10 +38,26 @@ def log_density(
     norms, half, one = norms[order], -0.5 * norms[order], np.ones(count)
     left = torch.as_tensor(np.column_stack([scaled[order], half, one]), device=device)
     right = torch.as_tensor(np.column_stack([scaled[order], one, half]), device=device)
-    exact, fast = (left, right), (left.float(), right.float())
-
     tile = TILE[device.type]
-    sums = torch.zeros(count, dtype=torch.float64, device=device)
+    while True:
+        try:
+            sums = _kernel_sums(left, right, norms, tile, progress)
+            break
+        except torch.OutOfMemoryError:
+            if (tile := tile // 2) < SMALLEST_TILE:
+                raise
+
+    result = np.empty(count)
+    result[order] = sums.log().cpu().numpy()
+    return result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
+
+
+def _kernel_sums(
+    left: Tensor, right: Tensor, norms: Array, tile: int, progress: Progress
+) -> Tensor:
+    count = len(norms)
+    exact, fast = (left, right), (left.float(), right.float())
+    sums = left.new_zeros(count)
     for i in range(0, count, tile):
         # Points are sorted by norm, and two points far apart in norm have no kernel to speak of,
         # so the nearer tile decides the precision.
@@ -53,10 +71,7 @@ def log_density(
                 sums[j : j + tile] += kernel.sum(0)
             sums[i : i + tile] += kernel.sum(1)
         progress(1 - (1 - min(i + tile, count) / count) ** 2)
-
-    result = np.empty(count)
-    result[order] = sums.log().cpu().numpy()
-    return result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
+    return sums
 
 
 def step_log_probabilities(

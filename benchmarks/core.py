@@ -1,0 +1,103 @@
+"""The core on a host with only torch, numpy and scipy: agreement with the CPU, then speed.
+
+PYTHONPATH=service python -m benchmarks.core --device cuda
+"""
+
+import argparse
+import time
+
+import numpy as np
+import torch
+
+from reward_audit.core import density
+from reward_audit.core.coverage import action_coverage
+from reward_audit.core.formula import fit_formula
+from reward_audit.core.maxent import FeatureSpace, fit_to_background
+from reward_audit.core.selection import SelectionSettings, select_features
+from reward_audit.core.simplify import simplify_episodes
+from reward_audit.core.transitions import Episodes
+from reward_audit.core.unshaping import ShapingSpace
+from reward_audit.core.variables import Variables
+
+# Training is chaotic, so what an MLP decides agrees only in its quality.
+TOLERANCES = {
+    "costs": 0.1,
+    "coverage": 0.05,
+    "density": 1e-4,
+    "formula": 1e-4,
+    "scores": 1e-3,
+    "weights": 1e-4,
+}
+
+
+def walks(episodes, width, seed=0, length=200):
+    """A damped system under random pushes."""
+    rng = np.random.default_rng(seed)
+    actions = rng.normal(size=(length, episodes, 3)).astype(np.float32)
+    mixing, path = rng.normal(0, 0.1, (3, width)), [rng.normal(size=(episodes, width))]
+    for action in actions:
+        path.append(0.97 * path[-1] + 0.1 * np.sin(np.roll(path[-1], 1, axis=1)) + action @ mixing)
+    path = np.float32(path)
+    arrays = [
+        v.swapaxes(0, 1).reshape(episodes * length, -1) for v in (path[:-1], actions, path[1:])
+    ]
+    return Episodes(*arrays, np.zeros(episodes * length, bool), np.arange(episodes + 1) * length)
+
+
+def reward(batch):
+    shaping = 0.99 * np.sin(2 * batch.next_state[:, 0]) - np.sin(2 * batch.state[:, 0])
+    return np.float64(batch.state[:, 1] - batch.action[:, 0] ** 2 + 5 * shaping)
+
+
+def results(device):
+    """One figure or more from every part of the core that takes a device."""
+    data, other = walks(15, 4), walks(15, 4, seed=1)
+    space = ShapingSpace(data, 0.99, 0, device)
+    variables = Variables.of(data, "state", "action")
+    formula = fit_formula(space.remove(reward(data)), data, variables, space, 0, device)
+    kinds = [("polynomial", "f_test"), ("rbf", "f_test"), ("fourier", "mutual_information")]
+    selections = [select_features(data, SelectionSettings(3, f, score=s), device) for f, s in kinds]
+    features = FeatureSpace.over(
+        tuple(each.feature for each in selections[0].features), data, other
+    )
+    return {
+        "costs": [r.after for r in simplify_episodes(data, reward(data), reward, 0.99, 0, device)],
+        "coverage": [action_coverage(data, 0, device)],
+        "density": density.log_density(data.state, 0.3, device),
+        "formula": [term.weight.value for term in formula.terms],
+        "scores": [each.score for selection in selections[:2] for each in selection.features],
+        "weights": fit_to_background(features, data, other, 20, device),
+    }
+
+
+def disagreements(found):
+    expected = results(torch.device("cpu"))
+    return [
+        name
+        for name, tolerance in TOLERANCES.items()
+        if np.shape(found[name]) != np.shape(expected[name])
+        or not np.allclose(found[name], expected[name], rtol=tolerance, atol=1e-4)
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", type=torch.device, default="cuda")
+    parser.add_argument("--transitions", type=int, default=1_000_000)
+    args = parser.parse_args()
+    if wrong := disagreements(results(args.device)):
+        raise SystemExit(f"{args.device} disagrees with the CPU on {wrong}")
+    print(f"{args.device} agrees with the CPU")
+    data = walks(args.transitions // 200, 11)
+    pairs = np.hstack([data.state, data.next_state]) / data.state.std()
+    for name, job in {
+        "density": lambda: density.log_density(pairs, density.silverman(*pairs.shape), args.device),
+        "four costs": lambda: simplify_episodes(data, reward(data), reward, 0.99, 0, args.device),
+    }.items():
+        started = time.perf_counter()
+        job()
+        print(f"{name}, {len(data):,} transitions: {time.perf_counter() - started:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

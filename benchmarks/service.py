@@ -1,0 +1,120 @@
+"""Whole jobs through a running service. Peak memory is that of the job's own process."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import sqlalchemy as sa
+
+from benchmarks.measuring import Row, expert_rollouts, forget_peak, memory_mb
+from reward_audit import demo
+from reward_audit.storage import tables
+from tests.support.deployment import Deployment, job_processes
+from tests.support.files import Files, flat
+from tests.support.servers import until
+
+
+@contextmanager
+def _serving():
+    with TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
+        deployment.configure(project_requests_per_second=10**6)
+        process, files = deployment.serve(), Files(Path(folder))
+        with deployment.client() as client:
+            client.models.upload(files.good)  # So that the worker is up.
+            yield deployment, process, client, files
+
+
+def _timed(name, process, job):
+    peaks, done = [0.0], threading.Event()
+
+    def watch():
+        while not done.wait(0.05):
+            with suppress(OSError, TypeError):
+                peaks.extend(memory_mb(pid=pid) for pid in job_processes(process))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(watch)
+        started = time.perf_counter()
+        try:
+            quality = job()
+        finally:
+            done.set()
+        return Row(name, time.perf_counter() - started, max(peaks), quality)
+
+
+def audits(samples):
+    data = flat(expert_rollouts(samples, "Hopper", 30_000, noise=0.5))
+    with _serving() as (_, process, client, files):
+        graph = (
+            samples / "models/hopper_drlhp.onnx"
+            if samples
+            else files.save("m.onnx", demo.reward(-2))
+        )
+        model = client.models.upload(graph)
+
+        def audit(name, model, dataset):
+            def job():
+                found = client.audits.create(model, dataset, reuse=False).wait()
+                return f"{found.verdict}; simplify {found.timings['simplify']:.1f} s"
+
+            return _timed(name, process, job)
+
+        tiny = client.datasets.upload({name: values[:400] for name, values in files.arrays.items()})
+        rows = [audit("a tiny audit, 400 transitions", "good", tiny) for _ in range(5)]
+        yield sorted(rows, key=lambda row: row.seconds)[2]
+        for copies in (1, 10, 100, 167):
+            path = files.save("d.npz", {k: np.concatenate([v] * copies) for k, v in data.items()})
+            size = f"{len(data['actions']) * copies:,} transitions"
+            yield _timed(
+                f"loading {size}",
+                process,
+                lambda p=path, n=size: client.datasets.upload(p, n).format,
+            )
+            if copies <= 100:
+                yield audit(f"the default audit, {size}", model, size)
+        report = client.audits.report(next(client.audits.list()).id, files.folder / "report.html")
+        yield Row("the last audit's report", 0, 0, f"{report.stat().st_size / 1e6:.1f} MB")
+
+
+def status_reads(samples):
+    with _serving() as (deployment, process, client, files):
+        audit = client.audit(files.good, files.data)
+        with deployment.backend() as backend, backend.session() as session:
+            row = (
+                session.execute(sa.select(tables.Job.__table__).filter_by(id=audit.id))
+                .mappings()
+                .one()
+            )
+            ids = [tables.new_id() for _ in range(10_000)]
+            session.execute(
+                sa.insert(tables.Job), [{**row, "id": id, "idempotency_key": id} for id in ids]
+            )
+        job = client.audits.create(client.models.upload(files.endless), "pendulum")
+        until(lambda: job.refresh().stage)
+        forget_peak(process.pid)
+        before, times, block = memory_mb("VmRSS", process.pid), [], os.urandom(10**6)
+        with ThreadPoolExecutor(1) as pool, deployment.http() as http, deployment.http() as other:
+            upload = pool.submit(
+                other.post, "/v1/datasets?name=large&wait=0", content=(block for _ in range(500))
+            )
+            while not upload.done():
+                started = time.perf_counter()
+                http.get(f"/v1/audits/{ids[len(times) * 37 % len(ids)]}").raise_for_status()
+                times.append(time.perf_counter() - started)
+            upload.result().raise_for_status()
+        job.cancel()
+        quality = (
+            f"{len(times)} reads beside a job and a 500 MB upload; memory is what the API added"
+        )
+        added = memory_mb(pid=process.pid) - before
+        yield Row(
+            "status read among 10,000, 99th percentile",
+            float(np.quantile(times, 0.99)),
+            added,
+            quality,
+        )

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+from benchmarks import core
+from reward_audit.core import density
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_cuda_agrees_with_the_cpu():
+    assert core.disagreements(core.results(torch.device("cuda"))) == []
+
+
+class LikeAGpu(TorchFunctionMode):
+    """Only what `.cpu()` has just returned may become an array."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        if function in (torch.Tensor.numpy, torch.Tensor.__array__):
+            assert args[0] is self.copied
+        result = function(*args, **kwargs or {})
+        self.copied = result if function is torch.Tensor.cpu else None
+        return result
+
+
+def test_every_tensor_is_made_on_the_device_that_was_asked_for():
+    # A tensor made with no device lands on `meta`, and cannot mix with the others.
+    with torch.device("meta"), LikeAGpu():
+        found = core.results(CPU)
+    assert core.disagreements(found) == []
+
+
+class SmallMemory(TorchFunctionMode):
+    def __init__(self, numbers):
+        self.numbers = numbers
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        if isinstance(result, torch.Tensor) and result.numel() > self.numbers:
+            raise torch.OutOfMemoryError
+        return result
+
+
+def test_out_of_memory_means_a_smaller_tile_and_then_a_failure():
+    points = np.random.default_rng(0).normal(size=(1000, 3))
+    with SmallMemory(200**2):
+        found = density.log_density(points, 0.5, CPU)
+    assert found == pytest.approx(density.log_density(points, 0.5, CPU), abs=1e-5)
+    with SmallMemory(100**2), pytest.raises(torch.OutOfMemoryError):
+        density.log_density(points, 0.5, CPU)
