@@ -40,13 +40,13 @@ def grids(samples):
             return -abs(states // size - goal // size) - abs(states % size - goal % size)
 
         rewards = (table.state == goal) + shaping(nearness, table, GAMMA)
-        found, seconds, peak = measured(lambda: simplify_table(table, rewards, GAMMA))  # noqa: B023
+        found, seconds, peak = measured(lambda: simplify_table(table, rewards, GAMMA))
         row = Row(f"four costs, {size} x {size} grid", seconds, peak)
         row.quality = f"sparse_l1 {found[0].after:.3g}"
         if size == 10:
             costs, row.baseline_seconds, _ = measured(
                 lambda: recipe.on_table(table, rewards, GAMMA)
-            )  # noqa: B023
+            )
             row.quality = _costs(found, costs)
         yield row
 
@@ -83,16 +83,16 @@ def log_probabilities(samples):
     asked = np.random.default_rng(0).choice(len(data), QUERIES, replace=False)
     baseline = products = error = 0
     for points, ours in ((pairs[:, :11], first), (pairs, first + steps)):
-        peer, fitting, _ = measured(lambda: KernelDensity(bandwidth="silverman").fit(points))  # noqa: B023
+        peer, fitting, _ = measured(lambda: KernelDensity(bandwidth="silverman").fit(points))
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             shares = np.array_split(points[asked], 10)
             theirs, asking, _ = measured(
                 lambda: np.concatenate(list(pool.map(peer.score_samples, shares)))
-            )  # noqa: B023
+            )
         baseline += fitting + asking * len(data) / QUERIES
         error = max(error, np.abs(theirs - ours[asked]).max())
         tile = torch.rand(density.TILE["cpu"], points.shape[1] + 2)
-        products += measured(lambda: tile @ tile.T, 200)[1] * (len(data) / len(tile)) ** 2 / 2  # noqa: B023
+        products += measured(lambda: tile @ tile.T, 200)[1] * (len(data) / len(tile)) ** 2 / 2
     quality = f"largest difference {error:.1e}; {seconds / products:.1f} x its bare products"
     yield Row(f"log-probabilities, {len(data):,} Hopper steps", seconds, peak, quality, baseline)
     yield Row(

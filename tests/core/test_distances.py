@@ -58,10 +58,9 @@ def test_regret_matches_a_search_of_every_policy(seed):
 
     def returns(rewards):
         paid = table.expected(rewards)
-        return np.array([
-            table.initial @ np.linalg.solve(np.eye(table.states) - 0.9 * moves[states, p], paid[states, p])
-            for p in product(range(table.actions), repeat=table.states)
-        ])  # fmt: skip
+        policies = np.array(list(product(range(table.actions), repeat=table.states)))
+        system = np.eye(table.states) - 0.9 * moves[states, policies]
+        return np.linalg.solve(system, paid[states, policies, None])[..., 0] @ table.initial
 
     real = returns(true)
     expected = (real.max() - real[returns(learned).argmax()]) / np.ptp(real)

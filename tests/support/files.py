@@ -42,7 +42,8 @@ ENDLESS = model(
     """yes = Constant <value = bool {1}> ()
     most = Constant <value = int64 {9000000000000000000}> ()
     start = ReduceMean <axes = [1], keepdims = 0> (state)
-    reward = Loop(most, yes, start) <body = turn (int64 i, bool go, float[n] x) => (bool on, float[n] y) {
+    reward = Loop(most, yes, start) <body = turn
+        (int64 i, bool go, float[n] x) => (bool on, float[n] y) {
         on = Identity(go)
         y = Cos(x)
     }>""",

@@ -28,7 +28,7 @@ def read(path, **options):
 
 
 def run(kind, request, inputs, saved=None, on_save=None):
-    """Returns the job's resource and its files. `saved` is the (result, files) of an earlier try."""
+    """The job's resource and its files. `saved` is the (result, files) of an earlier try."""
     result, files = saved or ({}, {})
     files = dict(files)
     with TemporaryDirectory() as name:

@@ -1,4 +1,4 @@
-"""Every accepted job ends exactly once, with the result of an undisturbed run or a clear failure."""
+"""Every accepted job ends once, with the result of an undisturbed run or a clear failure."""
 
 import hashlib
 import os
@@ -130,7 +130,8 @@ def test_a_job_queued_under_one_version_finishes_under_the_next(deployment, file
             ("methods.py", 'METHOD_VERSION = "', 'METHOD_VERSION = "next '),
             ("worker/main.py", "await step(job_id)", "return await step(job_id)"),
         ):
-            assert old in (text := (newer / file).read_text())
+            text = (newer / file).read_text()
+            assert old in text
             (newer / file).write_text(text.replace(old, new))
         deployment.worker(PYTHONPATH=str(newer.parent))
         assert job.wait(300).method_version.startswith("next")

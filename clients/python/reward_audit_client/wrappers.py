@@ -52,6 +52,9 @@ class RecordDataset(_Remembering):
     def dataset(self) -> dict[str, list[Any]]:
         return {name: [row[k] for row in self._rows] for k, name in enumerate(FIELDS)}
 
+    def clear(self) -> None:
+        self._rows = []
+
     def save(self, path: str | Path) -> Path:
         arrays.save(self.dataset, Path(path))
         return Path(path)

@@ -50,7 +50,7 @@ def report_of(caller: access.Caller, row: tables.Job) -> rendering.Report:
 
 def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
     resource = RESOURCES[kind]
-    view = partial(jobs.view, resource=resource)
+    view: Any = partial(jobs.view, resource=resource)
 
     @post(operation_id=f"create_{kind}", status_code=202)
     def create(
@@ -58,7 +58,7 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
     ) -> resource:  # type: ignore[valid-type]
         """Queue the job. Identical work is answered from its stored result."""
         with caller.writing() as tenant:
-            return view(submissions.submit(tenant, data, idempotency_key))
+            return view(submissions.submit(tenant, data, idempotency_key))  # type: ignore[no-any-return]
 
     @get(operation_id=f"list_{kind}s")
     def listed(
@@ -71,12 +71,12 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
 
     @get("/{id:str}", operation_id=f"get_{kind}")
     def show(caller: Caller, id: FromPath[str]) -> resource:  # type: ignore[valid-type]
-        return view(row_of(caller, kind, id))
+        return view(row_of(caller, kind, id))  # type: ignore[no-any-return]
 
     @post("/{id:str}/cancel", operation_id=f"cancel_{kind}", status_code=200)
     def cancel(caller: Caller, id: FromPath[str]) -> resource:  # type: ignore[valid-type]
         """Cancelling a job that has ended changes nothing."""
-        return view(jobs.cancel(caller.backend, caller.project, id, kind))
+        return view(jobs.cancel(caller.backend, caller.project, id, kind))  # type: ignore[no-any-return]
 
     @delete("/{id:str}", operation_id=f"delete_{kind}")
     def remove(caller: Caller, id: FromPath[str]) -> None:

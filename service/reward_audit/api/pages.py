@@ -35,7 +35,7 @@ def _version(tenant: Tenant, model: tables.Model) -> Version:
     query = tenant.select(tables.Job, status="succeeded").where(tables.Job.id.in_(used))
     judged = query.where(tables.Job.result["verdict"].as_string().is_not(None))
     audit = tenant.session.scalar(judged.limit(1)) or tenant.session.scalar(query.limit(1))
-    return Version(catalogue.model_view(model), audit and jobs.view(audit, Audit))
+    return Version(catalogue.model_view(model), jobs.view(audit, Audit) if audit else None)
 
 
 @get("/")

@@ -19,10 +19,10 @@ T = TypeVar("T")
 BINARY = "application/octet-stream"
 
 # Storage blocks, so handlers run on threads.
-get, post, put, delete = (
-    partial(method, sync_to_thread=True)
-    for method in (litestar.get, litestar.post, litestar.put, litestar.delete)
-)
+get = partial(litestar.get, sync_to_thread=True)
+post = partial(litestar.post, sync_to_thread=True)
+put = partial(litestar.put, sync_to_thread=True)
+delete = partial(litestar.delete, sync_to_thread=True)
 
 Caller = NamedDependency[SkipValidation[access.Caller]]
 Name = Annotated[str, QueryParameter(min_length=1, max_length=200, pattern=PRINTABLE)]

@@ -23,7 +23,9 @@ SAME = 0.005  # A difference under this share of the reward's size is not worth 
 
 
 def compare(subject: Subject) -> Comparison:
-    found = {"distance": subject.compared and subject.compared.distance, "epic": _epic(subject)}
+    found = {"epic": _epic(subject)}
+    if subject.compared:
+        found["distance"] = subject.compared.distance
     if isinstance(subject.data, Table):
         found["dard"] = _dard(subject, distances.table_dynamics(subject.data))
         found["starc"] = _starc_on_table(subject)
@@ -35,7 +37,7 @@ def compare(subject: Subject) -> Comparison:
     intervals = {
         name: Interval(each.value, each.low, each.high)
         for name, each in found.items()
-        if each is not None and np.isfinite([each.value, each.low, each.high]).all()
+        if np.isfinite([each.value, each.low, each.high]).all()
     }
     return Comparison(**intervals, difference=_difference(subject) if subject.compared else None)
 

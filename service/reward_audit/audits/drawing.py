@@ -1,4 +1,4 @@
-"""Pick what a report will show: a few episodes, a grid, a map, and the transitions that stand out."""
+"""What a report will show: a few episodes, a grid, a map, and transitions that stand out."""
 
 from collections.abc import Iterator
 

@@ -35,7 +35,8 @@ def open_subject(
         data = _generated(task, request, simulator, outbox)
 
     def reward(role: str) -> OnnxReward:
-        graph, counts = onnx_file.load(Path(task.folder, role)), simulator and simulator.counts
+        graph = onnx_file.load(Path(task.folder, role))
+        counts = simulator.counts if simulator else None
         try:
             return OnnxReward(graph, data, task.inputs[role].signature, counts, task.device)
         except InputError as error:

@@ -35,7 +35,7 @@ EQUIVALENT = 0.02  # Rewards this close differ by rounding, and by what projecti
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Some transitions, the model's rewards on them, and their rows in the dataset (-1 if added)."""
+    """Transitions, the model's rewards on them, and their rows in the dataset (-1 if added)."""
 
     data: Episodes | Table
     rewards: Array
@@ -186,7 +186,7 @@ class Subject:
     @cached_property
     def other(self) -> "Subject | None":
         """The reference as a subject of its own, on the same rows."""
-        return self.reference and replace(self, model=self.reference, reference=None)
+        return replace(self, model=self.reference, reference=None) if self.reference else None
 
     @cached_property
     def shared(self) -> tuple[ShapingSpace, Array, Array]:

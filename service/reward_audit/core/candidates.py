@@ -57,7 +57,8 @@ def polynomial(windows: Windows, degree: int, rng: np.random.Generator) -> Itera
             sums = (rest * z[..., list(prefix)].prod(-1, keepdim=True)).mT @ rest
             i, j = np.triu_indices(width - first)
             features: list[Feature] = [
-                monomial(*prefix, first + a, first + b) for a, b in zip(i, j, strict=True)
+                monomial(*prefix, first + a, first + b)
+                for a, b in zip(i.tolist(), j.tolist(), strict=True)
             ]
             yield features, sums[:, i, j]
 

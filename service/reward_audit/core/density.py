@@ -49,7 +49,9 @@ def log_density(
 
     result = np.empty(count)
     result[order] = sums.log().cpu().numpy()
-    return result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
+    return np.asarray(
+        result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
+    )
 
 
 def _kernel_sums(

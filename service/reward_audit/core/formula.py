@@ -81,9 +81,13 @@ def candidates(variables: Variables) -> list[Monomial]:
 
 
 def fit_formula(
-    target: Array, data: Batch, variables: Variables, space: ShapingSpace, seed: int,
+    target: Array,
+    data: Batch,
+    variables: Variables,
+    space: ShapingSpace,
+    seed: int,
     device: torch.device,
-) -> Formula:  # fmt: skip
+) -> Formula:
     """`target` is the reward on `data`, with the shapings of `space` already removed."""
     features = candidates(variables)
     row = np.asfortranarray(variables(data)) if len(features) > 1 else np.zeros((len(data), 0))
@@ -150,7 +154,7 @@ def _unshaped(
 
 
 def _grams(design: Array, groups: Array | None, seed: int, device: torch.device) -> list[Array]:
-    """The design's products over the episodes to fit, choose and report on; a table is all three."""
+    """The design's products over the episodes to fit, choose and report on; a table is each."""
 
     def gram(rows: Array) -> Array:
         total = torch.zeros((design.shape[1],) * 2, dtype=torch.float64, device=device)

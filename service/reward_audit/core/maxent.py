@@ -49,9 +49,12 @@ class FeatureSpace:
 
 
 def fit_to_background(
-    space: FeatureSpace, demonstrations: Episodes, background: Episodes, window: int,
+    space: FeatureSpace,
+    demonstrations: Episodes,
+    background: Episodes,
+    window: int,
     device: torch.device,
-) -> Array:  # fmt: skip
+) -> Array:
     """θ of unit length that makes demonstrated windows likeliest among all windows.
 
     The partition function is a mean over background and demonstrations, half each. That makes the

@@ -71,7 +71,7 @@ def simplify_episodes(
     if data.discrete_states:
         search.tables()
     else:
-        search.polynomials(model and Probe.of(model, parts.fit.data, seed), device)
+        search.polynomials(Probe.of(model, parts.fit.data, seed) if model else None, device)
         progress(0.25)
         search.networks(seed, device, lambda done: progress(0.25 + 0.75 * done))
     return [

@@ -52,7 +52,7 @@ class Simulator:
                 "invalid_request", f"{self.id} does not take these options: {reason}."
             ) from error
         if isinstance(env.observation_space, gym.spaces.Tuple):
-            sizes = np.array([part.n for part in env.observation_space], np.float32)  # type: ignore[attr-defined]
+            sizes = np.array([part.n for part in env.observation_space], np.float32)
             box = gym.spaces.Box(np.zeros_like(sizes), sizes - 1)
             return gym.wrappers.TransformObservation(env, lambda o: np.array(o, np.float32), box)
         return env
@@ -175,7 +175,7 @@ class Simulator:
                     action = _act(env.action_space, state, policy, level, rng)
                     successor, reward, done, timeout, _ = env.step(action)
                     rows.append((state, action, successor, done, reward))
-                    state, over = successor, done or timeout
+                    state, over = successor, bool(done or timeout)
                 lengths.append(len(rows) - start)
                 progress(min(1.0, len(rows) / steps))
         states, actions, successors, ends, rewards = map(np.array, zip(*rows, strict=True))

@@ -78,8 +78,9 @@ class Stepper:
         return Replay(moves, bool(error.mean() <= 0.02 * np.abs(data.logged).mean()))
 
     def branches(self, starts: Array, actions: Array) -> Episodes:
-        """An episode from each start, by its own row of `actions`, until they run out or it ends."""
-        rows, lengths = [], []
+        """An episode from each start, by its own row of `actions`, until those or it end."""
+        rows: list[tuple[Any, ...]] = []
+        lengths = []
         for state, planned in zip(starts, actions, strict=True):
             self._set(state)
             first = len(rows)

@@ -49,7 +49,7 @@ def curves(kept: Curves, cost: str) -> Any:
     where = [f"step {step}" for step in kept.steps] if kept.episodes else None
     traces = [
         go.Scatter(
-            y=np.float32(kept.rewards[name]),
+            y=np.array(kept.rewards[name], np.float32),
             name=label,
             text=where,
             mode="lines",
@@ -70,14 +70,21 @@ def grid(kept: GridRewards, name: str) -> Any:
     down, right = np.mgrid[:pixels, :pixels] - pixels // 2
     move = np.where(abs(down) >= abs(right), np.where(down < 0, 1, 2), np.where(right < 0, 3, 4))
     move[np.hypot(down, right) < pixels / 5] = 0
-    rewards = np.float32(kept.rewards[name]).reshape(size, size, MOVES)
+    rewards = np.array(kept.rewards[name], np.float32).reshape(size, size, MOVES)
     z = rewards[:, :, move].swapaxes(1, 2).reshape(size * pixels, -1)
     start, step = 0.5 / pixels - 0.5, 1 / pixels
     hover = "row %{y:.0f}, column %{x:.0f}: %{z:.3g}<extra></extra>"
     heatmap = go.Heatmap(
-        z=z, x0=start, dx=step, y0=start, dy=step, zmid=0, colorscale="RdBu", hovertemplate=hover,
+        z=z,
+        x0=start,
+        dx=step,
+        y0=start,
+        dy=step,
+        zmid=0,
+        colorscale="RdBu",
+        hovertemplate=hover,
         colorbar={"thickness": 10},
-    )  # fmt: skip
+    )
     figure = _figure([heatmap], "column", "row", 340)
     figure.update_yaxes(autorange="reversed", scaleanchor="x", constrain="domain")
     return figure.update_xaxes(constrain="domain")
@@ -85,9 +92,14 @@ def grid(kept: GridRewards, name: str) -> Any:
 
 def potential(kept: PotentialMaps, cost: str) -> Any:
     heatmap = go.Heatmap(
-        z=kept.values[cost], x=kept.x, y=kept.y, colorscale="Viridis", colorbar={"thickness": 10},
-        hoverongaps=False, name="Φ",
-    )  # fmt: skip
+        z=kept.values[cost],
+        x=kept.x,
+        y=kept.y,
+        colorscale="Viridis",
+        colorbar={"thickness": 10},
+        hoverongaps=False,
+        name="Φ",
+    )
     return _figure([heatmap], _text(kept.labels[0]), _text(kept.labels[1]))
 
 

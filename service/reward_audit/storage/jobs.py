@@ -43,7 +43,7 @@ def view(row: tables.Job, resource: type[Resource]) -> Resource:
 def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None = None) -> list[str]:
     """End a job, once. Returns the objects that it no longer needs."""
     row.status, row.stage, row.finished_at = status, None, tables.now()
-    row.error = error and msgspec.to_builtins(error)
+    row.error = msgspec.to_builtins(error)
     tally = Tally()
     tally.count("jobs_total", kind=row.kind, status=status)
     if status == "succeeded":

@@ -71,7 +71,7 @@ async def _run_in_time(attempt: Attempt, sandbox: Sandbox) -> Problem | None:
             return Problem(
                 code="timeout",
                 detail=f"The job was stopped at its limit of {seconds:g} s. Check that the model "
-                f"does not loop, use less data, or raise REWARD_AUDIT_{length.upper()}_JOB_SECONDS.",
+                f"does not loop, use less data or raise REWARD_AUDIT_{length.upper()}_JOB_SECONDS.",
             )
 
 

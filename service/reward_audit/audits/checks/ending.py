@@ -65,11 +65,9 @@ def early_termination(subject: Subject) -> Check:
     checks = [_weigh(subject, data, case) for case in cases]
     neither = _passed("Ending is neither clearly good nor bad here; the distance covers it.")
     check = max(checks, key=lambda each: SEVERITY.index(each.status), default=neither)
-    if check.status != "pass" and not subject.spec.ending and len(ends):
-        if all(each.equivalent for each in subject.yardsticks):
-            return _passed(
-                f"The reward is equivalent to {subject.yardsticks[0].name}, endings too."
-            )
+    excused = not subject.spec.ending and all(each.equivalent for each in subject.yardsticks)
+    if check.status != "pass" and excused and len(ends):
+        return _passed(f"The reward is equivalent to {subject.yardsticks[0].name}, endings too.")
     if check.status == "pass" and len(ends) == 0 and _reads_successor(subject, data.select(long)):
         raise CannotRun(
             "The data holds no terminal state, and what ending pays depends on it. Record "
@@ -142,7 +140,7 @@ def _weigh(subject: Subject, data: Episodes, case: _Case) -> Check:
     check.message = (
         f"The reward {FAULTS[case.sign]}. {context}, yet on long episodes {measured}."
         if status == "fail"
-        else f"{context}, and the gain from going on may have either sign ({low:.3g} to {high:.3g})."
+        else f"{context}, and going on may pay more or less ({low:.3g} to {high:.3g})."
     ) + (
         f" Adding {check.constant:.3g} to every step would remove the incentive on these "
         "episodes; it may not repair the reward."

@@ -53,16 +53,15 @@ class Limit:
             "inconclusive": f" Its interval, {measured.low:.3g} to {measured.high:.3g}, straddles "
             f"the limit of {level or 0:.3g}: add episodes.",
         }[status]
-        interval = (
-            {"low": measured.low, "high": measured.high} if measured.low < measured.high else {}
-        )
+        if measured.low < measured.high:
+            evidence |= {"low": measured.low, "high": measured.high}
         return Check(
             name=name,
             status=status,
             message=message,
             value=measured.value,
             threshold=level,
-            **(interval | evidence),
+            **evidence,
         )
 
 

@@ -31,9 +31,9 @@ def stated(subject: Subject) -> Iterator[tuple[str, Callable[[], Check]]]:
                 wanted.append((f"{key}:{name}", getattr(rule, key), partial(measure, name), what))
         if rule.sign:
             yield f"sign:{name}", partial(_sign, subject, name, rule.sign)
-    for name, level, each, what in wanted:
-        if level is not None:
-            yield name, partial(_within, subject, name, level, each, what)
+    for name, limit, each, what in wanted:
+        if limit is not None:
+            yield name, partial(_within, subject, name, limit, each, what)
     for name in spec.must_not_matter:
         yield f"must_not_matter:{name}", partial(_must_not_matter, subject, name)
 
@@ -73,7 +73,7 @@ def _term(name: str, subject: Subject) -> formula.Term:
     names, labels = variables.names, subject.naming.labels(variables)
     feature = known[index_of(name, [f.name(names) for f in known], [f.name(labels) for f in known])]
     fitted = _fitted(subject)
-    features = list(dict.fromkeys([*fitted.reward.features, feature]))
+    features = list(dict.fromkeys([*(term.feature for term in fitted.terms), feature]))
     row = variables(subject.sample.data)
     terms = formula.weigh(features, subject.residual, row, subject.space, fitted.r2, subject.seed)
     return next(term for term in terms if term.feature == feature)

@@ -73,8 +73,8 @@ def parity(subject: Subject) -> Check:
             np.array(values, like.dtype).reshape(count, *like.shape[1:])
             for values, like in zip(given, subject.data.arrays, strict=True)
         ]
-    except (ValueError, OverflowError) as error:
-        raise CannotRun("The model's parity pairs do not have this dataset's shapes.") from error
+    except (ValueError, OverflowError) as cause:
+        raise CannotRun("The model's parity pairs do not have this dataset's shapes.") from cause
     expected = np.array(pairs.reward)
     error = float(np.abs(subject.model(Batch(*arrays)) - expected).max())
     tolerance = _tolerance(subject, expected)

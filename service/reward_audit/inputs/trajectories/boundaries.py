@@ -1,5 +1,7 @@
 """Find what a recording does between episodes: junk rows, borrowed states, unmarked resets."""
 
+from typing import Any
+
 import numpy as np
 
 from reward_audit.core.transitions import Array, columns, is_discrete
@@ -10,7 +12,7 @@ NEARLY_ALL = 0.9
 
 def same(a: Array, b: Array) -> Array:
     """Which rows are equal, but for the rounding of a float32 or of a short decimal."""
-    parts = [np.zeros(0, bool)]
+    parts: list[Any] = [np.zeros(0, bool)]
     for i in range(0, len(a), CHUNK):
         x, y = columns(a[i : i + CHUNK]), columns(b[i : i + CHUNK])
         equal = np.array_equal(x, y) or a.dtype.kind != "f"

@@ -41,7 +41,7 @@ def read(path: Path, options: ReadOptions) -> tuple[str, Steps]:
     names = [name for members in fields.values() for name in members]
     if repeated := [name for name, count in Counter(header).items() if count > 1 and name in names]:
         raise invalid(f"The header on line {line} has {listed(repeated)} more than once.")
-    flags = {name for k in ("terminals", "timeouts", "dones") for name in fields.get(k, ())}  # type: ignore[call-overload]
+    flags = {name for k in ("terminals", "timeouts", "dones") for name in fields.get(k, ())}
     numbers = _Numbers()
     parts: dict[str, list[Array]] = {name: [] for name in names}
     size = 0

@@ -45,7 +45,8 @@ def read(path: Path, options: ReadOptions, scratch: Path) -> tuple[str, Recordin
             archives.refuse_pickle(path, CONVERT)
             with zipfile.ZipFile(path) as archive:
                 archives.check(archive, MAX_BYTES)
-                archive.extractall(scratch, filter(_wanted, archive.namelist()))
+                wanted = [name for name in archive.namelist() if not archives.is_clutter(name)]
+                archive.extractall(scratch, wanted)
             path = scratch
         name, steps = _read(path, options)
     except (InputError, MemoryError):
@@ -59,10 +60,6 @@ def read(path: Path, options: ReadOptions, scratch: Path) -> tuple[str, Recordin
             f"The file is damaged or cut short ({type(error).__name__}: {reason}). Save it again."
         ) from error
     return name, *assemble(steps, options)
-
-
-def _wanted(name: str) -> bool:
-    return not archives.is_clutter(name)
 
 
 def _read(path: Path, options: ReadOptions) -> tuple[str, Steps]:

@@ -54,7 +54,7 @@ def _arrays(file: Any) -> Arrays:
 
     for name, link in links:
         # A soft link is skipped unresolved: its target is listed itself, or is not in this file.
-        item = file[name] if isinstance(link, h5py.HardLink) else None
+        item: Any = file[name] if isinstance(link, h5py.HardLink) else None
         dataset = isinstance(item, h5py.Dataset)
         if isinstance(link, h5py.ExternalLink) or (dataset and (item.external or item.is_virtual)):
             raise InputError(

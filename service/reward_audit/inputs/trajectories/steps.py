@@ -103,9 +103,8 @@ def concatenate(parts: list[Steps]) -> Steps:
         for part in parts
     }
     if len(layouts) > 1:
-        raise invalid(
-            f"The episodes or files do not all hold the same arrays: {' and '.join(sorted(layouts)[:2])}."
-        )
+        first_two = " and ".join(sorted(layouts)[:2])
+        raise invalid(f"The episodes or files do not all hold the same arrays: {first_two}.")
     arrays = {name: np.concatenate([p.arrays[name] for p in parts]) for name in parts[0].arrays}
     numbers, first = [], 0
     for part in parts:

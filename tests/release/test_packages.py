@@ -1,0 +1,96 @@
+"""Install the packages as users would, in clean environments outside the checkout."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.servers import free_port, until
+
+ROOT = Path(__file__).parents[2]
+
+
+def shell(command, folder, **environment):
+    path = f"{folder}/venv/bin:{os.environ['PATH']}"
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=os.environ | {"PATH": path} | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def clean(tmp_path):
+    """A new virtual environment, and a clone of the last commit."""
+    shell(
+        f"{shlex.quote(sys.executable)} -m venv venv && git clone -q {shlex.quote(str(ROOT))} source",
+        tmp_path,
+    )
+    yield tmp_path
+    shutil.rmtree(tmp_path / "venv")
+
+
+def test_the_root_wheel_needs_all_that_the_client_does():
+    root, client = (
+        tomllib.loads((p / "pyproject.toml").read_text())["project"]
+        for p in (ROOT, ROOT / "clients/python")
+    )
+    assert set(client["dependencies"]) < set(root["dependencies"])
+    assert client["version"] == root["version"]
+
+
+@pytest.mark.release
+def test_the_images_own_commands_and_a_git_install_each_run_the_demo(clean):
+    text = (
+        (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("/wheels", f"{clean}/wheels")
+    )
+    stages = {
+        m[1]: m[2] for m in re.finditer(r"^FROM .* AS (\w+)\n((?:(?!FROM).*\n)*)", text, re.M)
+    }
+    build, install = (re.search("^RUN (.*)", stages[name], re.M)[1] for name in ("wheel", "cpu"))
+    shell(f"cd source && {build} && cp constraints.txt ../wheels", clean)
+    shell(install, clean, TORCH_INDEX="")  # From the index that pip is set up for.
+    assert "Verdict: pass" in shell("reward-audit demo", clean)
+
+    port = str(free_port())
+    words = [
+        w
+        for key in ("ENTRYPOINT", "CMD")
+        for w in json.loads(re.search(f"^{key} (.*)", text, re.M)[1])
+    ]
+    program, *arguments = [{"0.0.0.0": "127.0.0.1", "8000": port}.get(word, word) for word in words]
+    environment = {"REWARD_AUDIT_DATA_DIR": str(clean / "data")}
+    with subprocess.Popen(
+        [clean / "venv/bin" / program, *arguments], env=environment, cwd=clean
+    ) as service:
+        try:
+            for path in ("ready", "sign-in", "static/page.js"):
+                assert until(lambda: httpx.get(f"http://127.0.0.1:{port}/{path}")).is_success  # noqa: B023
+        finally:
+            service.terminate()
+
+    shell(f"pip uninstall -qy reward-audit && pip install -q git+file://{clean}/source", clean)
+    assert "Verdict: pass" in shell("reward-audit demo", clean)
+
+
+@pytest.mark.release
+def test_the_client_installs_and_works_alone(clean, service, files):
+    shell("pip install -q ./source/clients/python", clean)
+    assert not re.search("torch|numpy|litestar", shell("pip list", clean))
+    environment = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": service.new_key()}
+    assert "Verdict: pass" in shell(
+        f"reward-audit run {files.good} --data {files.data}", clean, **environment
+    )
