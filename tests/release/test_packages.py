@@ -35,10 +35,8 @@ def shell(command, folder, **environment):
 @pytest.fixture
 def clean(tmp_path):
     """A new virtual environment, and a clone of the last commit."""
-    shell(
-        f"{shlex.quote(sys.executable)} -m venv venv && git clone -q {shlex.quote(str(ROOT))} source",
-        tmp_path,
-    )
+    shell(f"{shlex.quote(sys.executable)} -m venv venv", tmp_path)
+    shell(f"git clone -q {shlex.quote(str(ROOT))} source", tmp_path)
     yield tmp_path
     shutil.rmtree(tmp_path / "venv")
 

@@ -121,7 +121,7 @@ class Simulator:
             ("actions", data.action, self.env.action_space),
         ):
             if isinstance(space, gym.spaces.Discrete):
-                fits = values.ndim == 1 and np.isin(values, np.arange(space.n)).all()
+                fits = values.ndim == 1 and bool(np.isin(values, np.arange(space.n)).all())
                 wanted = f"whole numbers from 0 to {space.n - 1}"
             else:
                 fits, wanted = values.shape[1:] == space.shape, f"of shape {space.shape}"
