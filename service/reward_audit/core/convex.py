@@ -14,7 +14,7 @@ def whitening(design: Tensor, tolerance: float = 1e-13) -> Tensor:
     gain = torch.where(norms > 1e-9 * norms.max(), 1 / norms, 0)
     sizes, axes = torch.linalg.eigh(gram * gain * gain[:, None])
     keep = sizes > tolerance * sizes.max()
-    return torch.as_tensor(gain[:, None] * axes[:, keep] / sizes[keep].sqrt())
+    return torch.div(gain[:, None] * axes[:, keep], sizes[keep].sqrt())
 
 
 def least_costs(design: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:

@@ -25,8 +25,9 @@ MOSTLY_CONSTANT = 0.01
 BLOCK = 128
 # A term must cut what is unexplained by about a tenth; below FLOOR nothing is worth a term.
 TERM_PRICE, FLOOR = 0.1, 0.002
-# In the search, a higher degree must do this much better than a lower one.
-DEGREE_PRICE = 0.02
+# In the search, each degree must cut what is unexplained by this share, and by this part of FLOOR:
+# a column that hardly varies, times the true term, must not win by a hair.
+DEGREE_PRICE, DEGREE_FLOOR = 0.02, 0.25
 
 
 @dataclass(frozen=True)
@@ -182,9 +183,13 @@ def _search(gram: Array, degrees: Array, floor: float) -> list[list[int]]:
     A longer formula often shows what a shorter one should have been, so the search also runs back.
     """
 
+    def priced(left: Array | float, degree: Array | int) -> Array:
+        return np.asarray(
+            np.log(left + floor * (1 + DEGREE_FLOOR * degree)) + DEGREE_PRICE * degree
+        )
+
     def price(terms: list[int]) -> float:
-        left = _unexplained(gram, gram, terms)
-        return math.log(left + floor) + DEGREE_PRICE * int(degrees[terms].sum())
+        return float(priced(_unexplained(gram, gram, terms), degrees[terms].sum()))
 
     def extended(terms: list[int]) -> list[int] | None:
         known = gram[terms]
@@ -195,7 +200,7 @@ def _search(gram: Array, degrees: Array, floor: float) -> list[list[int]]:
         if not new.any():
             return None
         left = (products[-1] - products[:-1] ** 2 / np.where(new, sizes, np.inf)) / gram[-1, -1]
-        prices = np.log(left.clip(0) + floor) + DEGREE_PRICE * degrees
+        prices = priced(left.clip(0), degrees[terms].sum() + degrees)
         return [*terms, int(np.where(new, prices, np.inf).argmin())]
 
     def without(terms: list[int]) -> list[list[int]]:
