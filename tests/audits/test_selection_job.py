@@ -1,5 +1,5 @@
 import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import onnx
@@ -51,3 +51,10 @@ def test_the_loop_goes_on_from_its_checkpoint(algorithm):
     first, second = until_epoch(2, saved)[0]["epochs"]
     assert (first["gap"], second["number"]) == (123, 2)
     assert first["weights"] != second["weights"]
+
+
+def test_only_columns_that_differ_from_the_background_get_a_place_for_it():
+    other = replace(SPINNING, state=SPINNING.state + np.float32([0, 0, 9]))
+    found, _ = select({"background": other}, count=6)
+    assert found.features[0].feature == "obs[2]"
+    assert found.notes[0].startswith("Chosen for differing from the background: obs[2]. ")

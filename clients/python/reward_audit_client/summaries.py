@@ -18,6 +18,10 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
 def title(audit: Audit) -> str:
     model = audit.inputs["model"]
     return printable(f"{model.name}@{model.version}" if model.version else model.name)

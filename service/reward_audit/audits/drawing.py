@@ -36,8 +36,8 @@ def _rounded(values: Array) -> list:  # type: ignore[type-arg]
 
 
 def _curves(data: Episodes, rewards: dict[str, Array]) -> Curves:
-    """Episodes from the worst paid to the best."""
-    order = np.argsort(np.bincount(data.episode, rewards["original"]), kind="stable")
+    """From the shortest to the longest, so that endings show; then from worst paid to best."""
+    order = np.lexsort((np.bincount(data.episode, rewards["original"]), data.lengths))
     chosen = order[np.unique(np.linspace(0, data.count - 1, EPISODES, dtype=int))]
     lengths = np.minimum(data.lengths[chosen], MAX_STEPS)
     rows = np.concatenate(
@@ -71,10 +71,10 @@ def highlights(subject: Subject, compared: bool) -> list[Highlight]:
     finite = np.flatnonzero(np.isfinite(rewards))
     order = finite[np.argsort(rewards[finite], kind="stable")]
     found = [*_rows(subject, "highest", order[::-1]), *_rows(subject, "lowest", order)]
-    if compared and subject.compared:
+    if compared and subject.compared and not subject.compared.equivalent:
         apart = disagreement(*subject.shared[1:])
         found += _furthest(subject, "reference", apart, subject.compared.values)
-    if compared and subject.log:
+    if compared and subject.log and not subject.log.equivalent:
         apart = disagreement(subject.residual, subject.log.residual)
         found += _furthest(subject, "log", apart, subject.log.values)
     return found

@@ -43,7 +43,7 @@ def written(terms: list[Term], leading_sign: bool = False) -> str:
         return f"{'-' if term.weight < 0 else '+'} {abs(term.weight):.3g}{factor}"
 
     text = " ".join(map(signed, terms))
-    return text if leading_sign else text.removeprefix("+ ")
+    return text if leading_sign else text[0].strip("+") + text[2:]
 
 
 def inputs(subject: Subject) -> list[Influence]:

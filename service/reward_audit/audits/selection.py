@@ -105,6 +105,13 @@ class _Job:
                 (type(s.feature).__name__, s.feature, s.score, s.stability) for s in found.features
             ],
         )
+        if names := [
+            s.feature.name(self.variables.names) for s in found.features[: found.contrasted]
+        ]:
+            self.outbox.note(
+                f"Chosen for differing from the background: {', '.join(names)}. Such a score is "
+                "the squared distance between the two means, in deviations."
+            )
         if found.constant_columns:
             listed = ", ".join(self.variables.names[i] for i in found.constant_columns[:20])
             self.outbox.note(

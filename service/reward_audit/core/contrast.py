@@ -19,6 +19,8 @@ from reward_audit.core.selection import (
 )
 from reward_audit.core.transitions import Array, Episodes, columns
 
+APART = 0.1  # A column with less separation says nothing about what the demonstrations seek.
+
 
 def separation(shown: Array, other: Array) -> Array:
     """For each column, the squared distance between the two means, in pooled deviations."""
@@ -41,8 +43,12 @@ def with_contrast(
     offered = [
         Selected(Monomial((int(i),)), float(mean[i]), float((leading == i).any(axis=1).mean()))
         for i in np.argsort(-mean)[:count]
-    ] + list(found.features)
+        if mean[i] > APART
+    ]
+    contrasting = len(offered)
+    offered += found.features
     sample = np.concatenate([v[rng.integers(len(v), size=SPAN_SAMPLE)] for v in (shown, other)])
     features = [each.feature for each in offered]
     kept = independent(features, np.arange(len(offered)), sample, settings.count)
-    return replace(found, features=tuple(offered[i] for i in kept))
+    contrasted = sum(i < contrasting for i in kept)
+    return replace(found, features=tuple(offered[i] for i in kept), contrasted=contrasted)

@@ -138,7 +138,9 @@ def fit(formula: Formula) -> Any:
 
 
 def influence(formula: Formula) -> Any:
-    shown = sorted(formula.inputs, key=lambda each: -each.influence)[:8]
+    shown = sorted((each for each in formula.inputs if each.matters), key=lambda e: -e.influence)[
+        :8
+    ]
     bar = go.Bar(x=[each.influence for each in shown], orientation="h", name="influence")
     return _bars([each.label for each in shown], [bar], "influence, with shaping removed")
 

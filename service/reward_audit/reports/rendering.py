@@ -16,7 +16,7 @@ from reward_audit.reports import charts
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import Model
-from reward_audit_client.summaries import number
+from reward_audit_client.summaries import number, percent
 
 ASSETS = {
     "plotly.js": files("plotly") / "package_data" / "plotly.min.js",
@@ -61,7 +61,7 @@ def _templates() -> jinja2.Environment:
     environment.globals |= {"charts": charts, "inline": _inline, "script_hash": _script_hash}
     environment.filters |= {
         "number": number,
-        "percent": lambda share: f"{share:.0%}",
+        "percent": percent,
         "thousands": lambda count: f"{count:,}",
         "moment": lambda when: f"{when:%Y-%m-%d %H:%M} UTC",
         "fields": msgspec.structs.asdict,

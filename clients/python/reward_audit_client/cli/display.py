@@ -15,7 +15,7 @@ from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
-from reward_audit_client.summaries import number, printable, title
+from reward_audit_client.summaries import number, percent, printable, title
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
 UNBROKEN = ("Id", "Check", "Status", "Audit")
@@ -96,7 +96,7 @@ def audit(found: Audit) -> None:
         say()
         say(formula.message + (f" Held-out R² is {formula.r2:.3f}." if formula.fits else ""))
         if terms := [
-            (t.feature, t.label, t.weight, f"{number(t.low)} to {number(t.high)}", f"{t.share:.0%}")
+            (t.feature, t.label, t.weight, f"{number(t.low)} to {number(t.high)}", percent(t.share))
             for t in formula.terms
         ]:
             table(("Feature", "Label", "Weight", "95% interval", "Share"), terms)
@@ -111,7 +111,7 @@ def audit(found: Audit) -> None:
 
 def selection(found: FeatureSelection) -> None:
     say(f"{len(found.features)} terms, from {found.candidates or 0:,} candidates", "bold")
-    rows = [(f.feature, f.label, f.score, f"{f.stability:.0%}", f.weight) for f in found.features]
+    rows = [(f.feature, f.label, f.score, percent(f.stability), f.weight) for f in found.features]
     table(("Feature", "Label", "Score", "Stability", "Weight"), rows)
     _footer(found)
     stored = f"; its reward is the model {found.model_id}" if found.model_id else ""

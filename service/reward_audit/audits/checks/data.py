@@ -31,8 +31,9 @@ def coverage(subject: Subject) -> Check:
     if check.status == "fail":
         check.status = "inconclusive"
         check.message = (
-            f"Only {message} On one policy's data any reward looks like shaping. Add episodes "
-            "with action noise or from other policies, or give --env."
+            f"The state predicts {1 - subject.coverage:.0%} of the actions, and on one policy's "
+            "data any reward looks like shaping. Add episodes with action noise or from other "
+            "policies, or give --env."
         )
     return check
 
