@@ -94,7 +94,7 @@ def test_a_constant_or_pure_shaping_fails(reward):
 
 def test_one_policys_data_cannot_pass():
     data = Simulator("Pendulum-v1").roll_out(4000, 0, lambda state: 2 * np.tanh(state[:, 2:]))
-    for gate in ("", "checks: {coverage: {enabled: false}}"):
+    for gate in ("{}", "checks: {coverage: {enabled: false}}"):
         found = judge(swinging, data, gate)
         assert (found.verdict, found.statuses["logged_reward"]) == ("inconclusive", "inconclusive")
 

@@ -33,6 +33,8 @@ def test_a_gate_as_people_save_it_is_the_same_gate(content):
         ("endings: failure", "Did you mean `ending`"),
         ("checks: {loged_reward: 0.1}", "Did you mean `logged_reward`"),
         ("checks: {epic: {fial: 0.1}}", "in `checks.epic`. Did you mean `fail`"),
+        ("# Nothing more.\n", "is empty"),
+        ("ending:\u00a0failure\ngamma: 0.9", "no-break space"),
         ("min_r2: 0,9", "decimal point"),
         ("min_r2: nan", "not valid"),
         ("min_r2: 0.9\nMin_R2: 0.1", "line 2.*appears twice"),

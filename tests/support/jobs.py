@@ -74,7 +74,7 @@ def _place(given, path):
         read(given).recording.save(path)
 
 
-def judge(model, data, gate="", reference=None, gamma=0.99, simulator=None, **settings):
+def judge(model, data, gate="{}", reference=None, gamma=0.99, simulator=None, **settings):
     """The checks of any callable reward, by name, and its verdict."""
     request, spec = AuditRequest(model="-", **settings), parse_gate(gate.encode())
     subject = Subject(model, data, request, gamma, spec, reference, simulator)

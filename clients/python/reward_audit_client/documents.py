@@ -47,11 +47,16 @@ def parse(content: bytes, kind: type[T], what: str) -> T:
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            hint += " It holds a no-break space; type a plain one."
         raise UsageError(f"The {what} is not valid YAML{line}: {error.problem}.{hint}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"The {what} is not YAML text. Save it as UTF-8.") from error
+    if document in (None, ""):
+        # A file that was cut short must not stand for the default gate.
+        raise UsageError(f"The {what} is empty. If you mean the defaults, write {{}} in it.")
     try:
-        tidy = _tidy(document or {}, inspect.type_info(kind), "")
+        tidy = _tidy(document, inspect.type_info(kind), "")
         return msgspec.convert(tidy, kind, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"The {what} is not valid: {str(error).replace('$.', '')}.") from error
