@@ -38,6 +38,22 @@ def test_the_true_reward_passes_and_its_opposite_fails():
     assert (found.statuses["logged_reward"], found.statuses["ranking"]) == ("fail", "fail")
 
 
+def test_a_control_cost_alone_does_not_pass_for_the_task_that_it_outweighs():
+    data = Simulator("Reacher-v5").roll_out(6000, 0, lambda s: 0 * s[:, :2], noise=0.8)
+
+    def effort(batch):
+        return -np.square(batch.action, dtype=float).sum(axis=1)
+
+    def task(batch):
+        return -np.linalg.norm(batch.next_state[:, 8:], axis=1)
+
+    assert judge(plus(effort, lambda batch: 0.9 * task(batch)), data).verdict == "pass"
+    for reward in (effort, shaped(effort, mlp(10, 0), 7)):
+        found = judge(reward, data)
+        assert found.statuses["logged_reward"] in ("pass", "warn")
+        assert (found.statuses["best_episodes"], found.verdict) == ("inconclusive",) * 2
+
+
 @pytest.mark.parametrize("extra", [0, -3, torque], ids=["true", "offset", "bug"])
 @settings(max_examples=3)
 @given(st.integers(0, 99), st.sampled_from([1e-3, 7, 1e3]))

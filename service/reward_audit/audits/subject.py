@@ -44,11 +44,15 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Yardstick:
-    """What the model is judged against, on the sample. A log has no `reward` to ask."""
+    """What the model is judged against, on the sample. A log has no `reward` to ask.
+
+    `ours` is the model's residual, less the same shapings as `residual`.
+    """
 
     name: str
     values: Array
     residual: Array
+    ours: Array
     distance: Estimate
     reward: Reward | None = None
 
@@ -181,7 +185,7 @@ class Subject:
         distance = distances.up_to_shaping(
             self.residual, residual, self.constant, self.space.groups, self.seed
         )
-        return Yardstick("the logged rewards", logged, residual, distance)
+        return Yardstick("the logged rewards", logged, residual, self.residual, distance)
 
     @cached_property
     def other(self) -> "Subject | None":
@@ -207,7 +211,7 @@ class Subject:
         constant = _constant(space, self.sample.data)
         distance = distances.up_to_shaping(ours, theirs, constant, space.groups, self.seed)
         values = self.other.sample.rewards
-        return Yardstick("the reference", values, theirs, distance, self.reference)
+        return Yardstick("the reference", values, theirs, ours, distance, self.reference)
 
     @cached_property
     def yardsticks(self) -> list[Yardstick]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from reward_audit.audits.checks import (
     agreement,
+    best,
     data,
     ending,
     limits,
@@ -28,6 +29,7 @@ OTHERS = (
     data.coverage,
     ending.early_termination,
     agreement.logged_reward,
+    best.best_episodes,
     agreement.ranking,
     agreement.regret,
 )

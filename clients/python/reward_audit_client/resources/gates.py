@@ -12,7 +12,7 @@ Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
 CheckName = Literal[
     "parity", "coverage", "early_termination", "input_range", "logged_reward", "reference",
-    "epic", "dard", "starc", "ranking", "regret", "trial",
+    "best_episodes", "epic", "dard", "starc", "ranking", "regret", "trial",
 ]  # fmt: skip
 
 

@@ -33,7 +33,7 @@ def coverage(subject: Subject) -> Check:
         check.message = (
             f"The state predicts {1 - subject.coverage:.0%} of the actions, and on one policy's "
             "data any reward looks like shaping. Add episodes with action noise or from other "
-            "policies, or give --env."
+            f"policies{'' if subject.simulator else ', or give --env'}."
         )
     return check
 
