@@ -105,11 +105,10 @@ class _Job:
                 (type(s.feature).__name__, s.feature, s.score, s.stability) for s in found.features
             ],
         )
-        if names := [
-            s.feature.name(self.variables.names) for s in found.features[: found.contrasted]
-        ]:
+        if first := found.features[: found.contrasted]:
+            listed = ", ".join(each.feature.name(self.variables.names) for each in first)
             self.outbox.note(
-                f"Chosen for differing from the background: {', '.join(names)}. Such a score is "
+                f"Chosen for differing from the background: {listed}. Such a score is "
                 "the squared distance between the two means, in deviations."
             )
         if found.constant_columns:
