@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reward_audit.core.network import HIDDEN, Stack
+from reward_audit.core.network import Stack
 from reward_audit.core.potentials import REACH, Standardiser, in_chunks
 from reward_audit.core.split import deal, in_pieces
 from reward_audit.core.transitions import Array, Episodes, columns
@@ -77,7 +77,7 @@ def _targets(data: Episodes) -> Array:
 
 
 def _fitted(x: Tensor, y: Tensor, seed: int) -> Callable[[Tensor], Tensor]:
-    stack = Stack(1, (x.shape[1], *HIDDEN, y.shape[1]), seed, x.device)
+    stack = Stack(1, (x.shape[1], 64, 64, y.shape[1]), (1.5, 1.5), seed, x.device)
     steps = min(STEPS, 400 + len(x) // 4)
     rows = np.random.default_rng(seed).integers(len(x), size=(steps, BATCH))
     batches = torch.as_tensor(rows, device=x.device)

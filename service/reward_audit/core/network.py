@@ -13,16 +13,29 @@ from reward_audit.core.potentials import REACH, Network, Standardiser
 from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 
-HIDDEN = (64, 64)
+HIDDEN = (48, 48, 48)
 STEPS = 1500
 WINDOWS, WINDOW = 96, 6
 RATE = 1e-2
+# The sparse costs are lowest for a potential like a value function: tall, and with cliffs. Data
+# covers few columns finely enough to learn cliffs, so the first layer starts sharper for those.
+HEIGHT, SHARPNESS, VARIANCE = 14.0, 130.0, 2.0
 
 
 class Stack:
-    """`count` independent MLPs whose outputs start at zero."""
+    """`count` independent MLPs whose outputs start at zero.
 
-    def __init__(self, count: int, widths: Sequence[int], seed: int, device: torch.device) -> None:
+    Each hidden layer starts by multiplying its inputs' variance by its entry in `variances`.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        widths: Sequence[int],
+        variances: Sequence[float],
+        seed: int,
+        device: torch.device,
+    ) -> None:
         # Drawn by numpy, so that every device starts from the same weights.
         rng = np.random.default_rng(seed)
 
@@ -31,8 +44,8 @@ class Stack:
             return torch.tensor(values, dtype=torch.float32, device=device, requires_grad=True)
 
         self.layers = [
-            (parameter(a, b, math.sqrt(1.5 / a)), parameter(1, b, 0.5))
-            for a, b in pairwise(widths[:-1])
+            (parameter(a, b, math.sqrt(variance / a)), parameter(1, b, 0.5))
+            for (a, b), variance in zip(pairwise(widths[:-1]), variances, strict=True)
         ]
         self.layers.append((parameter(widths[-2], widths[-1], 0), parameter(1, widths[-1], 0)))
 
@@ -96,7 +109,7 @@ def fit_networks(
     # Φ enters by its change over one step, so it must be larger than the rewards it cancels.
     step = float(np.median((states[1:] - states[:-1]).square().mean(1).sqrt().cpu().numpy()))
     sizes = np.maximum(np.abs(rewards).mean(axis=1), 1e-12)
-    gains = sizes / min(max(step, 0.05), 1.0)
+    gains = np.where([c.smooth for c in costs], 1, HEIGHT) * sizes / min(max(step, 0.05), 1.0)
     gain, size = (states.new_tensor(v)[:, None, None] for v in (gains, sizes))
     smooth, log = (
         torch.tensor(flags, device=device)[:, None, None]
@@ -106,7 +119,9 @@ def fit_networks(
     steps = min(STEPS, 200 + len(data) // 10)
     starts = np.random.default_rng(seed).integers(len(states), size=(steps, WINDOWS, 1))
     runs = torch.as_tensor((starts + np.arange(WINDOW)) % len(states), device=device)
-    stack = Stack(len(costs), (states.shape[1], *HIDDEN, 1), seed, device)
+    width = states.shape[1]
+    variances = [max(VARIANCE, SHARPNESS / inputs**2) for inputs in (width, *HIDDEN[:-1])]
+    stack = Stack(len(costs), (width, *HIDDEN, 1), variances, seed, device)
 
     def loss(number: int) -> Tensor:
         rows = runs[number]
