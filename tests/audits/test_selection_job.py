@@ -53,8 +53,8 @@ def test_the_loop_goes_on_from_its_checkpoint(algorithm):
     assert first["weights"] != second["weights"]
 
 
-def test_only_columns_that_differ_from_the_background_get_a_place_for_it():
+def test_the_column_that_differs_most_from_the_background_comes_first():
     other = replace(SPINNING, state=SPINNING.state + np.float32([0, 0, 9]))
     found, _ = select({"background": other}, count=6)
     assert found.features[0].feature == "obs[2]"
-    assert found.notes[0].startswith("Chosen for differing from the background: obs[2]. ")
+    assert found.notes[0].startswith("Chosen for differing from the background: obs[2], ")

@@ -1,11 +1,14 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from benchmarks import mdps
+from reward_audit.core import exact
 from reward_audit.core.costs import COSTS
 from reward_audit.core.errors import InputError
 from reward_audit.core.potentials import shaping
@@ -37,6 +40,18 @@ def test_sparse_l1_on_a_table_is_the_primal_programs_optimum(seed):
         bounds=(None, None),
     )
     assert simplify_table(table, table.logged, 0.9)[0].after == pytest.approx(primal.fun, abs=1e-7)
+
+
+@given(seeds, st.sampled_from([0.5, 0.99, 1.0]), st.booleans())
+@settings(max_examples=60)
+def test_the_interior_point_method_reaches_the_simplexs_optimum(seed, gamma, redistribute):
+    table, _ = mdps.random_table(np.random.default_rng(seed), terminal=seed % 3)
+    expected = simplify_table(table, table.logged, gamma, redistribute)
+    with patch.object(exact, "SIMPLEX_TERMS", 0):
+        found = simplify_table(table, table.logged, gamma, redistribute)
+    assert [r.after for r in found[::2]] == pytest.approx(
+        [r.after for r in expected[::2]], abs=1e-6
+    )
 
 
 @given(seeds)

@@ -19,8 +19,6 @@ from reward_audit.core.selection import (
 )
 from reward_audit.core.transitions import Array, Episodes, columns
 
-APART = 0.1  # A column with less separation says nothing about what the demonstrations seek.
-
 
 def separation(shown: Array, other: Array) -> Array:
     """For each column, the squared distance between the two means, in pooled deviations."""
@@ -37,18 +35,16 @@ def with_contrast(
     rng = np.random.default_rng(settings.seed)
     fold = (rng.permutation(data.count) % FOLDS)[data.episode]
     scores = np.array([separation(shown[fold != k], other) for k in np.unique(fold)])
-    count = min(count, settings.count // 2)
+    # Even a column that does not differ is kept: the loop needs it to undo a one-sided term.
+    count = min(count, settings.count // 2, shown.shape[1])
     leading = np.argsort(-scores, axis=1)[:, :count]
     mean = scores.mean(axis=0)
     offered = [
         Selected(Monomial((int(i),)), float(mean[i]), float((leading == i).any(axis=1).mean()))
         for i in np.argsort(-mean)[:count]
-        if mean[i] > APART
-    ]
-    contrasting = len(offered)
-    offered += found.features
+    ] + list(found.features)
     sample = np.concatenate([v[rng.integers(len(v), size=SPAN_SAMPLE)] for v in (shown, other)])
     features = [each.feature for each in offered]
     kept = independent(features, np.arange(len(offered)), sample, settings.count)
-    contrasted = sum(i < contrasting for i in kept)
+    contrasted = sum(i < count for i in kept)
     return replace(found, features=tuple(offered[i] for i in kept), contrasted=contrasted)

@@ -1,12 +1,14 @@
 """Exact Gaussian kernel densities, and from them the log-probability of each step."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Episodes, Progress, columns, ignore_progress
 
 Likelihood = Literal["transitions", "states"]
@@ -36,7 +38,7 @@ def log_density(
     norms = np.square(scaled).sum(axis=1)
     order = np.argsort(norms, kind="stable")
     norms, half, one = norms[order], -0.5 * norms[order], np.ones(count)
-    left = torch.as_tensor(np.column_stack([scaled[order], half, one]), device=device)
+    left = torch.as_tensor(np.column_stack([scaled[order], half, one]) / math.log(2), device=device)
     right = torch.as_tensor(np.column_stack([scaled[order], one, half]), device=device)
     tile = TILE[device.type]
     while True:
@@ -59,20 +61,30 @@ def _kernel_sums(
 ) -> Tensor:
     count = len(norms)
     exact, fast = (left, right), (left.float(), right.float())
-    sums = left.new_zeros(count)
-    for i in range(0, count, tile):
+
+    def strip(i: int) -> Tensor:
+        """What the tiles right of the diagonal at row `i` add to the sums from `i` on."""
         # Points are sorted by norm, and two points far apart in norm have no kernel to speak of,
         # so the nearer tile decides the precision.
         a, b = fast if norms[min(i + tile, count) - 1] < FLOAT32_SQUARED_NORM else exact
+        rows, added = a[i : i + tile], left.new_zeros(count - i)
         for j in range(i, count, tile):
-            # The clamp keeps exp away from denormal numbers, which are slow.
-            kernel = (a[i : i + tile] @ b[j : j + tile].T).clamp_(-60, 0).exp_()
+            # The clamp keeps exp2 away from denormal numbers, which are slow.
+            kernel = (rows @ b[j : j + tile].T).clamp_(-90, 0).exp2_()
             if j == i:
                 kernel.fill_diagonal_(1)
             else:
-                sums[j : j + tile] += kernel.sum(0)
-            sums[i : i + tile] += kernel.sum(1)
-        progress(1 - (1 - min(i + tile, count) / count) ** 2)
+                added[j - i : j - i + tile] = kernel.sum(0)
+            added[:tile] += kernel.sum(1)
+        return added
+
+    # A tile is too small to share out, so on a CPU each thread takes whole strips.
+    threads = torch.get_num_threads() if left.device.type == "cpu" else 1
+    sums, starts = left.new_zeros(count), range(0, count, tile)
+    with single_threaded(), ThreadPoolExecutor(threads) as pool:
+        for i, added in zip(starts, (pool.map if threads > 1 else map)(strip, starts), strict=True):
+            sums[i:] += added
+            progress(1 - (1 - min(i + tile, count) / count) ** 2)
     return sums
 
 

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
+from reward_audit.core import interior
 from reward_audit.core.costs import Cost
 from reward_audit.core.transitions import Array, Batch, Episodes, Table
 
 REWEIGHTINGS = 20
+SIMPLEX_TERMS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,8 @@ def least_l1(terms: Terms, weights: Array) -> Array:
     """
     size = float(np.abs(terms.offset).max()) or 1.0  # HiGHS's tolerances are absolute.
     bound = weights / weights.mean()
+    if len(weights) > SIMPLEX_TERMS:
+        return interior.least_l1(terms.offset / size, terms.matrix, bound) * size
     solution = linprog(
         -terms.offset / size,
         A_eq=terms.matrix.T,
@@ -99,10 +103,11 @@ def least_l1(terms: Terms, weights: Array) -> Array:
 def least_log(terms: Terms, cost: Cost, start: Array) -> Array:
     """Reweighted L1: log(1 + |x|) lies under its tangent, so no round can raise the cost."""
     best, lowest = start, cost.mean(terms.at(start), terms.weights)
+    tolerance = 1e-9 if len(terms.offset) <= SIMPLEX_TERMS else 1e-3
     for _ in range(REWEIGHTINGS):
         x = least_l1(terms, terms.weights / (1 + np.abs(terms.at(best))))
         value = cost.mean(terms.at(x), terms.weights)
-        if value >= lowest * (1 - 1e-9):
+        if value >= lowest * (1 - tolerance):
             break
         best, lowest = x, value
     return best
