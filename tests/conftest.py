@@ -19,10 +19,11 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--fleet", action="store_true", help="run on PostgreSQL and S3")
     parser.addoption("--release", action="store_true", help="also check packages and deploy/")
+    parser.addoption("--samples", action="store_true", help="also check the known answers")
 
 
 def pytest_collection_modifyitems(config, items):
-    off = [mark for mark in ("fleet", "release") if not config.getoption(mark)]
+    off = [mark for mark in ("fleet", "release", "samples") if not config.getoption(mark)]
     left_out = [item for item in items if any(map(item.get_closest_marker, off))]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]

@@ -10,6 +10,7 @@ import torch
 from reward_audit.core.selection import SelectionSettings, select_features
 from tests.support import jobs
 
+pytestmark = pytest.mark.samples
 GRID = {
     "goal": (0.0099, 0.006882, 0.00796, 0.006462),
     "path": (0.08514, 0.068747, 0.041073, 0.036161),

@@ -16,7 +16,8 @@ from reward_audit_client.resources.audits import Check
 
 NAME = "best_episodes"
 # Twice the limit over all the data, since these episodes differ less from each other.
-DISTANCE = Limit(warn=0.2, fail=0.3)
+FAR = 0.3
+DISTANCE = Limit(warn=0.2, fail=FAR)
 FEWEST = 4
 FLAT = 0.1  # A yardstick that varies less than this share of its size has nothing more to ask.
 
@@ -24,12 +25,16 @@ FLAT = 0.1  # A yardstick that varies less than this share of its size has nothi
 def best_episodes(subject: Subject) -> Check:
     """It never fails: what sets good episodes apart may not matter, and only more data can tell."""
     data = subject.sample.data
-    if not isinstance(data, Episodes) or data.count < 2 * FEWEST or not subject.yardsticks:
-        raise NotApplicable(f"It needs {2 * FEWEST} episodes, and logged rewards or a reference.")
+    # What is far off over all the data is the business of the other checks.
+    near = [each for each in subject.yardsticks if each.distance.low <= FAR]
+    if not isinstance(data, Episodes) or data.count < 2 * FEWEST or not near:
+        raise NotApplicable(
+            f"It needs {2 * FEWEST} episodes, and logged rewards or a reference within {FAR}."
+        )
     order = np.argsort(-ranking.returns(data, subject.residual, subject.gamma), kind="stable")
     best = order[: max(FEWEST, data.count // 4)]
     rows = np.isin(data.episode, best)
-    found = {each.name: _distance(subject, each, rows, data) for each in subject.yardsticks}
+    found = {each.name: _distance(subject, each, rows, data) for each in near}
     apart = {name: distance for name, distance in found.items() if distance is not None}
     if not apart:
         message = f"On the episodes it pays best, it leaves out nothing of {' or '.join(found)}."
