@@ -10,7 +10,7 @@ from reward_audit.core.transitions import Episodes, Reward
 from reward_audit_client.resources.audits import Trial
 from reward_audit_client.resources.common import Interval
 
-ROBOT_STEPS, OTHER_STEPS = 60_000, 200_000
+ROBOT_STEPS, OTHER_STEPS = 40_000, 200_000
 PLAY_STEPS = 6000
 
 
