@@ -6,8 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from reward_audit import environments
-from reward_audit.audits.checks.agreement import disagreement
-from reward_audit.audits.subject import Subject
+from reward_audit.audits.subject import Subject, Yardstick
 from reward_audit.core.transitions import Array, Episodes, Table, columns
 from reward_audit.pictures import Curves, GridRewards, Pictures, PotentialMaps
 from reward_audit_client.resources.audits import Highlight, HighlightKind
@@ -72,23 +71,19 @@ def highlights(subject: Subject, compared: bool) -> list[Highlight]:
     order = finite[np.argsort(rewards[finite], kind="stable")]
     found = [*_rows(subject, "highest", order[::-1]), *_rows(subject, "lowest", order)]
     if compared and subject.compared and not subject.compared.equivalent:
-        apart = disagreement(*subject.shared[1:])
-        found += _furthest(subject, "reference", apart, subject.compared.values)
+        found += _furthest(subject, "reference", subject.compared)
     if compared and subject.log and not subject.log.equivalent:
-        apart = disagreement(subject.residual, subject.log.residual)
-        found += _furthest(subject, "log", apart, subject.log.values)
+        found += _furthest(subject, "log", subject.log)
     return found
 
 
-def _furthest(
-    subject: Subject, kind: HighlightKind, apart: Array, theirs: Array
-) -> list[Highlight]:
-    origin = subject.sample.origin
+def _furthest(subject: Subject, kind: HighlightKind, yardstick: Yardstick) -> list[Highlight]:
+    origin, apart = subject.sample.origin, yardstick.excess
     order = np.argsort(-np.abs(apart), kind="stable")
     order = order[origin[order] >= 0][:HIGHLIGHTS]
     found = list(_rows(subject, kind, origin[order]))
     for each, row in zip(found, order, strict=True):
-        each.expected, each.excess = float(theirs[row]), float(apart[row])
+        each.expected, each.excess = float(yardstick.values[row]), float(apart[row])
     return found
 
 

@@ -60,6 +60,11 @@ class Yardstick:
     def equivalent(self) -> bool:
         return self.distance.high < EQUIVALENT
 
+    @cached_property
+    def excess(self) -> Array:
+        """How much more the model pays, row by row, with both residuals at unit size."""
+        return np.asarray(self.ours / (rms(self.ours) or 1) - self.residual / rms(self.residual))
+
 
 @dataclass(eq=False)
 class Subject:

@@ -16,7 +16,6 @@ from reward_audit.core import ranking as orders
 from reward_audit.core.intervals import Estimate
 from reward_audit.core.mdp import Planner
 from reward_audit.core.transitions import Array, Batch, Episodes, Table
-from reward_audit.core.unshaping import rms
 from reward_audit_client.resources.audits import Check
 
 # Calibrated by benchmarks/calibration.py.
@@ -25,11 +24,6 @@ REGRET = Limit(warn=0.02, fail=0.1)
 AGREEMENT = Limit(warn=0.8, fail=0.5, floor=True)
 PREFERENCES = Limit(warn=0.8, fail=0.65, floor=True)
 MIN_EPISODES = 8
-
-
-def disagreement(ours: Array, theirs: Array) -> Array:
-    """Row by row, between two residuals at unit size."""
-    return np.asarray(ours / (rms(ours) or 1) - theirs / rms(theirs))
 
 
 def _distance(subject: Subject) -> Estimate:
@@ -45,7 +39,7 @@ def _distance(subject: Subject) -> Estimate:
 def logged_reward(subject: Subject) -> Check:
     distance = _distance(subject)
     assert subject.log is not None
-    apart = np.abs(disagreement(subject.residual, subject.log.residual))
+    apart = np.abs(subject.log.excess)
     check = limit_of(subject, "logged_reward", DISTANCE, _distance).check(
         "logged_reward",
         distance,

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from reward_audit.audits.checks.agreement import DISTANCE, disagreement
+from reward_audit.audits.checks.agreement import DISTANCE
 from reward_audit.audits.checks.judging import CannotRun, Limit, NotApplicable, largest, limit_of
 from reward_audit.audits.subject import EQUIVALENT, Subject
 from reward_audit.core.intervals import Estimate
@@ -22,7 +22,7 @@ def reference(subject: Subject, comparison: Comparison | None) -> Check:
     if subject.compared is None or comparison.difference is None:
         raise CannotRun("On this data the reference is constant or all shaping.")
     distance = subject.compared.distance
-    apart = np.abs(disagreement(*subject.shared[1:]))
+    apart = np.abs(subject.compared.excess)
     check = limit_of(subject, "reference", DISTANCE).check(
         "reference",
         distance,
