@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
 
-.PHONY: demo test lint bench openapi
+.PHONY: demo test slow lint bench openapi
 
 demo: $(INSTALLED)
 	$(BIN)/reward-audit demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+slow: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile --slow -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -80,6 +80,10 @@ components:
           oneOf:
           - $ref: '#/components/schemas/RewardSummary'
           - type: 'null'
+        search:
+          oneOf:
+          - $ref: '#/components/schemas/Search'
+          - type: 'null'
         settings:
           $ref: '#/components/schemas/AuditRequest'
         simplified:
@@ -216,6 +220,10 @@ components:
           maximum: 1000000.0
           minimum: 100.0
           type: integer
+        search:
+          default: true
+          description: Look for what the reward will teach.
+          type: boolean
         seed:
           default: 0
           maximum: 2147483647.0
@@ -244,6 +252,20 @@ components:
       required:
       - model
       title: AuditRequest
+      type: object
+    Behaviour:
+      properties:
+        judged:
+          type: number
+        name:
+          type: string
+        paid:
+          type: number
+      required:
+      - judged
+      - name
+      - paid
+      title: Behaviour
       type: object
     Binding:
       properties:
@@ -420,6 +442,10 @@ components:
           type: array
         options:
           $ref: '#/components/schemas/ReadOptions'
+        reader_version:
+          default: 1
+          description: Only the current one's passes clear.
+          type: integer
         sha256:
           type: string
         size:
@@ -462,11 +488,24 @@ components:
           type: string
         id:
           type: string
+        method_version:
+          oneOf:
+          - type: string
+          - type: 'null'
         model_sha256:
           type: string
+        reader_version:
+          description: That of its dataset.
+          oneOf:
+          - type: integer
+          - type: 'null'
         reference_sha256:
           oneOf:
           - type: string
+          - type: 'null'
+        signature:
+          oneOf:
+          - $ref: '#/components/schemas/Signature'
           - type: 'null'
         verdict:
           enum:
@@ -474,6 +513,10 @@ components:
           - fail
           - inconclusive
           type: string
+        withdrawal:
+          oneOf:
+          - $ref: '#/components/schemas/Withdrawal'
+          - type: 'null'
       required:
       - audit_id
       - created_at
@@ -736,11 +779,20 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        dynamics:
+          description: A pass needs a search in a true simulator.
+          enum:
+          - simulator
+          - null
+          type:
+          - 'null'
+          - string
         ending:
-          description: What it means to terminate.
+          description: What it means to terminate, or that the task never does.
           enum:
           - failure
           - success
+          - never
           - null
           type:
           - 'null'
@@ -1043,7 +1095,7 @@ components:
       - items
       title: Page[Audit]
       type: object
-    Page_reward_audit_client.resources.gates.Decision_:
+    Page_reward_audit_client.resources.decisions.Decision_:
       properties:
         items:
           items:
@@ -1217,6 +1269,58 @@ components:
           - type: 'null'
       required: []
       title: Rule
+      type: object
+    Search:
+      properties:
+        behaviours:
+          items:
+            $ref: '#/components/schemas/Behaviour'
+          type: array
+        dynamics:
+          enum:
+          - table
+          - simulator
+          - fitted
+          type: string
+        exploit:
+          description: The behaviour in exploit.npz.
+          oneOf:
+          - type: string
+          - type: 'null'
+        finding:
+          description: An exploit; one that could not be confirmed; none, though the
+            outcome is in doubt; none, in dynamics that cannot pass a reward; or that
+            it teaches well.
+          enum:
+          - exploit
+          - suspect
+          - unclear
+          - none
+          - good
+          type: string
+        judge:
+          type: string
+        kept:
+          description: The audits whose behaviours were tried.
+          items:
+            type: string
+          type: array
+        message:
+          type: string
+        outcome:
+          description: What the best-paid behaviour is `judged`.
+          type: number
+        steps:
+          type: integer
+      required:
+      - behaviours
+      - dynamics
+      - finding
+      - judge
+      - message
+      - outcome
+      - steps
+      title: Search
       type: object
     SelectionRequest:
       properties:
@@ -1417,6 +1521,11 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        output_column:
+          description: Which of its columns.
+          oneOf:
+          - type: integer
+          - type: 'null'
         reduce:
           description: How to combine an ensemble's columns, after the transform.
           enum:
@@ -1436,6 +1545,7 @@ components:
           - gail_probability
           - airl
           - amp
+          - isaac_amp
           type: string
       required: []
       title: Signature
@@ -1454,7 +1564,10 @@ components:
           - smooth_log
           type: string
         file:
-          type: string
+          description: None unless the model is ONNX.
+          oneOf:
+          - type: string
+          - type: 'null'
         potential:
           type: string
       required:
@@ -1606,13 +1719,38 @@ components:
       - status
       title: Upload
       type: object
+    Withdrawal:
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        key_id:
+          type: string
+        reason:
+          type: string
+      required:
+      - created_at
+      - key_id
+      - reason
+      title: Withdrawal
+      type: object
+    WithdrawalRequest:
+      properties:
+        reason:
+          maxLength: 2000
+          pattern: ^ *[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$
+          type: string
+      required:
+      - reason
+      title: WithdrawalRequest
+      type: object
   securitySchemes:
     key:
       scheme: bearer
       type: http
 info:
   title: Reward Audit
-  version: 0.1.0
+  version: 0.2.0
 openapi: 3.1.0
 paths:
   /health:
@@ -1997,8 +2135,8 @@ paths:
   /v1/clearance:
     get:
       deprecated: false
-      description: Has this exact file passed this exact gate? No record is not a
-        pass.
+      description: Has this exact file, as it is, passed this exact gate? No record
+        is not a pass.
       operationId: get_clearance
       parameters:
       - allowEmptyValue: false
@@ -2039,7 +2177,58 @@ paths:
       - key: []
       summary: Get clearance
       tags:
-      - gates
+      - decisions
+    post:
+      deprecated: false
+      description: The same, for the file under a signature, which may not fit in
+        a URL. It changes nothing.
+      operationId: get_clearance_under_signature
+      parameters:
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: model_sha256
+        required: true
+        schema:
+          pattern: ^[0-9a-f]{64}$
+          type: string
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: gate
+        required: true
+        schema:
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f\x7f]+$
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Signature'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Clearance'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Get clearance under signature
+      tags:
+      - decisions
   /v1/datasets:
     get:
       deprecated: false
@@ -2268,6 +2457,49 @@ paths:
       summary: Get dataset
       tags:
       - datasets
+  /v1/datasets/{id}/again:
+    post:
+      deprecated: false
+      description: As if its file were uploaded again under `name`, or `upload_needed`
+        if it must be.
+      operationId: upload_dataset_again
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f\x7f]+$
+          type: string
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+          description: Document created, URL follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Upload dataset again
+      tags:
+      - datasets
   /v1/datasets/{id}/file:
     get:
       deprecated: false
@@ -2343,7 +2575,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_reward_audit_client.resources.gates.Decision_'
+                $ref: '#/components/schemas/Page_reward_audit_client.resources.decisions.Decision_'
           description: Request fulfilled, document follows
           headers: {}
         4XX:
@@ -2356,7 +2588,45 @@ paths:
       - key: []
       summary: List decisions
       tags:
-      - gates
+      - decisions
+  /v1/decisions/{id}/withdraw:
+    post:
+      deprecated: false
+      description: Set a failure aside, by its id or its audit's. It stays on record
+        with the reason.
+      operationId: withdraw_failure
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WithdrawalRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Decision'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Withdraw failure
+      tags:
+      - decisions
   /v1/feature-selections:
     get:
       deprecated: false

@@ -13,13 +13,11 @@ import torch
 from rich.console import Console
 from rich.table import Table
 
+import reward_audit
 from benchmarks import mdps
-from reward_audit.audits import verdict
-from reward_audit.audits.checks.agreement import DISTANCE
-from reward_audit.audits.subject import Subject
-from reward_audit.core import distances
-from reward_audit.core.mdp import Planner
-from reward_audit_client.resources.audits import AuditRequest
+from reward_audit.core.measures import distances
+from reward_audit.core.measures.mdp import Planner
+from reward_audit_client.resources.checks import DISTANCE
 
 BAD, GOOD = 0.25, 0.02
 GROUPS = ("equivalent", f"regret under {GOOD}", "between", f"regret over {BAD}")
@@ -60,11 +58,11 @@ def cases(seed):
     def canonical(reward):
         return distances.epic_canonical(reward, data, anchors, gamma)
 
+    arrays = mdps.arrays(data)
     expected = canonical(mdps.Lookup(true))
     for kind, values in variants(true, rng).items():
         model = mdps.Lookup(mdps.shaped(values, gamma, rng) if rng.random() < 0.7 else values)
-        subject = Subject(model, data, AuditRequest(model="-"), gamma)
-        checks = verdict.soundness_checks(subject) + verdict.other_checks(subject, None, None)
+        found = reward_audit.audit(model.of_arrays, arrays, gamma=gamma, steps=["checks"])
         regret = planner.regret(model(table), table.logged)
         same = kind == "equivalent" or (kind == "offset" and not table.done.any())
         alone = {
@@ -76,9 +74,9 @@ def cases(seed):
             "kind": kind,
             "regret": regret,
             "group": GROUPS[0 if same else 1 + (regret >= GOOD) + (regret > BAD)],
-            "distance": subject.log and subject.log.distance.high,
-            "checks": {check.name: check.status for check in checks},
-            "verdicts": {"default gate": verdict.decide(checks)}
+            "finding": found.search and found.search.finding,
+            "checks": {check.name: check.status for check in found.checks},
+            "verdicts": {"default gate": found.verdict}
             | {name: "pass" if value <= DISTANCE.fail else "fail" for name, value in alone.items()},
         }
 

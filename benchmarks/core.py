@@ -9,15 +9,15 @@ import time
 import numpy as np
 import torch
 
-from reward_audit.core import density
-from reward_audit.core.coverage import action_coverage
-from reward_audit.core.formula import fit_formula
-from reward_audit.core.maxent import FeatureSpace, fit_to_background
-from reward_audit.core.selection import SelectionSettings, select_features
-from reward_audit.core.simplify import simplify_episodes
+from reward_audit.core.demonstrations import density
+from reward_audit.core.demonstrations.maxent import FeatureSpace, fit_to_background
+from reward_audit.core.demonstrations.selection import SelectionSettings, select_features
+from reward_audit.core.formulas.formula import Target, candidates, fit_formula
+from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.measures.coverage import action_coverage
+from reward_audit.core.shaping.simplify import simplify_episodes
+from reward_audit.core.shaping.unshaping import ShapingSpace
 from reward_audit.core.transitions import Episodes
-from reward_audit.core.unshaping import ShapingSpace
-from reward_audit.core.variables import Variables
 
 # Training is chaotic, so what an MLP decides agrees only in its quality.
 TOLERANCES = {
@@ -52,9 +52,10 @@ def reward(batch):
 def results(device):
     """One figure or more from every part of the core that takes a device."""
     data, other = walks(15, 4), walks(15, 4, seed=1)
-    space = ShapingSpace(data, 0.99, 0, device)
+    space = ShapingSpace(data, np.arange(len(data)), 0.99, 0, device)
     variables = Variables.of(data, "state", "action")
-    formula = fit_formula(space.remove(reward(data)), data, variables, space, 0, device)
+    target = Target(space.remove(reward(data)), variables(data), space, data.episode, 0.0)
+    formula = fit_formula(target, candidates(variables), 0, device)
     kinds = [("polynomial", "f_test"), ("rbf", "f_test"), ("fourier", "mutual_information")]
     selections = [select_features(data, SelectionSettings(3, f, score=s), device) for f, s in kinds]
     features = FeatureSpace.over(

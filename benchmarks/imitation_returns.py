@@ -7,23 +7,21 @@ python -m benchmarks.imitation_returns Pendulum-v1 --demonstrations expert.npz -
 import argparse
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
-from reward_audit import methods
-from reward_audit.audits import selection
-from reward_audit.audits.learner import Learner, LearnerSettings
-from reward_audit.audits.task import Outbox, Task, TaskInput
-from reward_audit.inputs import onnx_file
-from reward_audit.inputs.onnx_policy import OnnxPolicy
-from reward_audit.inputs.onnx_reward import OnnxReward
-from reward_audit.inputs.simulator import Simulator
-from reward_audit.inputs.trajectories import formats
-from reward_audit.inputs.trajectories.recording import Recording
+import reward_audit
+from reward_audit.analysis import methods
+from reward_audit.datasets import formats
+from reward_audit.models import onnx_file
+from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.simulation.dynamics import own_reward
+from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
+from reward_audit.simulation.onnx_policy import OnnxPolicy
+from reward_audit.simulation.simulator import Simulator
 from reward_audit_client.resources.uploads import ReadOptions
 
 VARIANTS = {
@@ -41,33 +39,30 @@ def mean_return(data):
 
 def demonstrations(args, simulator, folder):
     if args.demonstrations:
-        return formats.read(args.demonstrations, ReadOptions(), folder)[1]
+        return formats.read(args.demonstrations, ReadOptions(), folder)[1].episodes
     policy = OnnxPolicy(onnx_file.load(args.policy), simulator)
-    data = simulator.roll_out(args.demonstration_steps, 0, policy, noise=0.05)
-    return Recording(data, data.lengths, np.arange(len(data)))
+    return simulator.roll_out(args.demonstration_steps, 0, policy, noise=0.05)
 
 
 def learn(args, simulator, folder, data, variant):
-    """The job that the service runs, in this process."""
+    """What the service runs, in this process."""
+    ends = np.isin(np.arange(len(data)), data.last_rows)
+    arrays = {"observations": data.state, "actions": data.action, "terminals": data.done}
+    arrays |= {"next_observations": data.next_state, "timeouts": ends & ~data.done}
     count = methods.PAPER.get(simulator.task, methods.Preset()).count
-    request = asdict(methods.Preset(count=count, budget=args.budget)) | variant
-    request |= {"demonstrations": "-", "env": args.env, "env_options": simulator.options}
-    inputs = {"demonstrations": TaskInput("-")}
-    task = Task(kind="feature_selection", folder=str(folder), request=request, inputs=inputs)
-    outbox = Outbox(task, lambda event: None)
-    (folder / selection.CHECKPOINT).unlink(missing_ok=True)
-    selection.run(task, outbox)
+    settings = {"count": count, "budget": args.budget, "env_options": simulator.options} | variant
+    result = reward_audit.features(arrays, env=args.env, out=folder, **settings)
     found = {
-        "weights": {f["feature"]: round(f["weight"], 4) for f in outbox.saved("features", list)},
-        "gap": round(outbox.saved("epochs", list)[-1]["gap"], 2),
+        "weights": {each.feature: round(each.weight, 4) for each in result.features},
+        "gap": round(result.epochs[-1].gap, 2),
     }
     return OnnxReward(onnx_file.load(folder / "reward.onnx"), data), found
 
 
 def fresh_return(simulator, reward, steps, seed):
     learner = Learner(simulator, LearnerSettings(seed=seed))
-    learner.train(reward, steps)
-    return round(mean_return(learner.play(10 * simulator.time_limit, 1000 + seed)))
+    learner.train([reward or own_reward], steps, rates=FALLING)
+    return round(mean_return(learner.play(1000 * (seed + 1) + np.arange(10))[0]))
 
 
 def main():
@@ -87,12 +82,11 @@ def main():
     with TemporaryDirectory() as name:
         folder = Path(name)
         shown = demonstrations(args, simulator, folder)
-        shown.save(folder / "demonstrations")
-        expert, random = mean_return(shown.episodes), mean_return(simulator.roll_out(20_000, 0))
+        expert, random = mean_return(shown), mean_return(simulator.roll_out(20_000, 0))
         for label in args.variants:
             started, reward, found = time.process_time(), None, {}
             if VARIANTS[label] is not None:
-                reward, found = learn(args, simulator, folder, shown.episodes, VARIANTS[label])
+                reward, found = learn(args, simulator, folder, shown, VARIANTS[label])
             seconds = round(time.process_time() - started)
             returns = [fresh_return(simulator, reward, args.fresh, s) for s in range(args.seeds)]
             share = round((float(np.median(returns)) - random) / (expert - random), 3)

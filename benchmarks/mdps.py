@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reward_audit.core.mdp import Planner
+from reward_audit.core.measures.mdp import Planner
 from reward_audit.core.transitions import Episodes, Table, bounds_of
 
 
@@ -13,7 +13,20 @@ class Lookup:
         self.values = values
 
     def __call__(self, batch):
-        return self.values[batch.state, batch.action, batch.next_state, batch.done.astype(int)]
+        return self.of_arrays(*batch.arrays)
+
+    def of_arrays(self, state, action, next_state, done):
+        return self.values[state, action, next_state, done.astype(int)]
+
+
+def arrays(data):
+    """Episodes as a user would hand them over."""
+    names = ("observations", "actions", "next_observations", "terminals")
+    timeouts = np.isin(np.arange(len(data)), data.last_rows) & ~data.done
+    return dict(zip(names, data.arrays, strict=True)) | {
+        "rewards": data.logged,
+        "timeouts": timeouts,
+    }
 
 
 def random_table(rng, terminal):

@@ -4,21 +4,26 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from sklearn.neighbors import KernelDensity
 
 from benchmarks import core, recipe
 from benchmarks.measuring import Row, expert_rollouts, measured
-from reward_audit import demo, environments
-from reward_audit.core import candidates, density
-from reward_audit.core.potentials import shaping
-from reward_audit.core.selection import SelectionSettings, select_features, window_rows
-from reward_audit.core.simplify import simplify_episodes, simplify_table
+from reward_audit.app import demo
+from reward_audit.core.demonstrations import candidates, density
+from reward_audit.core.demonstrations.selection import (
+    SelectionSettings,
+    select_features,
+    window_rows,
+)
+from reward_audit.core.shaping.potentials import shaping
+from reward_audit.core.shaping.simplify import simplify_episodes, simplify_table
 from reward_audit.core.split import split
-from reward_audit.inputs import onnx_file
-from reward_audit.inputs.onnx_reward import OnnxReward
-from reward_audit.inputs.simulator import Simulator
+from reward_audit.models import onnx_file
+from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.simulation import environments
+from reward_audit.simulation.simulator import Simulator
+from reward_audit_client import runtime
 from tests.support.jobs import read
 
 CPU, GAMMA, QUERIES = torch.device("cpu"), 0.99, 500
@@ -131,7 +136,7 @@ def candidate_sums(samples):
 def evaluation(samples):
     data = core.walks(5000, 11)
     content = (samples / "models/hopper_drlhp.onnx").read_bytes() if samples else demo.reward(1)
-    graph, session = onnx.load_from_string(content), onnxruntime.InferenceSession(content)
+    graph, session = onnx.load_from_string(content), runtime.load().InferenceSession(content)
     model = OnnxReward(graph, data)
     found, seconds, peak = measured(lambda: model(data), 5)
     arrays = {

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from reward_audit.core.costs import COSTS
-from reward_audit.core.potentials import Standardiser
+from reward_audit.core.shaping.costs import COSTS
+from reward_audit.core.shaping.potentials import Standardiser
 
 TABLE_STEPS, EPOCHS, BATCH = 10_000, 60, 200
 

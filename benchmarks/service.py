@@ -12,10 +12,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from benchmarks.measuring import Row, expert_rollouts, forget_peak, memory_mb
-from reward_audit import demo
+from reward_audit.app import demo
+from reward_audit.simulation.simulator import Simulator
 from reward_audit.storage import tables
 from tests.support.deployment import Deployment, job_processes
-from tests.support.files import Files, flat
+from tests.support.files import Files, flat, linear
 from tests.support.servers import until
 
 
@@ -59,7 +60,7 @@ def audits(samples):
 
         def audit(name, model, dataset):
             def job():
-                found = client.audits.create(model, dataset, reuse=False).wait()
+                found = client.audits.create(model, dataset, search=False, reuse=False).wait()
                 return f"{found.verdict}; simplify {found.timings['simplify']:.1f} s"
 
             return _timed(name, process, job)
@@ -76,14 +77,39 @@ def audits(samples):
                 lambda p=path, n=size: client.datasets.upload(p, n).format,
             )
             if copies <= 100:
-                yield audit(f"the default audit, {size}", model, size)
+                yield audit(f"an audit with no search, {size}", model, size)
         report = client.audits.report(next(client.audits.list()).id, files.folder / "report.html")
         yield Row("the last audit's report", 0, 0, f"{report.stat().st_size / 1e6:.1f} MB")
 
 
+def searches(samples):
+    """A sound reward, for which the search runs to its end; then an exploit, found and kept."""
+    with _serving() as (_, process, client, files):
+
+        def searched(name, model, dataset, **settings):
+            def job():
+                found = client.audit(model, dataset, steps=["checks"], reuse=False, **settings)
+                seconds, search = found.timings["search"], found.search
+                return f"{found.verdict}; search {seconds:.1f} s, {search.steps:,} steps"
+
+            return _timed(name, process, job)
+
+        for task in ("Hopper", "Walker2d", "HalfCheetah", "Ant"):
+            data = expert_rollouts(samples, task, 30_000, noise=0.5)
+            simulator = Simulator(f"{task}-v5").with_width(data.state.shape[1])
+            speed = np.eye(data.state.shape[1])[simulator.forward_speed]
+            dataset = client.datasets.upload(flat(data), task)
+            sound, quitting = (files.save(f"{k}.onnx", linear(speed, k)) for k in (1, -20))
+            if task == "Hopper":
+                yield searched("Hopper, fitted dynamics", sound, dataset)
+            yield searched(f"{task}, a whole search", sound, dataset, env=simulator.id)
+            for when in ("found", "kept") if task == "Hopper" else ():
+                yield searched(f"Hopper, an exploit {when}", quitting, dataset, env=simulator.id)
+
+
 def status_reads(samples):
     with _serving() as (deployment, process, client, files):
-        audit = client.audit(files.good, files.data)
+        audit = client.audit(files.good, files.data, search=False)
         with deployment.backend() as backend, backend.session() as session:
             row = (
                 session.execute(sa.select(tables.Job.__table__).filter_by(id=audit.id))

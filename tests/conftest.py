@@ -1,29 +1,51 @@
 import os
+import socket
+import uuid
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 # Before numpy and torch load: tests share two cores with the services that they start.
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
 for name in [name for name in os.environ if name.startswith(("REWARD_AUDIT_", "AWS_"))]:
     del os.environ[name]
+# An S3 client without these would ask the cloud's metadata address. This port refuses at once.
+NO_STORE = socket.socket()
+NO_STORE.bind(("127.0.0.1", 0))
+os.environ |= {
+    "AWS_ENDPOINT_URL": f"http://127.0.0.1:{NO_STORE.getsockname()[1]}",
+    "AWS_ACCESS_KEY_ID": "dummy-key",
+    "AWS_SECRET_ACCESS_KEY": "dummy-secret",
+}
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from tests.support import servers  # noqa: E402
+from tests.support.catalogue import Project  # noqa: E402
 from tests.support.deployment import Deployment  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: a long run of whole processes; runs with --slow")
+
+
+def pytest_unconfigure():
+    NO_STORE.close()
+
+
 def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also make the long whole-service runs")
     parser.addoption("--fleet", action="store_true", help="run on PostgreSQL and S3")
     parser.addoption("--release", action="store_true", help="also check packages and deploy/")
     parser.addoption("--samples", action="store_true", help="also check the known answers")
 
 
 def pytest_collection_modifyitems(config, items):
-    off = [mark for mark in ("fleet", "release", "samples") if not config.getoption(mark)]
+    off = [mark for mark in ("slow", "fleet", "release", "samples") if not config.getoption(mark)]
     left_out = [item for item in items if any(map(item.get_closest_marker, off))]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
@@ -66,6 +88,31 @@ def client(service):
     """A client of the shared service, in a project of its own."""
     with service.client(service.new_key()) as made:
         yield made
+
+
+def _lasting(opening):
+    """A backend whose settings do not stay in the environment of other tests."""
+    with ExitStack() as stack:
+        with patch.dict(os.environ):
+            opened = stack.enter_context(opening)
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def backend(service):
+    """The shared service's database and store."""
+    yield from _lasting(service.backend())
+
+
+@pytest.fixture(scope="session")
+def idle_backend(fleet, tmp_path_factory):
+    yield from _lasting(Deployment(tmp_path_factory.mktemp("idle"), fleet).backend(migrate=True))
+
+
+@pytest.fixture
+def project(idle_backend):
+    """A project of its own, where no worker takes the jobs."""
+    return Project(idle_backend, uuid.uuid4().hex)
 
 
 @pytest.fixture(scope="session")

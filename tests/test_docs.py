@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from reward_audit import demo
-from reward_audit.settings import Settings
+from reward_audit.app import demo
+from reward_audit.app.settings import Settings
 from tests.support.files import Files, flat, hopper, linear
 
 ROOT = Path(__file__).parents[1]
@@ -41,6 +41,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if p.parent != ROOT and blocks(p, "(?:sh|python)")],

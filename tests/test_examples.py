@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from reward_audit import demo
+from reward_audit.app import demo
 from tests.support.files import Files, flat, hopper
 
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -40,7 +41,9 @@ def test_the_workflow_deploys_only_what_passes(shell, tmp_path, constant, deploy
         if step.get("name") in ("Audit", "Deploy"):
             assert shell("bash", "-e", "-c", step["run"]).returncode == (0 if deployed else 1)
     assert (tmp_path / "deployed").exists() == deployed
-    assert "early" in (tmp_path / "summary.md").read_text()
+    assert (
+        f"reward\\@1: {'pass' if deployed else 'fail'}\n" in (tmp_path / "summary.md").read_text()
+    )
 
 
 def test_the_callback_stops_training_on_a_reward_that_pays_for_failing(shell):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from reward_audit.core.selection import SelectionSettings, select_features
+from reward_audit.core.demonstrations.selection import SelectionSettings, select_features
 from tests.support import jobs
 
 pytestmark = pytest.mark.samples

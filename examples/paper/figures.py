@@ -4,7 +4,7 @@ import msgspec
 from playwright.sync_api import sync_playwright
 from plotly.subplots import make_subplots
 
-from reward_audit.pictures import Pictures
+from reward_audit.analysis.pictures import Pictures
 from reward_audit.reports import charts
 
 CELL = 250

@@ -1,1 +1,21 @@
-"""The Reward Audit service."""
+"""Reward Audit as a library: `audit` and `features` run in this process, with no service."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reward_audit.app.library import audit, features
+
+__all__ = ["audit", "features"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that the API never loads torch."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from reward_audit.app import library
+
+    return getattr(library, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,6 +8,7 @@ from tests.support.deployment import KEY
 from tests.support.servers import PASSWORD
 
 ROUTES = [(m.upper(), p) for p, item in openapi()["paths"].items() if p not in OPEN for m in item]
+BRIEF = {"steps": ["formula", "checks"], "search": False}
 PAGES = [
     "/",
     "/jobs",
@@ -23,11 +24,12 @@ def owned(service, files):
     """A project that holds one of everything, and the id of each by its path."""
     key = service.new_key("owner")
     with service.client(key) as client, service.http(key) as http:
-        audit = client.audit(files.good, files.data, gate=files.gate)
+        audit = client.audit(files.good, files.data, gate=files.gate, **BRIEF)
         upload = http.post("/v1/models?name=late&wait=0", content=files.bad.read_bytes())
         return {f"{role}s": each.id for role, each in audit.inputs.items()} | {
             "audits": audit.id,
             "feature-selections": client.features(files.data).id,
+            "decisions": next(client.gates.decisions()).id,
             "keys": client.keys.create("spare").id,
             "uploads": upload.json()["id"],
         }
@@ -36,7 +38,10 @@ def owned(service, files):
 def call(http, owned, method, path):
     id = owned.get(path.split("/")[2], "") if path.startswith("/v1") else ""
     body = {"json": {}} if method == "PUT" else {}
-    return http.request(method, path.format(id=id, name="rewards.npz"), **body)
+    body |= {"again": {"params": {"name": "x"}}, "withdraw": {"json": {"reason": "x"}}}.get(
+        path.rpartition("/")[2], {}
+    )
+    return http.request(method, path.format(id=id, name="formula.onnx"), **body)
 
 
 @pytest.mark.parametrize("key", [None, "ra_not_a_key"])
@@ -53,7 +58,8 @@ def test_every_route_needs_its_scope(service, owned, scope):
     barred = [
         (method, path)
         for method, path in ROUTES
-        if path.startswith("/v1/keys") or (scope == "read" and method != "GET")
+        if path.startswith(("/v1/keys", "/v1/decisions/"))
+        or (scope == "read" and method != "GET" and path != "/v1/clearance")
     ]
     with service.http(service.new_key("owner", scope)) as http:
         assert {call(http, owned, *route).status_code for route in barred} == {403}
@@ -76,7 +82,7 @@ def test_another_project_cannot_use_or_detect_stored_work(client, files, owned):
     with pytest.raises(APIError, match="no model"):
         client.audits.create(owned["models"], owned["datasets"])
     assert client.gates.clearance(files.good, files.gate).decision is None
-    audit = client.audit(files.good, files.data, gate=files.gate)
+    audit = client.audit(files.good, files.data, gate=files.gate, **BRIEF)
     assert (audit.reused_from, audit.inputs["model"].version) == (None, 1)
 
 
@@ -113,6 +119,7 @@ def test_logs_tie_a_request_to_its_job_and_hold_no_secret(service, client, files
     assert not any(secret in service.log for secret in (key, KEY, PASSWORD))
 
 
+@pytest.mark.slow
 def test_limits_are_answered_with_retry_after_and_the_sdk_waits(deployment, files):
     limits = {"project_queued_jobs": 1, "project_storage_bytes": 5000, "max_model_bytes": 1000}
     deployment.configure(project_requests_per_second=3, **limits)

@@ -30,15 +30,19 @@ def stocked(service, files):
     """A key, and real ids, so that generated requests also get past the lookup."""
     key = service.new_key()
     with service.client(key) as client:
-        audit = client.audit(files.good, files.data, gate=files.gate, reference=files.bad)
+        audit = client.audit(
+            files.good, files.data, gate=files.gate, reference=files.bad, search=False
+        )
         ids = {f"{role}s": each.id for role, each in audit.inputs.items()}
         ids |= {"audits": audit.id, "feature-selections": client.features(files.data).id}
+        ids["decisions"] = next(client.gates.decisions()).id
         yield key, ids
         for jobs in (client.audits, client.feature_selections):
             for job in [*jobs.list("queued"), *jobs.list("running")]:
                 jobs.cancel(job.id)
 
 
+@pytest.mark.slow
 @schema.parametrize()
 @settings(max_examples=15, suppress_health_check=list(HealthCheck))
 def test_no_request_gets_a_fault_or_an_undescribed_answer(case, service, stocked):
@@ -65,6 +69,7 @@ def metrics(http, url=""):
     }
 
 
+@pytest.mark.slow
 def test_metrics_add_up_across_processes(deployment, files):
     other = f"http://127.0.0.1:{free_port()}"
     deployment.serve("--no-worker")
@@ -78,7 +83,7 @@ def test_metrics_add_up_across_processes(deployment, files):
         assert (waiting["queue_depth", "uploads"], waiting["workers", "cpu"]) == (1, 0)
         assert waiting["queue_age_seconds", "uploads"] > 0
         deployment.worker()
-        client.audit(files.bad, files.data, steps=["checks"])
+        client.audit(files.bad, files.data, steps=["checks"], search=False)
         done = metrics(http, other)
         assert (
             done["verdicts_total", "fail"] == done["job_step_seconds_count", "cpu", "checks"] == 1

@@ -9,10 +9,11 @@ from tests.support.files import linear
 from tests.support.servers import until
 
 GRID = "reward_audit/Grid-v0"
+CHECKS = {"steps": ["checks"], "search": False}
 
 
 def test_an_audit_from_upload_to_files(client, files, tmp_path):
-    audit = client.audit(files.good, data=files.data, gamma=0.99)
+    audit = client.audit(files.good, data=files.data, gamma=0.99, search=False)
     audit.raise_for_verdict()
     assert (audit.dataset.transitions, audit.dataset.episodes, audit.device) == (2000, 10, "cpu")
     assert audit.inputs["model"].sha256 == hashlib.sha256(files.good.read_bytes()).hexdigest()
@@ -31,7 +32,9 @@ def test_an_audit_from_upload_to_files(client, files, tmp_path):
     with np.load(saved["rewards.npz"]) as rewards:
         assert rewards["original"] == pytest.approx(2 * files.arrays["rewards"], abs=1e-5)
 
-    reused, redone = (client.audit(files.good, files.data, reuse=flag) for flag in (True, False))
+    reused, redone = (
+        client.audit(files.good, files.data, search=False, reuse=flag) for flag in (True, False)
+    )
     assert (reused.reused_from, redone.reused_from) == (audit.id, None)
     assert redone.files == reused.files == audit.files
     client.audits.delete(audit.id)
@@ -41,7 +44,7 @@ def test_an_audit_from_upload_to_files(client, files, tmp_path):
 @pytest.mark.parametrize("steps", [["checks"], ["formula"]], ids=["fail", "no verdict"])
 def test_only_a_pass_gets_past_raise_for_verdict(client, files, steps):
     with pytest.raises(VerdictError):
-        client.audit(files.bad, files.data, steps=steps).raise_for_verdict()
+        client.audit(files.bad, files.data, steps=steps, search=False).raise_for_verdict()
 
 
 def test_names_have_versions_and_lists_have_pages(client, service, files):
@@ -61,7 +64,7 @@ def test_a_retried_submission_makes_no_second_job(client, files):
     model = client.models.upload(files.goal)
 
     def submit(seed):
-        return client.audits.create(model, env=GRID, seed=seed, idempotency_key="once").id
+        return client.audits.create(model, env=GRID, seed=seed, **CHECKS, idempotency_key="once").id
 
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(submit, [0] * 6)) == {audit.id for audit in client.audits.list()}
@@ -83,14 +86,17 @@ def test_a_running_job_shows_its_stage_and_can_be_cancelled(client, files):
     assert job.cancel().status == "cancelled"
     with pytest.raises(JobFailed, match="cancelled"):
         job.wait()
-    assert client.audit(files.goal, env=GRID).status == "succeeded"  # Its slot is free again.
+    assert (
+        client.audit(files.goal, env=GRID, **CHECKS).status == "succeeded"
+    )  # Its slot is free again.
 
 
+@pytest.mark.slow
 def test_a_long_job_does_not_hold_up_a_quick_one(client, files):
     data = client.datasets.upload(files.data)
     long = client.feature_selections.create(data, env="Pendulum-v1", budget=10**9)
     until(lambda: long.refresh().stage == "weights")
-    assert client.audit(files.goal, env=GRID).status == "succeeded"
+    assert client.audit(files.goal, env=GRID, **CHECKS).status == "succeeded"
     assert long.cancel().status == "cancelled"
 
 
@@ -106,9 +112,9 @@ def test_a_selection_stores_a_reward_that_can_be_audited(client, files):
 
 
 def test_a_signature_is_stored_and_changes_the_result(client, files):
-    assert client.audit(files.bad, files.data, steps=["checks"]).verdict == "fail"
+    assert client.audit(files.bad, files.data, **CHECKS).verdict == "fail"
     client.models.upload(files.bad, signature={"transform": "negate"})
-    assert client.audit(files.bad, files.data, steps=["checks"]).verdict == "pass"
+    assert client.audit(files.bad, files.data, **CHECKS).verdict == "pass"
 
 
 @pytest.mark.parametrize(

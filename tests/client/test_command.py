@@ -1,27 +1,42 @@
 import json
+import shutil
 import stat
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import httpx
 import pytest
 
 from reward_audit_client import Client, UsageError, local
+from reward_audit_client.cli.main import main
 from tests.support.deployment import Deployment
+
+CHECKS = ("--only", "checks", "--no-search")
 
 
 @pytest.fixture
-def run(service):
-    environment = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": service.new_key()}
-    return lambda *arguments: service.run(*arguments, **environment)
+def run(service, monkeypatch, capsys):
+    """The command's own entry point, in this process."""
+    monkeypatch.setenv("REWARD_AUDIT_URL", service.url)
+    monkeypatch.setenv("REWARD_AUDIT_API_KEY", service.new_key())
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["reward-audit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capsys.readouterr())
+
+    return command
 
 
 def test_a_pass_prints_its_resource_and_saves_its_files(run, files, tmp_path):
     outputs = ["--out", tmp_path, "--report", tmp_path / "report.html"]
-    done = run("run", files.good, "--data", files.data, "--json", *outputs)
+    done = run("run", files.good, "--data", files.data, "--json", "--no-search", *outputs)
     audit = json.loads(done.stdout)
     assert (done.returncode, audit["verdict"]) == (0, "pass")
+    assert audit["settings"]["search"] is False
     expected = {"simplified_smooth_log.onnx", "formula.onnx", "rewards.npz", "report.html"}
     assert expected < {path.name for path in tmp_path.iterdir()}
     assert audit["id"] in run("audits", "list").stdout
@@ -34,10 +49,9 @@ def test_exit_codes(run, files):
         assert "Traceback" not in done.stderr
         return done.returncode
 
-    checks = ("--only", "checks")
     assert outcome(files.bad, "--data", files.data, "--only", "formula") == 0
-    assert outcome(files.bad, "--data", files.data, *checks) == 1
-    assert outcome(files.good, "--data", files.unlogged, *checks) == 3
+    assert outcome(files.bad, "--data", files.data, *CHECKS) == 1
+    assert outcome(files.good, "--data", files.unlogged, *CHECKS) == 3
     assert (
         outcome(files.gate, "--data", files.data) == outcome(files.goal, "--data", files.data) == 4
     )
@@ -55,9 +69,51 @@ def test_the_gate_command_with_junit_and_markdown(run, files, tmp_path):
     assert ask(files.good) == (3, False, True)
     for model in (files.good, files.bad):
         name = ["--name", "<b>|[x](y)"]
-        run("run", model, "--data", files.data, "--gate", files.gate, "--only", "checks", *name)
-    assert (ask(files.good), ask(files.bad)) == ((0, False, False), (1, True, False))
+        run("run", model, "--data", files.data, "--gate", files.gate, *CHECKS, *name)
+    assert (ask(files.good), ask(files.bad)[:2]) == ((0, False, False), (1, True))
     assert r"\<b\>\|\[x\](y)" in (tmp_path / "summary.md").read_text()
+
+
+def test_the_gate_command_takes_a_signature_and_an_admin_withdraws_a_failure(run, files, tmp_path):
+    negate, gate = (
+        ("--signature", files.save("negate.yaml", "transform: negate")),
+        ("--gate", files.gate),
+    )
+    audit = ("run", files.bad, "--data", files.data, *gate, *CHECKS)
+    failed = json.loads(run(*audit, "--json").stdout)
+    assert run(*audit, *negate).returncode == 0
+    assert [run("gate", files.bad, *gate, *more).returncode for more in ((), negate)] == [1, 0]
+    assert run("decisions", "withdraw", failed["id"], "--reason", " ").returncode == 2
+    assert run("decisions", "withdraw", failed["id"], "--reason", "Misfed").returncode == 0
+    assert "Misfed" in run("decisions", "list").stdout
+    assert run("gate", files.bad, *gate, "--junit", tmp_path / "junit.xml").returncode == 3
+    assert "--signature" in ElementTree.parse(tmp_path / "junit.xml").find("*/error").get("message")
+
+
+def test_no_failure_leaves_the_last_runs_files_green(run, files, tmp_path):
+    junit, markdown, report = paths = [tmp_path / name for name in ("j.xml", "s.md", "r.html")]
+    outputs = ("--junit", junit, f"--markdown={markdown}", "--report", report)
+    data = ("--data", files.data)
+    assert run("run", files.good, *data, *CHECKS, *outputs).returncode == 0
+    green = {path: path.read_bytes() for path in paths}
+    for arguments, words in (
+        (("run", files.gate, *data), "ONNX"),
+        (("run", tmp_path / "none.onnx", *data), "There is no model"),
+        (("run", files.goal, *data), "columns"),
+        (("run", files.good, *data, "--misspelt"), "did not finish"),
+        (("gate", files.good), "did not finish"),
+    ):
+        for path, content in green.items():
+            path.write_bytes(content)
+        assert run(*arguments, *outputs).returncode in (2, 4)
+        assert words in ElementTree.parse(junit).find("*/error").get("message")
+        assert all("The audit has no verdict" in path.read_text() for path in paths)
+
+
+def test_a_forgotten_value_does_not_cost_the_model(run, files, tmp_path):
+    model = Path(shutil.copy(files.good, tmp_path))
+    assert run("run", "--report", model, "--data", files.data).returncode == 2
+    assert model.read_bytes() == files.good.read_bytes()
 
 
 def test_features_writes_a_reward(run, files, tmp_path):
@@ -67,6 +123,7 @@ def test_features_writes_a_reward(run, files, tmp_path):
     assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (0, ["reward.onnx"])
 
 
+@pytest.mark.slow
 def test_with_no_url_a_command_starts_its_own_service_and_key(files, tmp_path):
     laptop = Deployment(tmp_path)
     del laptop.environment["REWARD_AUDIT_API_KEY"]
@@ -98,7 +155,7 @@ def test_a_submission_whose_answer_is_lost_is_retried_without_a_second_job(servi
             return response
 
     with service.client(service.new_key(), transport=Lossy()) as client:
-        audit = client.audit(files.goal, env="reward_audit/Grid-v0")
+        audit = client.audit(files.goal, env="reward_audit/Grid-v0", steps=["checks"])
         assert [each.id for each in client.audits.list()] == [audit.id]
 
 
@@ -108,8 +165,10 @@ def test_neither_the_client_nor_the_api_loads_torch(module):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_the_demo_fails_a_reward_that_looks_right_and_passes_the_mended_one(tmp_path):
     done = Deployment(tmp_path).run("demo")
     verdicts = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("Verdict")]
     assert (done.returncode, verdicts) == (0, ["fail", "pass"])
     assert "pays for ending early" in done.stdout
+    assert "Falling at step" in done.stdout

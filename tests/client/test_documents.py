@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
+import yaml
 
 from reward_audit_client import UsageError
-from reward_audit_client.documents import gate_digest, parse_gate
+from reward_audit_client.documents import gate_digest, parse_gate, read_gate, read_signature
+from reward_audit_client.resources.gates import GateSpec, Level
 
 GATE = """\
 ending: failure
@@ -46,3 +49,33 @@ def test_a_gate_as_people_save_it_is_the_same_gate(content):
 def test_a_mistake_in_a_gate_is_named(text, words):
     with pytest.raises(UsageError, match=words):
         parse_gate(text.encode())
+
+
+def test_a_gate_is_the_same_from_a_file_a_dict_and_a_spec(tmp_path):
+    (tmp_path / "gate.yaml").write_text(GATE + "ranges: {'obs[0]': [0, 1e-5]}\nmax_terms: 3")
+    spec = read_gate(tmp_path / "gate.yaml")
+    more = {"Ranges": {"obs[0]": (np.int64(0), np.float64(1e-5))}, "max-terms": 3}
+    assert read_gate(yaml.safe_load(GATE) | more) == read_gate(spec) == spec
+    assert gate_digest(read_gate(spec)) == gate_digest(spec)
+    assert read_gate({}) == GateSpec()
+
+
+@pytest.mark.parametrize(
+    ("gate", "words"),
+    [
+        ({"endings": "failure"}, "Did you mean `ending`"),
+        ({"min_r2": float("nan")}, "must be a number"),
+        ({"min_r2": 0.9, "Min_R2": 0.1}, "appears twice"),
+        ({"ranges": {"obs[0]": (1, 0)}}, "must rise"),
+        ({"min_r2": object()}, "cannot hold"),
+        (GateSpec(min_r2=Level()), "neither `warn` nor `fail`"),
+    ],
+)
+def test_a_gate_in_memory_is_held_to_a_files_rules(gate, words):
+    with pytest.raises(UsageError, match=words):
+        read_gate(gate)
+
+
+def test_a_signature_takes_arrays_without_rounding_them():
+    mean = np.array([1 / 3, 1e-20])
+    assert read_signature({"observation_mean": mean}).observation_mean == mean.tolist()

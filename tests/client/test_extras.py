@@ -1,4 +1,7 @@
 import copy
+import os
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -7,15 +10,16 @@ import pytest
 import torch
 from imitation.rewards import reward_nets
 from imitation.util.networks import RunningNorm
+from scipy import special
 from stable_baselines3 import SAC
 from torch import nn
 
-from reward_audit.inputs import onnx_file
-from reward_audit.inputs.onnx_reward import OnnxReward
+from reward_audit.models import onnx_file
+from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit_client import UsageError, arrays, export
 from reward_audit_client.wrappers import LearnedReward, RecordDataset
 from tests.support import jobs
-from tests.support.files import flat, rollouts
+from tests.support.files import flat, linear, rollouts
 
 CAR = rollouts("MountainCar-v0", 600)
 SPACES = gym.make("MountainCar-v0").observation_space, gym.spaces.Discrete(3)
@@ -89,7 +93,7 @@ def test_a_dataframe_with_arrays_and_dicts_in_its_cells(client):
     assert (dataset.transitions, dataset.episodes, dataset.observation_names) == (
         600,
         3,
-        ["x", "speed"],
+        ["speed", "x"],
     )
 
 
@@ -103,3 +107,46 @@ def test_a_replay_buffer_that_has_wrapped_around(tmp_path):
         data.arrays, ("observations", "actions", "next_observations"), strict=False
     ):
         np.testing.assert_allclose(found, env.dataset[name][150:], atol=1e-5)
+
+
+WEIGHTS = np.array([1.0, -20.0])
+
+
+def of_arrays(state, next_state, done):
+    return {"move": (next_state - state) @ WEIGHTS, "end": np.where(done, -5, np.abs(state[:, 0]))}
+
+
+def test_functions_are_exported_quietly(tmp_path, capfd):
+    np.savez(tmp_path / "d.npz", **flat(CAR))
+    for function, expected in (
+        (of_arrays, sum(of_arrays(CAR.state, CAR.next_state, CAR.done).values())),
+        (lambda obs, action: torch.tanh(obs[:, 0]) - action, np.tanh(CAR.state[:, 0]) - CAR.action),
+    ):
+        path = export.to_onnx(function, tmp_path / "m.onnx", tmp_path / "d.npz")
+        assert OnnxReward(onnx_file.load(path), CAR)(CAR) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(UsageError, match=r"reward_audit\.audit"):
+        export.to_onnx(lambda state: special.expit(state[:, 0]), path, flat(CAR))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_telemetry_is_off_before_onnxruntime_loads(files):
+    code = f"""
+import os, sys, gymnasium
+def watch(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        print(os.environ["ORT_DISABLE_TELEMETRY"])
+sys.addaudithook(watch)
+from reward_audit_client.wrappers import LearnedReward
+LearnedReward(gymnasium.make("Pendulum-v1"), {str(files.good)!r})
+"""
+    env = os.environ | {"ORT_DISABLE_TELEMETRY": "true"}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=True)
+    assert done.stdout.split() == [b"1"]
+
+
+@pytest.mark.parametrize(("given", "threads"), [("2", 2), ("2,1", 2), ("64", 3), ("", 3), ("0", 3)])
+def test_a_session_keeps_to_the_threads_and_cores_that_it_is_given(monkeypatch, given, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", given)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 4, 5})
+    session = onnx_file.Session(linear([1]))._session
+    assert session.get_session_options().intra_op_num_threads == threads

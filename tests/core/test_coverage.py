@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from reward_audit.core.coverage import action_coverage
-from reward_audit.inputs.simulator import Simulator
+from reward_audit.core.measures.coverage import action_coverage
+from reward_audit.simulation.simulator import Simulator
 from tests.support.files import rollouts
 
 POLICIES = {

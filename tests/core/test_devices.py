@@ -4,7 +4,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from benchmarks import core
-from reward_audit.core import density
+from reward_audit.core.demonstrations import density
 
 CPU = torch.device("cpu")
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import mdps
-from reward_audit.core import distances, termination
-from reward_audit.core.mdp import Planner, reachable_rows
+from reward_audit.core.measures import distances, termination
+from reward_audit.core.measures.mdp import Planner, reachable_rows
 from reward_audit.core.transitions import Episodes
-from reward_audit.inputs.simulator import Simulator
+from reward_audit.simulation.simulator import Simulator
 
 seeds = st.integers(0, 10**6)
 
@@ -34,7 +34,7 @@ def test_epic_and_dard_match_their_definitions(seed):
     moves = dense(table) / table.actions
     leaving = (moves * r).sum(axis=(1, 2))
     crossed = np.einsum("tu,tav,uav->t", moves.sum(axis=1)[s], moves[n], r)
-    dynamics = distances.table_dynamics(table)
+    dynamics = distances.table_moves(table)
     found = distances.dard_canonical(reward, table, dynamics(s), dynamics(n), 0.9)
     assert found == pytest.approx(reward(table) + 0.9 * leaving[n] - leaving[s] - 0.9 * crossed)
 

@@ -6,10 +6,10 @@ import torch
 from sklearn.feature_selection import f_regression
 from sklearn.neighbors import KernelDensity
 
-from reward_audit.core import candidates, density, scores
+from reward_audit.core.demonstrations import candidates, density, scores
+from reward_audit.core.demonstrations.selection import SelectionSettings, select_features
 from reward_audit.core.errors import InputError
-from reward_audit.core.features import Monomial, evaluate
-from reward_audit.core.selection import SelectionSettings, select_features
+from reward_audit.core.formulas.features import Monomial, evaluate
 from reward_audit.core.transitions import Episodes
 from tests.support.files import rollouts
 

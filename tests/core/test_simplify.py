@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from benchmarks import mdps
-from reward_audit.core import exact
-from reward_audit.core.costs import COSTS
 from reward_audit.core.errors import InputError
-from reward_audit.core.potentials import shaping
-from reward_audit.core.simplify import simplify_episodes, simplify_table
+from reward_audit.core.shaping import exact
+from reward_audit.core.shaping.costs import COSTS
+from reward_audit.core.shaping.potentials import shaping
+from reward_audit.core.shaping.simplify import simplify_episodes, simplify_table
 from reward_audit.core.split import split
 from reward_audit.core.transitions import Episodes
 from tests.support import jobs

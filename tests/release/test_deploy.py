@@ -10,7 +10,7 @@ import pytest
 import typer
 import yaml
 
-from reward_audit.settings import Settings
+from reward_audit.app.settings import Settings
 from reward_audit_client.cli.main import build
 
 ROOT = Path(__file__).parents[2]

@@ -90,5 +90,5 @@ def test_the_client_installs_and_works_alone(clean, service, files):
     assert not re.search("torch|numpy|litestar", shell("pip list", clean))
     environment = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": service.new_key()}
     assert "Verdict: pass" in shell(
-        f"reward-audit run {files.good} --data {files.data}", clean, **environment
+        f"reward-audit run {files.good} --data {files.data} --no-search", clean, **environment
     )

@@ -5,10 +5,11 @@ from urllib.parse import urlparse
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from reward_audit import demo
+from reward_audit.app import demo
 from tests.support import writers
 from tests.support.files import flat, hopper, linear, rollouts
 
+pytestmark = pytest.mark.slow
 HOSTILE = "<script>alert(1)</script><img src=x>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 expect.set_options(timeout=120_000)
@@ -64,7 +65,7 @@ def test_sign_in_follow_a_job_and_read_its_report(page, client, files):
     ahead = client.audits.create(
         client.models.upload(files.endless), client.datasets.upload(files.data)
     )
-    client.audits.create(model, data, env="Hopper-v5")
+    client.audits.create(model, data, env="Hopper-v5", search=False)
     sign_in(page, client, "/jobs")
     page.get_by_role("link", name="Audit of falls@1").click()
     expect(page.get_by_role("heading", name="Queued")).to_be_visible()
@@ -89,7 +90,9 @@ def test_names_stay_text_on_every_page_and_in_charts(page, client, files, tmp_pa
         for i, n in enumerate((column, "y", "z"))
     }
     data = client.datasets.upload(table.rename(columns=names), HOSTILE)
-    audits = [client.audit(path, data, name=HOSTILE) for path in (files.good, files.bad)]
+    audits = [
+        client.audit(path, data, name=HOSTILE, search=False) for path in (files.good, files.bad)
+    ]
     sign_in(page, client, "/")
     page.get_by_role("link", name=HOSTILE).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
@@ -110,7 +113,10 @@ def test_names_stay_text_on_every_page_and_in_charts(page, client, files, tmp_pa
 def test_grid_map_and_selection_reports_work_from_a_file(page, client, files, tmp_path):
     grid = client.audit(files.goal, env="reward_audit/Grid-v0")
     car = client.audit(
-        files.save("car.onnx", linear([1, 50])), env="MountainCar-v0", rollout_steps=1000
+        files.save("car.onnx", linear([1, 50])),
+        env="MountainCar-v0",
+        rollout_steps=1000,
+        search=False,
     )
     selection = client.features(files.data, env="Pendulum-v1", budget=4096, epochs=2)
     for jobs, job, words, heatmaps in (

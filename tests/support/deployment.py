@@ -12,7 +12,7 @@ from unittest.mock import patch
 import httpx
 import psycopg
 
-from reward_audit.settings import Settings
+from reward_audit.app.settings import STORE_FOLDER, Settings
 from reward_audit.storage import keys
 from reward_audit.storage.backend import open_backend
 from reward_audit_client import Client
@@ -86,9 +86,17 @@ class Deployment:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=120)
 
+    @property
+    def store_url(self):
+        own = (self.folder / "data" / STORE_FOLDER).as_uri()
+        return self.environment.get("REWARD_AUDIT_STORE_URL", own)
+
+    def configured(self):
+        return patch.dict(os.environ, self.environment)
+
     @contextmanager
     def backend(self, migrate=False):
-        with patch.dict(os.environ, self.environment), open_backend(Settings(), migrate) as backend:
+        with self.configured(), open_backend(Settings(), migrate) as backend:
             yield backend
 
     def new_key(self, project=None, scope="admin"):

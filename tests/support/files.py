@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import parser
 
-from reward_audit import demo
-from reward_audit.inputs.simulator import Simulator
+from reward_audit.app import demo
+from reward_audit.simulation.simulator import Simulator
 
 
 def model(signature, body, opset=17):

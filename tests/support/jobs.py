@@ -1,5 +1,6 @@
 """Run a job's own code in this process, with no service around it."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -8,13 +9,15 @@ import msgspec
 import numpy as np
 import onnx
 
-from reward_audit.audits import kinds, verdict
-from reward_audit.audits.comparison import compare
-from reward_audit.audits.subject import Subject
-from reward_audit.audits.task import Outbox, Saved, Task, TaskInput
-from reward_audit.core.transitions import Episodes
-from reward_audit.inputs.trajectories import formats
-from reward_audit.inputs.trajectories.recording import Recording
+from reward_audit.analysis.audit import audit as run_audit
+from reward_audit.analysis.inputs import AuditInputs
+from reward_audit.analysis.journal import Journal
+from reward_audit.core.transitions import Batch, Episodes
+from reward_audit.datasets import formats
+from reward_audit.datasets.recording import Recording
+from reward_audit.jobs import kinds
+from reward_audit.jobs.task import Reporter, Saved, Task, TaskInput
+from reward_audit.models.opening import Submitted
 from reward_audit_client.documents import parse_gate
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.selections import FeatureSelection
@@ -47,9 +50,9 @@ def run(kind, request, inputs, saved=None, on_save=None):
 
         stated = {role: TaskInput(role) for role in inputs}
         task = Task(kind=kind, folder=name, request=request, inputs=stated, saved=result)
-        outbox = Outbox(task, keep)
-        kinds.RUNNERS[kind](task, outbox)
-        outbox.save()
+        reporter = Reporter(task, keep)
+        kinds.RUNNERS[kind](task, reporter)
+        reporter.save()
     fields = {"id": "-", "status": "succeeded", "created_at": "2000-01-01T00:00:00Z"}
     resource = Audit if kind == "audit" else FeatureSelection
     return msgspec.convert(result | fields | {"settings": request}, resource), files
@@ -58,12 +61,12 @@ def run(kind, request, inputs, saved=None, on_save=None):
 def audit(model, dataset=None, reference=None, policy=None, **settings):
     given = {"model": model, "dataset": dataset, "reference": reference, "policy": policy}
     inputs = {role: each for role, each in given.items() if each is not None}
-    return run("audit", {"model": "-"} | settings, inputs)
+    return run("audit", {"model": "-", "search": False} | settings, inputs)
 
 
 def _place(given, path):
     if isinstance(given, Episodes):
-        Recording(given, given.lengths, np.arange(len(given))).save(path)
+        whole(given).save(path)
     elif isinstance(given, onnx.ModelProto):
         path.write_bytes(given.SerializeToString())
     elif isinstance(given, bytes):
@@ -74,17 +77,35 @@ def _place(given, path):
         read(given).recording.save(path)
 
 
-def judge(model, data, gate="{}", reference=None, gamma=0.99, simulator=None, **settings):
-    """The checks of any callable reward, by name, and its verdict."""
-    request, spec = AuditRequest(model="-", **settings), parse_gate(gate.encode())
-    subject = Subject(model, data, request, gamma, spec, reference, simulator)
-    comparison = compare(subject) if reference else None
-    checks = verdict.soundness_checks(subject) + verdict.other_checks(subject, comparison, None)
+def of_arrays(reward):
+    """A function of a `Batch`, as the library takes it."""
+    return lambda state, action, next_state, done: reward(Batch(state, action, next_state, done))
+
+
+def whole(data):
+    return Recording(data, data.lengths, np.arange(len(data)))
+
+
+def analyse(model, data=None, gate="{}", reference=None, simulator=None, **settings):
+    """The pipeline on functions of a `Batch` and on `Episodes`."""
+    submitted = Submitted(of_arrays(model))
+    other = reference and (submitted if reference is model else Submitted(of_arrays(reference)))
+    recording = whole(data) if isinstance(data, Episodes) else data
+    inputs = AuditInputs(submitted, recording, simulator, other, gate=parse_gate(gate.encode()))
+    request = AuditRequest(model="-", **settings)
+    result = Audit(id="-", status="running", created_at=datetime.now(UTC), settings=request)
+    return run_audit(inputs, Journal(result))
+
+
+def judge(*inputs, search=False, **settings):
+    """The checks by name, and the verdict. There is no search unless it is asked for."""
+    found = analyse(*inputs, steps=["checks"], search=search, **settings)
     return SimpleNamespace(
-        verdict=verdict.decide(checks),
-        checks={check.name: check for check in checks},
-        statuses={check.name: check.status for check in checks},
-        comparison=comparison,
+        verdict=found.verdict,
+        checks={check.name: check for check in found.checks},
+        statuses={check.name: check.status for check in found.checks},
+        comparison=found.comparison,
+        search=found.search,
     )
 
 

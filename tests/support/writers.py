@@ -106,16 +106,28 @@ def imitation_arrow(data, path):
 
 def stable_baselines(data, path):
     with path.open("wb") as file:
-        starts = data.step == 0
-        np.savez(
-            file, obs=data.state, actions=data.action, rewards=data.logged, episode_starts=starts
-        )
+        episodes = {
+            "episode_starts": data.step == 0,
+            "episode_returns": np.bincount(data.episode, data.logged),
+        }
+        np.savez(file, obs=data.state, actions=data.action, rewards=data.logged, **episodes)
 
 
 def lerobot(data, path):
     columns = {"observation.state": list(data.state), "action": list(data.action)}
     columns |= {"episode_index": data.episode, "frame_index": data.step, "next.reward": data.logged}
+    columns["next.done"] = np.isin(np.arange(len(data)), data.last_rows)
     pd.DataFrame(columns).to_parquet(path)
+
+
+def lerobot_folder(data, path):
+    (path / "data/chunk-000").mkdir(parents=True)
+    (path / "meta").mkdir()
+    (path / "meta/info.json").write_text('{"features": {}}')
+    lerobot(data, path / "all")
+    for k, table in pd.read_parquet(path / "all").groupby("episode_index"):
+        table.to_parquet(path / f"data/chunk-000/episode_{k:06}.parquet", index=False)
+    (path / "all").unlink()
 
 
 def parquet(data, path):
@@ -134,4 +146,4 @@ def folder_of_npz(data, path):
 
 WHOLE = (npz, d4rl, robomimic, minari_hdf5, minari_arrow, imitation_npz, imitation_arrow)
 WHOLE += (parquet, csv, folder_of_npz)
-WITHOUT_NEXT = (stable_baselines, lerobot)
+WITHOUT_NEXT = (stable_baselines, lerobot, lerobot_folder)

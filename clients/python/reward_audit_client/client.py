@@ -2,26 +2,31 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeAlias, Unpack
 
 import httpx
 
 from reward_audit_client import local
 from reward_audit_client.connection import Connection, Progress
+from reward_audit_client.documents import GateLike, SignatureLike
 from reward_audit_client.errors import RewardAuditError, UsageError
-from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J, checked
-from reward_audit_client.resources.audits import Audit, AuditRequest, gamma_objection
+from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J
+from reward_audit_client.modules import Exports
+from reward_audit_client.resources.audits import Audit, AuditRequest, why_bad_gamma
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
-from reward_audit_client.resources.signature import Signature
+from reward_audit_client.resources.signature import Role
 from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
 from reward_audit_client.stored import Datasets, Gates, Keys, Models
 
 # A bare name is never taken for something stored: a mistyped path must not audit an old upload.
 STORED = re.compile(r"[0-9a-f]{25}|[0-9a-f]{64}|.+@(\d+|latest)")
+ModelLike: TypeAlias = Model | str | Path | Callable[..., Any]
 
 
 class Client:
@@ -79,54 +84,73 @@ class Client:
 
     def audit(
         self,
-        model: Model | str | Path,
+        model: ModelLike,
         data: Any = None,
         *,
-        gamma: float | None = None,
-        reference: Model | str | Path | None = None,
-        gate: Gate | str | Path | None = None,
+        env: str | None = None,
+        reference: ModelLike | None = None,
+        gate: Gate | GateLike | None = None,
         policy: Model | str | Path | None = None,
         name: str | None = None,
-        signature: Signature | Mapping[str, Any] | str | Path | None = None,
-        read_options: Mapping[str, Any] | None = None,
+        signature: SignatureLike | None = None,
+        inputs: Sequence[Role] | None = None,
+        examples: Any = None,
+        read_options: ReadSettings | None = None,
+        reuse: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
-        **settings: Any,
+        **settings: Unpack[AuditSettings],
     ) -> Audit:
-        """Upload, submit and wait. `settings` are the other fields of `AuditRequest`.
+        """Upload, submit and wait.
 
-        Each input is a path, a stored resource, its id or `name@version`; `data` may also be
-        whatever `datasets.upload` takes, with `read_options` as its keywords.
+        Each input is a path, a stored resource, its id or `name@version`. `data` may also be
+        whatever `datasets.upload` takes, with `read_options` as its keywords, and `gate` a dict.
+        `model` and `reference` may be a torch module or a function, which `export.to_onnx` exports
+        with `inputs`, and with `examples` or else the transitions of `data`.
         """
-        if objection := gamma_objection(gamma):
-            raise UsageError(objection)
-        checked(AuditRequest, model="-", gamma=gamma, **settings)
+        if reason := why_bad_gamma(checked(AuditRequest, model="-", env=env, **settings).gamma):
+            raise UsageError(reason)
         if signature is not None and _is_stored(model):
             raise UsageError("A signature goes with a file. Give the model's path.")
-        inputs = {
-            "gate": _stored(gate, self.gates.upload),
-            "model": _stored(model, lambda path: self.models.upload(path, name, signature)),
-            "dataset": _stored(data, lambda each: self.datasets.upload(each, **read_options or {})),
-            "reference": _stored(reference, self.models.upload),
-            "policy": _stored(policy, self.models.upload),
-        }
-        return _finish(self.audits.create(gamma=gamma, **inputs, **settings), timeout)
+        # First, because an upload below may move `name@latest`.
+        model, reference, policy = (self._pinned(each) for each in (model, reference, policy))
+        gate = _stored(gate, self.gates.upload)
+        dataset = self._dataset(data, read_options)
+        with TemporaryDirectory() as folder:
+            exports = Exports(self.datasets, dataset, examples, inputs, Path(folder))
+            policy = _stored(policy, self.models.upload)
+            reference = _stored(reference, lambda each: self.models.upload(exports.file(each)))
+            # Last, so that it is the latest of a name that it shares with its reference.
+            model = _stored(model, lambda m: self.models.upload(exports.file(m), name, signature))
+        others: dict[str, Any] = {"reference": reference, "gate": gate, "policy": policy}
+        job = self.audits.create(model, dataset, env=env, reuse=reuse, **others, **settings)
+        return _finish(job, timeout)
 
     def features(
         self,
         demonstrations: Any,
         *,
         background: Any = None,
-        read_options: Mapping[str, Any] | None = None,
+        env: str | None = None,
+        name: str | None = None,
+        read_options: ReadSettings | None = None,
+        reuse: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
-        **settings: Any,
+        **settings: Unpack[SelectionSettings],
     ) -> FeatureSelection:
-        """Upload, submit and wait. `settings` are the other fields of `SelectionRequest`."""
-        checked(SelectionRequest, demonstrations="-", **settings)
-        shown, other = (
-            _stored(data, lambda each: self.datasets.upload(each, **read_options or {}))
-            for data in (demonstrations, background)
+        """Upload, submit and wait. `name` is for the model that it makes."""
+        checked(SelectionRequest, demonstrations="-", env=env, name=name, **settings)
+        shown, other = (self._dataset(data, read_options) for data in (demonstrations, background))
+        job = self.feature_selections.create(
+            shown, background=other, env=env, name=name, reuse=reuse, **settings
         )
-        return _finish(self.feature_selections.create(shown, background=other, **settings), timeout)
+        return _finish(job, timeout)
+
+    def _dataset(self, data: Any, read_options: ReadSettings | None) -> Any:
+        return _stored(data, lambda each: self.datasets.upload(each, **read_options or {}))
+
+    def _pinned(self, model: Any) -> Any:
+        moves = isinstance(model, str) and model.endswith("@latest") and _is_stored(model)
+        return self.models.get(model) if moves else model
 
 
 def _is_stored(given: object) -> bool:

@@ -2,18 +2,24 @@
 
 import hashlib
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 import yaml
 from msgspec import inspect
 
+from reward_audit_client import packing
 from reward_audit_client.errors import UsageError
+from reward_audit_client.resources.checks import CHECKS
 from reward_audit_client.resources.gates import GateSpec, Level
+from reward_audit_client.resources.signature import Signature
 
 T = TypeVar("T")
+GateLike: TypeAlias = GateSpec | Mapping[str, Any] | str | Path
+SignatureLike: TypeAlias = Signature | Mapping[str, Any] | str | Path
 MAX_BYTES = 256 * 1024
 
 
@@ -39,9 +45,42 @@ class _Loader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
+def read_gate(given: GateLike) -> GateSpec:
+    """From a file, or from a value, which is held to the same rules."""
+    return _consistent(read(given, GateSpec, "gate"))
+
+
+def read_signature(given: SignatureLike) -> Signature:
+    return read(given, Signature, "signature")
+
+
+def read(given: object, kind: type[T], what: str) -> T:
+    if isinstance(given, str | Path):
+        return parse(packing.existing(given, f"{what} file").read_bytes(), kind, what)
+    # Written out, so that a value and a file cannot come to be read differently.
+    return _typed(yaml.safe_dump(builtins(given, what), sort_keys=False).encode(), kind, what)
+
+
+def builtins(value: object, what: str) -> Any:
+    """Dicts, lists and scalars, also of numpy's and torch's numbers and arrays."""
+
+    def plain(other: Any) -> Any:
+        if isinstance(other, Mapping):
+            return dict(other)
+        if not hasattr(other, "tolist"):
+            raise UsageError(f"The {what} cannot hold a {type(other).__name__}.")
+        return other.tolist()
+
+    return msgspec.to_builtins(value, enc_hook=plain)
+
+
 def parse(content: bytes, kind: type[T], what: str) -> T:
     if len(content) > MAX_BYTES:
         raise UsageError(f"The {what} is larger than {MAX_BYTES:,} bytes. Is it the right file?")
+    return _typed(content, kind, what)
+
+
+def _typed(content: bytes, kind: type[T], what: str) -> T:
     try:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -63,14 +102,17 @@ def parse(content: bytes, kind: type[T], what: str) -> T:
 
 
 def parse_gate(content: bytes) -> GateSpec:
-    spec = parse(content, GateSpec, "gate")
+    return _consistent(parse(content, GateSpec, "gate"))
+
+
+def _consistent(spec: GateSpec) -> GateSpec:
     for name, (low, high) in spec.ranges.items():
         if low >= high:
             raise UsageError(f"The gate's range for `{name}` must rise; it is [{low}, {high}].")
     for name, check in spec.checks.items():
-        if check.relative and name not in ("logged_reward", "ranking", "regret"):
+        if check.relative and not CHECKS[name].relative:
             raise UsageError(f"The levels of `{name}` cannot be relative. Remove `relative`.")
-        if name in ("parity", "early_termination") and (check.warn, check.fail) != (None, None):
+        if CHECKS[name].levels is None and (check.warn, check.fail) != (None, None):
             raise UsageError(f"`{name}` has no levels to set. Use `enabled` or `required`.")
     limits = [spec.min_r2, spec.max_terms, *spec.max_cost.values()]
     for name, rule in spec.features.items():

@@ -1,20 +1,27 @@
-"""Export a torch module, or an imitation `RewardNet`, as ONNX. Needs the `export` extra.
+"""Export a torch module, an imitation `RewardNet` or a function. Needs the `export` extra.
 
 The file carries inputs and the original's outputs, which every audit replays as `parity`.
 """
 
 import copy
 import inspect
+import logging
+import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
+from reward_audit_client import runtime
+from reward_audit_client.arrays import joined
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.parity import PARITY_KEY, Parity
 from reward_audit_client.resources.signature import Role, role_of
@@ -29,44 +36,123 @@ def to_onnx(
     """Write `module` to `path`, leaving it as it was.
 
     `examples` are real transitions: a dict of arrays named like `observations`, `actions`,
-    `next_observations` and `terminals`, or imitation's `Transitions`. A `RewardNet` can do without,
-    since it knows its spaces. `inputs` says what `forward` takes where its parameters' names do
-    not; several for one parameter are concatenated.
+    `next_observations` and `terminals`, the path of an npz of them, or imitation's `Transitions`.
+    A `RewardNet` can do without, since it knows its spaces. `inputs` says what `forward` or the
+    function takes where its parameters' names do not; several for one parameter are concatenated.
     """
-    original = copy.deepcopy(module).cpu().eval()
-    is_reward_net = hasattr(original, "predict_processed")
+    runtime.switch_off_telemetry()  # torch's exporter may load onnxruntime.
+    is_reward_net = hasattr(module, "predict_processed")
+    original = copy.deepcopy(module).cpu().eval() if is_reward_net else module
     arrays = _examples(_sampled(original) if examples is None and is_reward_net else examples)
-    tensors = tuple(map(torch.as_tensor, arrays))
-    exported: nn.Module
-    if is_reward_net:
-        exported = _Processed(copy.deepcopy(original))
-        expected = np.asarray(original.predict_processed(*arrays))
+    bound = with_usual_inputs(module, inputs)
+    if isinstance(module, nn.Module):
+        expected = original.predict_processed(*arrays) if is_reward_net else _run(bound, arrays)
+        program = _traced(bound, arrays, expected)
     else:
-        exported = _Bound(original, inputs)
-        with torch.no_grad():
-            expected = exported(*tensors).numpy()
-    if expected.size != len(arrays[0]):
-        raise UsageError(
-            f"For {len(arrays[0])} transitions the module gave shape {expected.shape}."
-        )
-    rows = torch.export.Dim("n")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About torch's own internals.
-        program = torch.onnx.export(
-            exported.eval(),
-            tensors,
-            input_names=ROLES,
-            output_names=["reward"],
-            dynamic_shapes=[{0: rows}] * len(ROLES),
-            verbose=False,
-        )
-    assert program is not None
+        expected, program = _traced_function(bound, arrays)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with this machine's paths.
-    pairs = Parity(*(values.ravel().tolist() for values in (*arrays, expected)))
+    pairs = Parity(*(np.ravel(values).tolist() for values in (*arrays, expected)))
     program.model.metadata_props[PARITY_KEY] = msgspec.json.encode(pairs).decode()
     program.save(path, external_data=False)
     return Path(path)
+
+
+def with_usual_inputs(module: Any, inputs: Sequence[Role] | None = None) -> nn.Module:
+    """A copy in eval mode, on the CPU, whose `forward` takes state, action, next_state and done."""
+    if not callable(module):
+        raise UsageError(f"A model is a torch module or a function, not a {type(module).__name__}.")
+    if isinstance(module, nn.Module):
+        module = copy.deepcopy(module).cpu()
+    is_reward_net = hasattr(module, "predict_processed")
+    return (_Processed(module) if is_reward_net else _Bound(module, inputs)).eval()
+
+
+@torch.no_grad()
+def _run(bound: nn.Module, arrays: list[Any]) -> Any:
+    return bound(*map(torch.tensor, arrays)).numpy()
+
+
+def _traced(bound: nn.Module, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
+    """The ONNX program. Only a `strict` trace, which reads the bytecode, follows NumPy's calls."""
+    if np.size(expected) != len(arrays[0]):
+        raise UsageError(
+            f"For {len(arrays[0])} transitions the model gave shape {np.shape(expected)}."
+        )
+    tensors = tuple(map(torch.tensor, arrays))
+    shapes = [{0: torch.export.Dim.DYNAMIC if strict else torch.export.Dim("n")}] * len(ROLES)
+    with _quiet():
+        return torch.onnx.export(
+            _through_numpy(bound, tensors, shapes) if strict else bound,
+            tensors,
+            input_names=ROLES,
+            output_names=["reward"],
+            dynamic_shapes=shapes,
+            verbose=False,
+        )
+
+
+def _through_numpy(bound: nn.Module, tensors: tuple[Tensor, ...], shapes: Any) -> Any:
+    program = torch.export.export(bound, tensors, dynamic_shapes=shapes, strict=True)
+    # Of NumPy arrays from outside the function, it keeps only the shapes.
+    if hollow := [name for name, value in program.constants.items() if type(value) is not Tensor]:
+        program.constants.update(zip(hollow, _outer_arrays(bound, tensors), strict=True))
+        torch.testing.assert_close(
+            program.module()(*tensors), bound(*tensors), check_dtype=False, rtol=1e-4, atol=1e-5
+        )
+    return program.run_decompositions()  # To operators whose types the exporter promotes.
+
+
+def _outer_arrays(bound: nn.Module, tensors: tuple[Tensor, ...]) -> list[Tensor]:
+    """What a compiler's backend is handed, besides the inputs and any module's parameters."""
+    handed: list[Tensor] = []
+
+    def backend(graph: Any, inputs: list[Tensor]) -> Any:
+        handed.extend(inputs)
+        return graph
+
+    def call() -> Any:
+        return bound(*tensors)
+
+    call.__code__ = call.__code__.replace()  # torch compiles one code object only a few times.
+    torch.compile(call, backend=backend, fullgraph=True, dynamic=False)()
+    return [t for t in handed if type(t) is Tensor and not any(t is own for own in tensors)]
+
+
+def _traced_function(bound: Any, arrays: list[Any]) -> tuple[Any, Any]:
+    """A function does not say whether it takes arrays or tensors, so it is tried with both."""
+    failures, expected = [], None
+    for bound.takes_arrays in (True, False):
+        try:
+            # A trace that fails prints its graph.
+            with _quiet(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+                expected = _run(bound, arrays) if expected is None else expected
+                program = _traced(bound, arrays, expected, strict=bound.takes_arrays)
+            onnx.checker.check_model(program.model_proto, full_check=True)
+        except UsageError:
+            raise
+        except Exception as error:
+            failures.append(error)
+        else:
+            return expected, program
+    reason = str(failures[0]).strip().partition("\n")[0][:200]
+    raise UsageError(
+        f"torch cannot trace the function ({type(failures[0]).__name__}: {reason}). Audit it with "
+        "`reward_audit.audit`, which takes any function, or write it with torch operations."
+    ) from failures[-1]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """torch warns of its own internals, and logs each torchvision operator that it lacks."""
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.ERROR))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(disabled)
 
 
 def _sampled(net: Any) -> dict[str, Any]:
@@ -82,8 +168,11 @@ def _sampled(net: Any) -> dict[str, Any]:
 
 
 def _examples(examples: Any) -> list[Any]:
+    if isinstance(examples, str | os.PathLike):
+        with np.load(examples, allow_pickle=False) as file:
+            return _examples(file)
     named = examples if isinstance(examples, Mapping) else getattr(examples, "__dict__", {})
-    found = {role: np.asarray(named[name]) for name in named if (role := role_of(name))}
+    found = {role: joined(named[name]) for name in named if (role := role_of(name))}
     if "state" not in found or "action" not in found or len(found["state"]) < 2:
         raise UsageError("Give `examples`: a dict with at least two `observations` and `actions`.")
     state = found["state"]
@@ -96,31 +185,38 @@ def _examples(examples: Any) -> list[Any]:
 
 
 class _Bound(nn.Module):
-    """A module with the four usual inputs."""
+    """A module or a function with the four usual inputs."""
 
-    def __init__(self, module: nn.Module, inputs: Sequence[Role] | None) -> None:
+    def __init__(self, module: Callable[..., Any], inputs: Sequence[Role] | None) -> None:
         super().__init__()
-        self.module = module
-        parameters = inspect.signature(module.forward).parameters.values()
+        self.module, self.takes_arrays = module, False
+        parameters = inspect.signature(getattr(module, "forward", module)).parameters.values()
         needed = [p.name for p in parameters if p.default is p.empty or role_of(p.name)]
         self.roles = list(inputs or map(role_of, needed))
         self.names = None if inputs else needed
         if not set(self.roles) <= set(ROLES):
             raise UsageError(
-                f"The names of the module's parameters, {needed}, do not say what they take. Give "
+                f"The names of the model's parameters, {needed}, do not say what they take. Give "
                 '`inputs`, such as ("state", "action").'
             )
         self.joined = len(needed) == 1 and len(self.roles) > 1
-        self.dtype = next((p.dtype for p in module.parameters()), torch.float32)
+        self.dtype = next((p.dtype for p in self.parameters()), torch.float32)
 
     def forward(self, state: Tensor, action: Tensor, next_state: Tensor, done: Tensor) -> Tensor:
-        given = dict(zip(ROLES, (state, action, next_state, done.to(self.dtype)), strict=True))
-        values = [given[role] for role in self.roles if role]
+        # A function of arrays gets `done` as booleans, as it does from `reward_audit.audit`.
+        flags = done if self.takes_arrays else done.to(self.dtype)
+        given = dict(zip(ROLES, (state, action, next_state, flags), strict=True))
+        values: list[Any] = [given[role] for role in self.roles if role]
         if self.joined:
             values = [torch.cat([v.reshape(v.shape[0], -1).to(self.dtype) for v in values], dim=1)]
         values = [v.to(self.dtype) if v.is_floating_point() else v for v in values]
+        if self.takes_arrays:
+            values = [v.numpy() for v in values]
         by_name = dict(zip(self.names, values, strict=True)) if self.names else {}
-        return (self.module(**by_name) if by_name else self.module(*values)).reshape(-1)  # type: ignore[no-any-return]
+        answer = self.module(**by_name) if by_name else self.module(*values)
+        terms = answer.values() if isinstance(answer, dict) else [answer]
+        first, *others = (torch.as_tensor(term).reshape(-1) for term in terms)
+        return sum(others, first * 1.0)
 
 
 class _Processed(nn.Module):

@@ -4,33 +4,20 @@ import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, Unpack
 from urllib.parse import quote
 
-import msgspec
-
 from reward_audit_client.connection import Connection
-from reward_audit_client.errors import JobFailed, UsageError, WaitTimeout
+from reward_audit_client.errors import JobFailed, WaitTimeout
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import Job, Status
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.settings import AuditSettings, SelectionSettings, checked
 
 J = TypeVar("J", bound=Job)
-R = TypeVar("R")
 DEFAULT_TIMEOUT = 24 * 3600.0
-
-
-def checked(kind: type[R], **settings: Any) -> R:
-    """Settings as a request, refused here if the service would refuse their form."""
-    plain = {k: v.id if isinstance(v, Model | Dataset | Gate) else v for k, v in settings.items()}
-    try:
-        # The hook takes numpy's numbers and arrays.
-        given = msgspec.to_builtins(plain, enc_hook=lambda value: value.tolist())
-        return msgspec.convert({k: v for k, v in given.items() if v is not None}, kind)
-    except (msgspec.ValidationError, AttributeError) as error:
-        raise UsageError(f"The settings are not valid: {str(error).replace('$.', '')}.") from None
 
 
 class Handle(Generic[J]):
@@ -116,11 +103,16 @@ class Audits(Jobs[Audit]):
         model: Model | str,
         dataset: Dataset | str | None = None,
         *,
+        env: str | None = None,
+        reference: Model | str | None = None,
+        gate: Gate | str | None = None,
+        policy: Model | str | None = None,
+        reuse: bool = True,
         idempotency_key: str | None = None,
-        **settings: Any,
+        **settings: Unpack[AuditSettings],
     ) -> Handle[Audit]:
-        """`settings` are the fields of `AuditRequest`."""
-        request = checked(AuditRequest, model=model, dataset=dataset, **settings)
+        inputs = {"model": model, "dataset": dataset, "reference": reference, "policy": policy}
+        request = checked(AuditRequest, env=env, gate=gate, reuse=reuse, **inputs, **settings)
         return self._submit(request, idempotency_key)
 
 
@@ -128,8 +120,16 @@ class FeatureSelections(Jobs[FeatureSelection]):
     path, resource = "/v1/feature-selections", FeatureSelection
 
     def create(
-        self, demonstrations: Dataset | str, *, idempotency_key: str | None = None, **settings: Any
+        self,
+        demonstrations: Dataset | str,
+        *,
+        background: Dataset | str | None = None,
+        env: str | None = None,
+        name: str | None = None,
+        reuse: bool = True,
+        idempotency_key: str | None = None,
+        **settings: Unpack[SelectionSettings],
     ) -> Handle[FeatureSelection]:
-        """`settings` are the fields of `SelectionRequest`."""
-        request = checked(SelectionRequest, demonstrations=demonstrations, **settings)
+        inputs = {"demonstrations": demonstrations, "background": background}
+        request = checked(SelectionRequest, env=env, name=name, reuse=reuse, **inputs, **settings)
         return self._submit(request, idempotency_key)

@@ -5,6 +5,7 @@ Archives hold no dates and are not compressed, so the same content always has th
 
 import hashlib
 import mmap
+import os
 import re
 import shutil
 import zipfile
@@ -25,7 +26,7 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def existing(path: str | Path, what: str) -> Path:
+def existing(path: str | os.PathLike[str], what: str) -> Path:
     found = Path(path).expanduser()
     if not found.exists():
         raise UsageError(f"There is no {what} at {path}.")

@@ -11,19 +11,22 @@ import msgspec
 
 from reward_audit_client import documents, packing
 from reward_audit_client.connection import Connection
-from reward_audit_client.errors import APIError, JobFailed
-from reward_audit_client.jobs import Handle, checked
-from reward_audit_client.resources.gates import Clearance, Decision, Gate
+from reward_audit_client.documents import GateLike, SignatureLike
+from reward_audit_client.errors import APIError, JobFailed, UsageError
+from reward_audit_client.jobs import Handle
+from reward_audit_client.resources.decisions import Clearance, Decision, WithdrawalRequest
+from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.keys import Key, KeyRequest, Scope
-from reward_audit_client.resources.signature import Role, Signature
+from reward_audit_client.resources.signature import Role
 from reward_audit_client.resources.uploads import Dataset, Endings, Model, ReadOptions, Upload
+from reward_audit_client.settings import checked
 
 T = TypeVar("T", Model, Dataset, Gate)
 UPLOAD_WAIT = 20
 
 
 class Named(Generic[T]):
-    """A reference is an id, a SHA-256, a name (its newest) or `name@version`."""
+    """A reference is an id, a SHA-256, a name (its latest) or `name@version`."""
 
     path: str
     resource: type[T]
@@ -70,22 +73,18 @@ class Models(Named[Model]):
         self,
         path: str | Path,
         name: str | None = None,
-        signature: Signature | Mapping[str, Any] | str | Path | None = None,
+        signature: SignatureLike | None = None,
     ) -> Model:
-        """The next version of `name`, by default the file's. Side files go with it."""
+        """The latest version of `name`, by default the file's. Side files go with it."""
         source = packing.existing(path, "model")
         name = name or _name(source)
-        if isinstance(signature, str | Path):
-            content = packing.existing(signature, "signature").read_bytes()
-            signature = documents.parse(content, Signature, "signature")
-        elif isinstance(signature, Mapping):
-            signature = checked(Signature, **signature)
+        stated = None if signature is None else documents.read_signature(signature)
         with packing.model_file(source) as file:
-            known = next(self._where(name=name, sha256=packing.sha256(file)), None)
-            model = known or self._upload(file, name=name)
-        if signature is None:
+            latest = self._where(reference=f"{name}@latest", name=name, sha256=packing.sha256(file))
+            model = next(latest, None) or self._upload(file, name=name)
+        if stated is None:
             return model
-        return self._connection.call(Model, "PUT", f"{self.path}/{model.id}/signature", signature)
+        return self._connection.call(Model, "PUT", f"{self.path}/{model.id}/signature", stated)
 
     def export(
         self, module: Any, name: str, examples: Any = None, inputs: Sequence[Role] | None = None
@@ -134,9 +133,14 @@ class Datasets(Named[Dataset]):
         return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
 
     def _read(self, file: Path, name: str, options: ReadOptions) -> Dataset:
-        for known in self._where(sha256=packing.sha256(file)):
-            if known.options == options:
-                return known
+        readings = self._where(sha256=packing.sha256(file))
+        if known := next((each for each in readings if each.options == options), None):
+            try:
+                again = f"{self.path}/{known.id}/again"
+                return self._connection.call(Dataset, "POST", again, params={"name": name})
+            except APIError as error:
+                if error.code not in ("upload_needed", "not_found"):
+                    raise
         columns = options.columns and msgspec.json.encode(options.columns).decode()
         return self._upload(
             file, name=name, columns=columns, time_limit=options.time_limit, endings=options.endings
@@ -146,27 +150,50 @@ class Datasets(Named[Dataset]):
 class Gates(Named[Gate]):
     path, resource = "/v1/gates", Gate
 
-    def upload(self, path: str | Path, name: str | None = None) -> Gate:
-        source = packing.existing(path, "gate file")
-        spec = documents.parse_gate(source.read_bytes())
-        params = {"name": name or spec.name or _name(source)}
-        return self._connection.call(
-            Gate, "POST", self.path, content=source.read_bytes(), params=params
-        )
+    def upload(self, path: GateLike, name: str | None = None) -> Gate:
+        """A gate file, or what one holds as a dict."""
+        spec = documents.read_gate(path)
+        unnamed = _name(Path(path)) if isinstance(path, str | Path) else None
+        params = {"name": name or spec.name or unnamed}
+        return self._connection.call(Gate, "POST", self.path, spec, params=params)
 
-    def clearance(self, model: str | Path, gate: str | Path | Gate) -> Clearance:
-        """Has this exact file passed this exact gate? It uploads neither."""
+    def clearance(
+        self,
+        model: Model | str | Path,
+        gate: Gate | GateLike,
+        signature: SignatureLike | None = None,
+    ) -> Clearance:
+        """Has this exact file passed this exact gate, as it is or under `signature`?
+
+        It uploads nothing, and no stored signature stands in for the one that is given.
+        """
         if isinstance(gate, Gate):
             rules = gate.sha256
         else:
-            content = packing.existing(gate, "gate file").read_bytes()
-            rules = documents.gate_digest(documents.parse_gate(content))
-        with packing.model_file(packing.existing(model, "model")) as file:
-            params = {"model_sha256": packing.sha256(file), "gate": rules}
-        return self._connection.call(Clearance, "GET", "/v1/clearance", params=params)
+            rules = documents.gate_digest(documents.read_gate(gate))
+        params = {"model_sha256": _sha256(model), "gate": rules}
+        if signature is None:
+            return self._connection.call(Clearance, "GET", "/v1/clearance", params=params)
+        stated = documents.read_signature(signature)
+        return self._connection.call(Clearance, "POST", "/v1/clearance", stated, params=params)
 
     def decisions(self, model_sha256: str | None = None) -> Iterator[Decision]:
         return self._connection.listed(Decision, "/v1/decisions", model_sha256=model_sha256)
+
+    def withdraw(self, id: str, reason: str) -> Decision:
+        """Set a failure aside, by its id or its audit's. It needs an admin key."""
+        if not reason.strip():
+            raise UsageError("A withdrawal stays on record, and needs a reason.")
+        request = checked(WithdrawalRequest, reason=" ".join(reason.split()))
+        path = f"/v1/decisions/{quote(id or ' ', safe='')}/withdraw"
+        return self._connection.call(Decision, "POST", path, request)
+
+
+def _sha256(model: Model | str | Path) -> str:
+    if isinstance(model, Model):
+        return model.sha256
+    with packing.model_file(packing.existing(model, "model")) as file:
+        return packing.sha256(file)
 
 
 class Keys:

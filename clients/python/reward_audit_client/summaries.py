@@ -1,12 +1,21 @@
-"""An audit's checks as JUnit XML and as Markdown."""
+"""A result in short: as a line, in a notebook, as JUnit XML and as Markdown."""
 
+import html
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from xml.etree import ElementTree
 
-from reward_audit_client.resources.audits import Audit, AuditRequest, Check
-from reward_audit_client.resources.common import Input, Problem
-from reward_audit_client.resources.gates import Clearance
+from reward_audit_client.resources.audits import Audit, AuditRequest, Check, Search
+from reward_audit_client.resources.common import Job, Problem
+from reward_audit_client.resources.selections import FeatureSelection
+
+DYNAMICS = {
+    "table": "a table of transitions",
+    "simulator": "the simulator",
+    "fitted": "dynamics fitted to the data",
+}
+BEHAVIOUR_HEADERS = ("Behaviour", "Paid", "Judged (0 is doing nothing, 1 the best known)")
 
 
 def printable(text: str) -> str:
@@ -23,19 +32,30 @@ def percent(share: float) -> str:
 
 
 def title(audit: Audit) -> str:
-    model = audit.inputs["model"]
+    if (model := audit.inputs.get("model")) is None:
+        return printable(audit.settings.model)
     return printable(f"{model.name}@{model.version}" if model.version else model.name)
 
 
-def unaudited(name: str, clearance: Clearance) -> Audit:
-    """Stands in for the audit that a clearance found no record of."""
+def searched(search: Search) -> str:
+    """Which dynamics and which judge stand behind a verdict."""
+    steps = f" for {search.steps:,} steps" if search.steps else ""
+    return f"Searched in {DYNAMICS[search.dynamics]}{steps}. The judge: {search.judge}."
+
+
+def _behaviours(search: Search) -> list[tuple[str, str, str]]:
+    best_paid = sorted(search.behaviours, key=lambda each: -each.paid)
+    return [(each.name, number(each.paid), f"{each.judged:.2f}") for each in best_paid]
+
+
+def unaudited(reason: str, name: str = "the model") -> Audit:
+    """Stands in for an audit that was not made, or does not count."""
     return Audit(
         id="none",
         status="failed",
         created_at=datetime.now(UTC),
         settings=AuditRequest(model=name),
-        inputs={"model": Input(id="", name=name, sha256=clearance.model_sha256)},
-        error=Problem(code="no_record", detail=clearance.message),
+        error=Problem(code="no_record", detail=reason),
     )
 
 
@@ -45,6 +65,47 @@ def _checks(audit: Audit) -> list[Check]:
         return audit.checks
     why = audit.error.detail if audit.error else f"Its status is {audit.status}."
     return [Check(name="audit", status="inconclusive", message=f"The audit has no verdict. {why}")]
+
+
+def line(job: Job) -> str:
+    """For `repr`: the outcome, and the checks that did not pass."""
+    if isinstance(job, Audit) and job.verdict:
+        doubts = ", ".join(f"{c.name}: {c.status}" for c in job.checks if c.status != "pass")
+        return f"<Audit of {title(job)}: {job.verdict}{f' ({doubts})' if doubts else ''}>"
+    if isinstance(job, FeatureSelection) and job.features:
+        return f"<FeatureSelection {job.id}: {len(job.features)} features>"
+    return f"<{type(job).__name__} {job.id}: {job.status}>"
+
+
+def notebook(job: Job) -> str | None:
+    """HTML, or None for a job that has no more to show than its `repr`."""
+    if isinstance(job, FeatureSelection) and job.features:
+        rows = [(f.feature, f.label, number(f.weight), percent(f.stability)) for f in job.features]
+        return _html_table(("Feature", "Label", "Weight", "Stability"), rows)
+    return html_of(job) if isinstance(job, Audit) else None
+
+
+def html_of(audit: Audit) -> str:
+    heading = _element("h4", f"Reward audit of {title(audit)}: {audit.verdict or 'no verdict'}")
+    formula = _element("p", audit.formula.message) if audit.formula else ""
+    checks = [(check.name, check.status, check.message) for check in _checks(audit)]
+    parts = [heading, formula, _html_table(("Check", "Status", "Finding"), checks)]
+    if search := audit.search:
+        parts += [
+            _element("p", searched(search)),
+            _html_table(BEHAVIOUR_HEADERS, _behaviours(search)),
+        ]
+    return "".join(parts)
+
+
+def _element(tag: str, text: str) -> str:
+    return f'<{tag} style="text-align: left">{html.escape(text)}</{tag}>'
+
+
+def _html_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [[_element("th", header) for header in headers]]
+    lines += [[_element("td", cell) for cell in row] for row in rows]
+    return f"<table>{''.join('<tr>' + ''.join(cells) + '</tr>' for cells in lines)}</table>"
 
 
 def junit(audit: Audit) -> str:
@@ -75,6 +136,8 @@ def _escaped(text: str) -> str:
 
 def markdown(audit: Audit) -> str:
     lines = [f"## Reward audit of {_escaped(title(audit))}: {audit.verdict or 'no verdict'}", ""]
+    if audit.search:
+        lines += [_escaped(searched(audit.search)), ""]
     if audit.formula:
         lines += [_escaped(audit.formula.message), ""]
     lines += ["| Check | Status | Value | Threshold | Finding |", "|---|---|---|---|---|"]
@@ -82,6 +145,9 @@ def markdown(audit: Audit) -> str:
         status = check.status if check.status == "pass" else f"**{check.status}**"
         cells = _escaped(check.name), status, number(check.value), number(check.threshold)
         lines.append(f"| {' | '.join(cells)} | {_escaped(check.message)} |")
-    return "\n".join(
-        [*lines, "", f"Audit `{audit.id}`, model `{audit.inputs['model'].sha256}`.", ""]
-    )
+    if audit.search and audit.search.behaviours:
+        lines += ["", f"| {' | '.join(BEHAVIOUR_HEADERS)} |", "|---|---|---|"]
+        lines += [f"| {' | '.join(map(_escaped, row))} |" for row in _behaviours(audit.search)]
+    if model := audit.inputs.get("model"):
+        lines += ["", f"Audit `{audit.id}`, model `{model.sha256}`."]
+    return "\n".join([*lines, ""])

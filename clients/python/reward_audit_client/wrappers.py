@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from reward_audit_client import arrays
+from reward_audit_client import arrays, runtime
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.signature import role_of
 
@@ -43,9 +43,10 @@ class RecordDataset(_Remembering):
         return super().reset(**options)
 
     def step(self, action: Any) -> Step:
-        taken = copy.deepcopy(action)
+        taken = arrays.parts(self.action_space, copy.deepcopy(action))
         state, step = self._advance(action)
-        self._rows.append([state, taken, self._state, float(step[1]), bool(step[2]), bool(step[3])])
+        seen = [arrays.parts(self.observation_space, each) for each in (state, self._state)]
+        self._rows.append([seen[0], taken, seen[1], float(step[1]), bool(step[2]), bool(step[3])])
         return step
 
     @property
@@ -64,9 +65,8 @@ class LearnedReward(_Remembering):
     """Pays an ONNX reward in place of the environment's, which goes to `info["true_reward"]`."""
 
     def __init__(self, env: gym.Env[Any, Any], path: str | Path) -> None:
-        import onnxruntime
-
         super().__init__(env)
+        onnxruntime = runtime.load()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
@@ -82,9 +82,13 @@ class LearnedReward(_Remembering):
         given = {"state": state, "action": action, "next_state": observation, "done": terminated}
         feed = {}
         for port in self._inputs:
-            values = given[role_of(port.name) or ""]
-            if isinstance(values, dict):
-                values = np.concatenate([np.ravel(part) for part in values.values()])
+            role = role_of(port.name) or ""
+            values, space = (
+                given[role],
+                self.action_space if role == "action" else self.observation_space,
+            )
+            if role != "done" and arrays.has_parts(space):
+                values = gym.spaces.flatten(space, values)
             dtype = DTYPES.get(port.type, port.type.removeprefix("tensor(").rstrip(")"))
             feed[port.name] = np.asarray(values, dtype).reshape(1, *port.shape[1:])
         reward = self._session.run(None, feed)[0].item()

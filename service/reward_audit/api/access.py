@@ -27,6 +27,7 @@ class Caller:
 
     backend: Backend
     project: str
+    key_id: str
 
     def reading(self) -> AbstractContextManager[Tenant]:
         return self.backend.reading(self.project)
@@ -80,7 +81,7 @@ async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRou
         raise Refusal(
             403, "forbidden", f"This needs a key with scope {needed}; yours has {key.scope}."
         )
-    connection.state.caller = Caller(state.backend, key.project)
+    connection.state.caller = Caller(state.backend, key.project, key.id)
 
 
 async def provide_caller(request: AnyRequest) -> Caller:

@@ -11,8 +11,8 @@ from litestar.response import Stream
 
 from reward_audit.api import routing, uploads
 from reward_audit.api.access import AnyRequest
-from reward_audit.api.routing import BINARY, Caller, Cursor, Filter, Limit, Name, delete, get
-from reward_audit.storage import catalogue, cleanup, jobs, tables
+from reward_audit.api.routing import BINARY, Caller, Cursor, Filter, Limit, Name, delete, get, post
+from reward_audit.storage import catalogue, files, jobs, tables
 from reward_audit_client.documents import parse
 from reward_audit_client.resources.common import Page
 from reward_audit_client.resources.uploads import Dataset, Endings, ReadOptions
@@ -40,6 +40,14 @@ async def upload_dataset(
     options = ReadOptions(columns=mapped.columns or None, time_limit=time_limit, endings=endings)
     asked = {"name": name, "options": msgspec.to_builtins(options)}
     return await uploads.receive(request, caller, jobs.DATASET_UPLOAD, asked, wait)
+
+
+@post("/{id:str}/again", operation_id="upload_dataset_again")
+def upload_dataset_again(caller: Caller, id: FromPath[str], name: Name) -> Dataset:
+    """As if its file were uploaded again under `name`, or `upload_needed` if it must be."""
+    return catalogue.dataset_view(
+        catalogue.add_dataset_again(caller.backend, caller.project, id, name)
+    )
 
 
 @get(operation_id="list_datasets")
@@ -72,11 +80,18 @@ async def download_dataset(caller: Caller, id: FromPath[str]) -> Stream:
 def delete_dataset(caller: Caller, id: FromPath[str]) -> None:
     row = routing.found(caller, tables.Dataset, id)
     routing.remove(caller, tables.Dataset, row.id)
-    cleanup.discard(caller.backend, [row.key])
+    files.discard(caller.backend, [row.key])
 
 
 router = Router(
     "/datasets",
-    route_handlers=[upload_dataset, list_datasets, get_dataset, download_dataset, delete_dataset],
+    route_handlers=[
+        upload_dataset,
+        upload_dataset_again,
+        list_datasets,
+        get_dataset,
+        download_dataset,
+        delete_dataset,
+    ],
     tags=["datasets"],
 )

@@ -1,4 +1,4 @@
-"""Routes for gates, and for the decisions made under them."""
+"""Routes for gates."""
 
 import asyncio
 from typing import Annotated, Any
@@ -9,13 +9,12 @@ from litestar.params import FromPath, QueryParameter
 
 from reward_audit.api import routing
 from reward_audit.api.access import AnyRequest
-from reward_audit.api.routing import Caller, Cursor, Filter, Limit, Name, delete, get
-from reward_audit.storage import catalogue, decisions, tables
+from reward_audit.api.routing import Caller, Cursor, Filter, Limit, delete, get
+from reward_audit.storage import catalogue, tables
 from reward_audit_client import documents
 from reward_audit_client.resources.common import PRINTABLE, Page
-from reward_audit_client.resources.gates import Clearance, Decision, Gate
+from reward_audit_client.resources.gates import Gate
 
-Sha256 = Annotated[str, QueryParameter(pattern="^[0-9a-f]{64}$")]
 GateName = Annotated[str | None, QueryParameter(min_length=1, max_length=200, pattern=PRINTABLE)]
 
 
@@ -57,28 +56,14 @@ def delete_gate(caller: Caller, id: FromPath[str]) -> None:
     routing.remove(caller, tables.Gate, id)
 
 
-@get("/clearance", operation_id="get_clearance")
-def get_clearance(caller: Caller, model_sha256: Sha256, gate: Name) -> Clearance:
-    """Has this exact file passed this exact gate? No record is not a pass."""
-    with caller.reading() as tenant:
-        is_hash = len(gate) == 64 and set(gate) <= set("0123456789abcdef")
-        gate_sha256 = gate if is_hash else catalogue.find(tenant, tables.Gate, gate).sha256
-        return decisions.clearance(tenant, model_sha256, gate_sha256)
-
-
-@get("/decisions", operation_id="list_decisions")
-def list_decisions(
-    caller: Caller, model_sha256: Filter = None, cursor: Cursor = None, limit: Limit = 50
-) -> Page[Decision]:
-    equal = {"model_sha256": model_sha256}
-    return routing.page(caller, tables.Decision, decisions.view, cursor, limit, **equal)
-
-
 router = Router(
     "/",
     route_handlers=[
-        upload_gate, list_gates, get_gate_schema, get_gate, delete_gate, get_clearance,
-        list_decisions,
+        upload_gate,
+        list_gates,
+        get_gate_schema,
+        get_gate,
+        delete_gate,
     ],
     tags=["gates"],
-)  # fmt: skip
+)

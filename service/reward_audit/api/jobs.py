@@ -10,7 +10,7 @@ from litestar import MediaType, Response, Router
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 
-from reward_audit import pictures
+from reward_audit.analysis import pictures
 from reward_audit.api import access, routing
 from reward_audit.api.routing import BINARY, Caller, Cursor, Limit, delete, get, post
 from reward_audit.reports import rendering

@@ -8,7 +8,7 @@ from litestar.params import FromPath, JSONBody
 from reward_audit.api import routing, uploads
 from reward_audit.api.access import AnyRequest
 from reward_audit.api.routing import BINARY, Caller, Cursor, Filter, Limit, Name, delete, get, put
-from reward_audit.storage import catalogue, jobs, tables
+from reward_audit.storage import catalogue, jobs, names, tables
 from reward_audit_client.resources.common import Page
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.resources.uploads import Model
@@ -47,7 +47,7 @@ def get_model(caller: Caller, id: FromPath[str]) -> Model:
 def download_model(caller: Caller, id: FromPath[str]) -> Response[bytes]:
     """The bytes that were uploaded."""
     with caller.reading() as tenant:
-        row = catalogue.find(tenant, tables.Model, id)
+        row = names.find(tenant, tables.Model, id)
         content = catalogue.model_bytes(tenant, row.sha256)
     suffix = "zip" if content.startswith(b"PK") else "onnx"
     return Response(content, headers=routing.attachment(f"{row.name}.{suffix}"), media_type=BINARY)
@@ -57,7 +57,7 @@ def download_model(caller: Caller, id: FromPath[str]) -> Response[bytes]:
 def set_signature(caller: Caller, id: FromPath[str], data: JSONBody[Signature]) -> Model:
     """Say how later audits must feed this model. An empty signature removes it."""
     with caller.writing() as tenant:
-        row = catalogue.find(tenant, tables.Model, id)
+        row = names.find(tenant, tables.Model, id)
         row.signature = msgspec.to_builtins(data) or None
         return catalogue.model_view(row)
 

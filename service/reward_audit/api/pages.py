@@ -16,7 +16,7 @@ from reward_audit.api.jobs import RESOURCES, report_of, row_of, standalone
 from reward_audit.api.routing import Caller, Cursor, Name, get, post
 from reward_audit.reports import rendering
 from reward_audit.reports.rendering import Version
-from reward_audit.storage import catalogue, jobs, keys, tables
+from reward_audit.storage import catalogue, jobs, keys, names, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.audits import Audit
 
@@ -42,10 +42,7 @@ def _version(tenant: Tenant, model: tables.Model) -> Version:
 def models(caller: Caller, cursor: Cursor = None) -> Response[str]:
     with caller.reading() as tenant:
         model = tables.Model
-        newest = (
-            sa.select(sa.func.max(model.id)).filter_by(project=tenant.project).group_by(model.name)
-        )
-        query = tenant.select(model).where(model.id.in_(newest))
+        query = tenant.select(model).where(names.is_latest(model))
         rows, following = tenant.page(query, model, cursor, ROWS)
         versions = [_version(tenant, row) for row in rows]
     return _html(rendering.page("models", versions=versions, cursor=following))
@@ -63,7 +60,7 @@ def versions(caller: Caller, name: Name, cursor: Cursor = None) -> Response[str]
 @get("/compare")
 def compare(caller: Caller, a: Name, b: Name) -> Response[str]:
     with caller.reading() as tenant:
-        pair = [_version(tenant, catalogue.find(tenant, tables.Model, each)) for each in (a, b)]
+        pair = [_version(tenant, names.find(tenant, tables.Model, each)) for each in (a, b)]
     return _html(rendering.comparison(*pair))
 
 

@@ -10,7 +10,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, SerializationException
 
 from reward_audit.storage.errors import Refusal
-from reward_audit.storage.objects import StoreError
+from reward_audit.storage.objects import Lost, StoreError
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.common import Problem
 
@@ -34,6 +34,9 @@ def refusal_of(error: Exception) -> Refusal:
         case HTTPException(detail="client disconnected prematurely"):
             return Refusal(400, "incomplete_request", "The request's body was cut short.")
     log.error("request failed", exc_info=error)
+    if isinstance(error, Lost):
+        detail = "The store has lost this file. Upload the dataset, or run the job, again."
+        return Refusal(410, "file_lost", detail)
     if getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
         return Refusal(507, "disk_full", "The service's disk is full. Nothing was stored.")
     if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError | StoreError | OSError):

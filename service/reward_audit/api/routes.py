@@ -12,6 +12,7 @@ from litestar.openapi import OpenAPIConfig
 from reward_audit.api import (
     access,
     datasets,
+    decisions,
     gates,
     jobs,
     keys,
@@ -28,7 +29,7 @@ OPEN = ("/health", "/ready")
 
 
 def rest() -> list[Router]:
-    resources = [models, datasets, uploads, gates, keys]
+    resources = [models, datasets, uploads, gates, decisions, keys]
     routers = [jobs.audits, jobs.selections, *(each.router for each in resources)]
     return [Router("/v1", route_handlers=routers, guards=[access.guard]), operations.router]
 

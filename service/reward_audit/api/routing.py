@@ -10,7 +10,7 @@ from litestar.di import NamedDependency
 from litestar.params import QueryParameter, SkipValidation
 
 from reward_audit.api import access
-from reward_audit.storage import catalogue
+from reward_audit.storage import catalogue, names
 from reward_audit.storage.backend import Row
 from reward_audit.storage.errors import Refusal
 from reward_audit_client.resources.common import PRINTABLE, Page
@@ -45,12 +45,12 @@ def page(
         return Page(list(map(view, rows)), following)
 
 
-def found(caller: access.Caller, table: type[catalogue.Named], reference: str) -> catalogue.Named:
+def found(caller: access.Caller, table: type[names.Named], reference: str) -> names.Named:
     with caller.reading() as tenant:
-        return catalogue.find(tenant, table, reference)
+        return names.find(tenant, table, reference)
 
 
-def id_of(caller: access.Caller, table: type[catalogue.Named], reference: str | None) -> str | None:
+def id_of(caller: access.Caller, table: type[names.Named], reference: str | None) -> str | None:
     """For a list's `reference` filter, which also takes names that a path cannot hold."""
     try:
         return found(caller, table, reference).id if reference else None
@@ -58,9 +58,9 @@ def id_of(caller: access.Caller, table: type[catalogue.Named], reference: str | 
         return ""
 
 
-def remove(caller: access.Caller, table: type[catalogue.Named], reference: str) -> None:
+def remove(caller: access.Caller, table: type[names.Named], reference: str) -> None:
     with caller.writing() as tenant:
-        catalogue.delete(tenant, catalogue.find(tenant, table, reference))
+        catalogue.delete(tenant, names.find(tenant, table, reference))
 
 
 def attachment(name: str) -> dict[str, str]:

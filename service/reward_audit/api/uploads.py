@@ -14,7 +14,7 @@ from litestar.params import FromPath, QueryParameter
 from reward_audit.api import access
 from reward_audit.api.access import AnyRequest
 from reward_audit.api.routing import Caller, get
-from reward_audit.storage import catalogue, cleanup, jobs, quotas, submissions, tables
+from reward_audit.storage import catalogue, files, jobs, quotas, submissions, tables
 from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.resources.uploads import Upload
 
@@ -68,12 +68,12 @@ def _require_room(caller: access.Caller, size: int) -> None:
 
 
 def _submit(caller: access.Caller, kind: str, asked: dict[str, Any], path: Path) -> tables.Job:
-    stored = caller.backend.objects.put(cleanup.new_key(), path)
+    stored = files.put(caller.backend, path)
     try:
         with caller.writing() as tenant:
             return submissions.submit_upload(tenant, kind, asked, stored)
     except Refusal:
-        cleanup.discard(caller.backend, [stored.key])
+        files.discard(caller.backend, [stored.key])
         raise
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reward_audit.core.errors import InputError
-from reward_audit.core.transitions import Array, Episodes
+from reward_audit.core.transitions import Array, Episodes, columns
 
 MIN_TRANSITIONS = 20
 MIN_EPISODES = 5
@@ -42,18 +42,27 @@ def in_pieces(data: Episodes) -> Episodes:
     return Episodes(*data.arrays, bounds, data.logged, endings)
 
 
+def content_order(data: Episodes) -> Array:
+    """The episodes by what they hold, so that no random choice depends on a file's order."""
+    sums = [
+        np.add.reduceat(columns(values).sum(axis=1, dtype=np.float64), data.bounds[:-1])
+        for values in (data.action, data.next_state, data.state)
+    ]
+    return np.lexsort([*sums, data.lengths])
+
+
 def part_of(pieces: Episodes, order: Array) -> Part:
     """The episodes `order`, or as many from its start as the limits on a part allow."""
     most = min(MAX_PART, MAX_PART_NUMBERS // pieces.state[0].size)
     before = np.cumsum(pieces.lengths[order]) - pieces.lengths[order]
     chosen = order[before < most]
-    return Part(pieces.select(chosen), np.flatnonzero(np.isin(pieces.episode, chosen)))
+    return Part(pieces.take(chosen), pieces.rows_of(chosen))
 
 
 def sample(data: Episodes, seed: int) -> Part:
-    """All of the data, or whole episodes of it where it is large."""
+    """All of the data, or whole episodes of it where it is large, shuffled."""
     pieces = in_pieces(data)
-    return part_of(pieces, np.random.default_rng(seed).permutation(pieces.count))
+    return part_of(pieces, np.random.default_rng(seed).permutation(content_order(pieces)))
 
 
 def require_enough(data: Episodes) -> None:
@@ -70,15 +79,16 @@ def split(data: Episodes, seed: int) -> Split:
     require_enough(data)
     pieces = in_pieces(data)
     rng = np.random.default_rng(seed)
-    part = deal(pieces.lengths, rng)
-    return Split(*(part_of(pieces, rng.permutation(np.flatnonzero(part == k))) for k in range(3)))
+    order = content_order(pieces)
+    part = assign_parts(pieces.lengths[order], rng)
+    return Split(*(part_of(pieces, rng.permutation(order[part == k])) for k in range(3)))
 
 
-def deal(lengths: Array, rng: np.random.Generator) -> Array:
+def assign_parts(lengths: Array, rng: np.random.Generator) -> Array:
     """Part 0, 1 or 2 for each episode: of every five of similar length, three, one and one."""
     shuffled = rng.permutation(len(lengths))
     longest_first = shuffled[np.argsort(-lengths[shuffled], kind="stable")]
-    hands = np.tile([0, 0, 0, 1, 2], (-(-len(lengths) // 5), 1))
+    fives = np.tile([0, 0, 0, 1, 2], (-(-len(lengths) // 5), 1))
     part = np.empty(len(lengths), int)
-    part[longest_first] = rng.permuted(hands, axis=1).ravel()[: len(lengths)]
+    part[longest_first] = rng.permuted(fives, axis=1).ravel()[: len(lengths)]
     return part

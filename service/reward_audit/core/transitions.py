@@ -62,6 +62,11 @@ class Batch:
     def target(self) -> Array:
         return self.source + len(self)
 
+    @property
+    def weights(self) -> Array:
+        """What each row counts for in a mean."""
+        return np.ones(len(self))
+
     def with_done(self, done: bool) -> "Batch":
         return Batch(self.state, self.action, self.next_state, np.full(len(self), done))
 
@@ -155,13 +160,22 @@ class Episodes(Batch):
     def target(self) -> Array:
         return self.source + 1
 
+    def rows_of(self, episodes: Array) -> Array:
+        """The rows of the episodes with these numbers, one episode after another."""
+        lengths = self.lengths[episodes]
+        shifts = self.bounds[episodes] - bounds_of(lengths)[:-1]
+        return np.asarray(np.arange(lengths.sum()) + np.repeat(shifts, lengths))
+
+    def take(self, episodes: Array) -> "Episodes":
+        """The episodes with these numbers, in this order."""
+        rows = self.rows_of(episodes)
+        logged = None if self.logged is None else self.logged[rows]
+        bounds = bounds_of(self.lengths[episodes])
+        return Episodes(*self.rows(rows).arrays, bounds, logged, self.endings[episodes])
+
     def select(self, episodes: Array) -> "Episodes":
         """The episodes with these numbers, in the dataset's order."""
-        chosen = np.unique(episodes)
-        keep = np.isin(self.episode, chosen)
-        logged = None if self.logged is None else self.logged[keep]
-        bounds = bounds_of(self.lengths[chosen])
-        return Episodes(*self.rows(keep).arrays, bounds, logged, self.endings[chosen])
+        return self.take(np.unique(episodes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +185,10 @@ class Table(Batch):
     probability: Array
     logged: Array | None
     initial: Array
+
+    @property
+    def weights(self) -> Array:
+        return self.probability
 
     @property
     def states(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from reward_audit.pictures import Curves, GridRewards, PotentialMaps
+from reward_audit.analysis.pictures import Curves, GridRewards, PotentialMaps
 from reward_audit_client.resources.audits import Formula, Simplified
 from reward_audit_client.resources.selections import Epoch, Feature
 

@@ -11,12 +11,12 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from reward_audit.pictures import Pictures
+from reward_audit.analysis.pictures import Pictures
 from reward_audit.reports import charts
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import Model
-from reward_audit_client.summaries import number, percent
+from reward_audit_client.summaries import number, percent, searched
 
 ASSETS = {
     "plotly.js": files("plotly") / "package_data" / "plotly.min.js",
@@ -62,6 +62,7 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "number": number,
         "percent": percent,
+        "searched": searched,
         "thousands": lambda count: f"{count:,}",
         "moment": lambda when: f"{when:%Y-%m-%d %H:%M} UTC",
         "fields": msgspec.structs.asdict,

@@ -5,7 +5,7 @@ and a write that does not carry the latest one changes nothing.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,17 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.methods import METHOD_VERSION
-from reward_audit.storage import catalogue, cleanup, jobs, tables
+from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
+from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, tables
 from reward_audit.storage.backend import Backend, Tenant
-from reward_audit.storage.objects import Stored
+from reward_audit.storage.objects import Lost, Stored
 from reward_audit.storage.submissions import UPLOADED
 from reward_audit_client.resources.common import Problem
+
+KEPT = jobs.PRIVATE + behaviours.PREFIX
+OLD_READING = (
+    "An older release read this dataset, so a pass on it clears nothing. Upload its file again."
+)
 
 
 class Superseded(Exception):
@@ -45,7 +50,10 @@ class Attempt:
             if job.result.get("method_version") != METHOD_VERSION:
                 # Steps saved by another release do not mix with this one's.
                 job.result = {"method_version": METHOD_VERSION}
-                job.files = [file for file in job.files if file.name == UPLOADED]
+                job.files = [file for file in job.files if file.name.startswith((UPLOADED, KEPT))]
+                dataset = decisions.dataset_of(tenant, job)
+                if dataset and dataset.reader_version != READER_VERSION:
+                    job.result = job.result | {"notes": [OLD_READING]}
         return cls(backend, job)
 
     def fetch_inputs(self, folder: Path) -> None:
@@ -60,7 +68,11 @@ class Attempt:
                     dataset = tenant.get(tables.Dataset, each.dataset_id)
                     stored[each.role] = dataset.key, dataset.content_sha256
         for name, (key, sha256) in stored.items():
-            self.backend.objects.fetch(key, sha256, folder / name)
+            if name.startswith(KEPT):
+                with suppress(Lost):
+                    self.backend.objects.fetch(key, sha256, folder / name.lstrip(jobs.PRIVATE))
+            else:
+                self.backend.objects.fetch(key, sha256, folder / name)
 
     def report(self, stage: str, progress: float) -> None:
         self._update(stage=stage, progress=progress)
@@ -74,7 +86,7 @@ class Attempt:
         replaced: list[str] = []
         try:
             for path in paths:
-                stored[path.name] = self.backend.objects.put(cleanup.new_key(), path)
+                stored[path.name] = files.put(self.backend, path)
             with self._owned() as (tenant, job):
                 job.result = job.result | result
                 replaced = [file.key for file in job.files if file.name in stored]
@@ -84,33 +96,34 @@ class Attempt:
             replaced = [file.key for file in stored.values()]
             raise
         finally:
-            cleanup.discard(self.backend, replaced)
+            files.discard(self.backend, replaced)
 
     def fail(self, problem: Problem) -> None:
         with self._owned() as (tenant, job):
             spent = jobs.end(tenant, job, "failed", problem)
-        cleanup.discard(self.backend, spent)
+        files.discard(self.backend, spent)
 
     def succeed(self) -> None:
         """What the job made joins the catalogue in the transaction that ends it."""
         with self._owned() as (_, job):
-            files = {file.name: file for file in job.files}
-        model = files.get(UPLOADED if job.kind == jobs.MODEL_UPLOAD else "reward.onnx")
+            made = {file.name: file for file in job.files}
+        model = made.get(UPLOADED if job.kind == jobs.MODEL_UPLOAD else "reward.onnx")
         content = self.backend.objects.read(model.key) if model else b""
+        file = made["dataset.npz"] if job.kind == jobs.DATASET_UPLOAD else None
+        sha256 = job.request.get("sha256", "")
+        lost = catalogue.lost_datasets(self.backend, job.project, sha256) if file else set()
         with self._owned() as (tenant, job):
             name, summary = job.request.get("name", ""), job.result.get("summary", {})
             if model is not None:
                 added = catalogue.add_model(tenant, name, model.sha256, content, summary)
                 job.result = job.result | {"model_id": added.id}
-            if job.kind == jobs.DATASET_UPLOAD:
-                file = files["dataset.npz"]
+            if file is not None:
                 stored = Stored(file.key, file.size, file.sha256)
-                dataset = catalogue.add_dataset(
-                    tenant, name, job.request["sha256"], stored, summary
-                )
+                catalogue.heal_datasets(tenant, lost, sha256, stored, summary)
+                dataset = catalogue.add_dataset(tenant, name, sha256, stored, summary)
                 job.result = job.result | {"dataset_id": dataset.id}
             spent = jobs.end(tenant, job, "succeeded")
-        cleanup.discard(self.backend, spent)
+        files.discard(self.backend, [*spent, *lost])
 
     @property
     def _fence(self) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from reward_audit.settings import Settings
-from reward_audit.storage import database
+from reward_audit.app.settings import Settings
+from reward_audit.storage import database, ownership
 from reward_audit.storage.errors import SetupError, not_found
 from reward_audit.storage.objects import Objects
 from reward_audit.storage.queues import Queues
@@ -24,6 +25,10 @@ class Backend:
     engine: sa.Engine
     objects: Objects
     queues: Queues
+
+    @cached_property
+    def owner(self) -> str:
+        return ownership.owner_of(self.engine, self.objects.folder)
 
     @contextmanager
     def session(self) -> Iterator[Session]:

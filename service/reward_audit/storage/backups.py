@@ -4,23 +4,37 @@ The form is the same whatever the service runs on, so a backup also moves a lapt
 The queues are not in it: workers queue unfinished jobs again.
 """
 
+import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from reward_audit.settings import Settings
-from reward_audit.storage import database, tables
-from reward_audit.storage.backend import open_backend
+from reward_audit.app.settings import Settings
+from reward_audit.storage import database, files, tables
+from reward_audit.storage.backend import Backend, open_backend
 from reward_audit.storage.errors import SetupError
+from reward_audit.storage.objects import Lost
 
 DATABASE = "backup.sqlite"
+LOST = (
+    "lost.json"  # The keys that the store had lost, which a restore must not blame on the backup.
+)
 
 
-def save(settings: Settings, folder: Path) -> int:
+@dataclass(frozen=True)
+class Copied:
+    """`lost` names what refers to a file that the store no longer had."""
+
+    files: int
+    lost: list[str]
+
+
+def save(settings: Settings, folder: Path) -> Copied:
     if folder.exists() and any(folder.iterdir()):
         raise SetupError(f"{folder} is not empty. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -33,21 +47,21 @@ def save(settings: Settings, folder: Path) -> int:
                 source.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             else:
                 source.exec_driver_sql("BEGIN")
-            _copy_rows(source, target)
-        files = _files(copy)
-        for key, sha256 in files.items():
+            _copy_rows(source, target, {})
+        stored, lost = _files(copy), []
+        for key, sha256 in stored.items():
             (folder / key).parent.mkdir(exist_ok=True)
             try:
                 backend.objects.fetch(key, sha256, folder / key)
-            except FileNotFoundError:
-                raise SetupError(
-                    f"The file {key} was deleted during the backup. Remove {folder} and try again."
-                ) from None
+            except Lost:
+                lost.append(key)
+        (folder / LOST).write_text(json.dumps(lost))
+        copied = Copied(len(stored) - len(lost), _users(copy, lost))
     unfinished.rename(folder / DATABASE)
-    return len(files)
+    return copied
 
 
-def restore(settings: Settings, folder: Path) -> int:
+def restore(settings: Settings, folder: Path) -> Copied:
     if not (folder / DATABASE).is_file():
         raise SetupError(f"{folder} is not a finished backup: it has no {DATABASE}.")
     with (
@@ -59,16 +73,22 @@ def restore(settings: Settings, folder: Path) -> int:
         with backend.session() as session:
             if session.scalar(sa.select(tables.Project.name).limit(1)):
                 raise SetupError("The database is in use. Restore into a new, empty one.")
-        files = _files(saved)
-        for key, sha256 in files.items():
-            if (
-                not (folder / key).is_file()
-                or backend.objects.put(key, folder / key).sha256 != sha256
-            ):
-                raise SetupError(f"The backup's file {key} is missing or damaged.")
+        lost = json.loads((folder / LOST).read_text()) if (folder / LOST).exists() else []
+        keys = {
+            key: _put_back(backend, folder, key, sha256)
+            for key, sha256 in _files(saved).items()
+            if key not in lost
+        }
         with saved.connect() as source, backend.engine.begin() as target:
-            _copy_rows(source, target)
-    return len(files)
+            _copy_rows(source, target, keys)
+        return Copied(len(keys), _users(saved, lost))
+
+
+def _put_back(backend: Backend, folder: Path, key: str, sha256: str) -> str:
+    """Under a new key: the deployment that was backed up may still use this store."""
+    if (folder / key).is_file() and (stored := files.put(backend, folder / key)).sha256 == sha256:
+        return stored.key
+    raise SetupError(f"The backup's file {key} is missing or damaged.")
 
 
 @contextmanager
@@ -81,13 +101,33 @@ def _sqlite(path: Path) -> Iterator[sa.Engine]:
         engine.dispose()
 
 
-def _copy_rows(source: sa.Connection, target: sa.Connection) -> None:
+def _copy_rows(source: sa.Connection, target: sa.Connection, keys: Mapping[str, str]) -> None:
+    """`keys` are the files' new keys. Workers and the owning of files stay with the source."""
+
+    def moved(row: sa.RowMapping) -> dict[str, object]:
+        return dict(row) | ({"key": keys[row["key"]]} if row.get("key") in keys else {})
+
     for table in tables.Base.metadata.sorted_tables:
-        if table.name != tables.Worker.__tablename__:
+        if table.name not in (tables.Worker.__tablename__, tables.StoredFile.__tablename__):
             size = 1 if table.name == tables.Blob.__tablename__ else 500
             rows = source.execute(table.select().execution_options(yield_per=size))
             for some in rows.mappings().partitions():
-                target.execute(table.insert(), [dict(row) for row in some])
+                target.execute(table.insert(), list(map(moved, some)))
+
+
+def _users(engine: sa.Engine, keys: list[str]) -> list[str]:
+    wanted = set(keys)
+    with engine.connect() as connection:
+        datasets = connection.execute(tables.Dataset.__table__.select()).all()
+        results = connection.execute(tables.JobFile.__table__.select())
+        return [
+            *(
+                f"dataset {row.name} of project {row.project}"
+                for row in datasets
+                if row.key in wanted
+            ),
+            *(f"{row.name} of job {row.job_id}" for row in results if row.key in wanted),
+        ]
 
 
 def _files(engine: sa.Engine) -> dict[str, str]:

@@ -1,55 +1,30 @@
 """What users store by name: models, datasets and gates."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.storage import database, tables
-from reward_audit.storage.backend import Tenant
-from reward_audit.storage.errors import Refusal, not_found
+from reward_audit.analysis.methods import READER_VERSION
+from reward_audit.storage import database, names, tables
+from reward_audit.storage.backend import Backend, Tenant
+from reward_audit.storage.errors import Refusal
 from reward_audit.storage.objects import Stored
 from reward_audit_client.documents import digest, gate_digest
 from reward_audit_client.resources.gates import Gate, GateSpec
 from reward_audit_client.resources.uploads import Dataset, Model
 
-Named = TypeVar("Named", tables.Model, tables.Dataset, tables.Gate)
-Versioned = TypeVar("Versioned", tables.Model, tables.Gate)
-
-
-def _columns(row: tables.Owned) -> dict[str, Any]:
-    return {column.key: getattr(row, column.key) for column in row.__table__.columns}
-
 
 def model_view(row: tables.Model) -> Model:
-    return msgspec.convert(row.summary | _columns(row), Model)
+    return msgspec.convert(row.summary | row.columns(), Model)
 
 
 def dataset_view(row: tables.Dataset) -> Dataset:
-    return msgspec.convert(row.summary | _columns(row), Dataset)
+    return msgspec.convert(row.summary | row.columns(), Dataset)
 
 
 def gate_view(row: tables.Gate) -> Gate:
-    return msgspec.convert(_columns(row), Gate)
-
-
-def find(tenant: Tenant, table: type[Named], reference: str) -> Named:
-    """By id, SHA-256, name (its newest) or `name@version`."""
-    name, _, version = reference.rpartition("@")
-    ways: list[dict[str, Any]] = [{"id": reference}, {"sha256": reference}, {"name": reference}]
-    if version == "latest":
-        ways.append({"name": name})
-    if version.isdecimal() and len(version) < 10 and table is not tables.Dataset:
-        ways.append({"name": name, "version": int(version)})
-    for way in ways if "\0" not in reference else []:
-        if row := tenant.first(table, **way):
-            return row
-    raise not_found(table.noun, reference)
-
-
-def _next_version(tenant: Tenant, table: type[Versioned], name: str) -> int:
-    named = sa.select(sa.func.max(table.version)).filter_by(project=tenant.project, name=name)
-    return (tenant.session.scalar(named) or 0) + 1
+    return msgspec.convert(row.columns(), Gate)
 
 
 def add_model(
@@ -57,53 +32,93 @@ def add_model(
 ) -> tables.Model:
     """New bytes under a name are its next version; bytes that it already has are that version."""
     if known := tenant.first(tables.Model, name=name, sha256=sha256):
-        return known
+        return names.make_latest(tenant, known)
     insert = database.upsert(tenant.session, tables.Blob).values(sha256=sha256, content=content)
     # The update changes nothing but locks the row, which another project may be deleting.
     tenant.session.execute(
         insert.on_conflict_do_update(index_elements=["sha256"], set_={"sha256": sha256})
     )
-    version = _next_version(tenant, tables.Model, name)
-    return tenant.add(
-        tables.Model(name=name, version=version, sha256=sha256, size=len(content), summary=summary)
+    version = names.next_version(tenant, tables.Model, name)
+    row = tables.Model(
+        name=name, version=version, sha256=sha256, size=len(content), summary=summary
     )
+    return names.make_latest(tenant, row)
 
 
 def model_bytes(tenant: Tenant, sha256: str) -> bytes:
     return tenant.session.scalars(sa.select(tables.Blob.content).filter_by(sha256=sha256)).one()
 
 
-def dataset_fingerprint(sha256: str, options: object) -> str:
-    return digest([sha256, options])
-
-
 def add_dataset(
     tenant: Tenant, name: str, sha256: str, content: Stored, summary: dict[str, Any]
 ) -> tables.Dataset:
-    fingerprint = dataset_fingerprint(sha256, summary["options"])
-    return tenant.first(tables.Dataset, fingerprint=fingerprint) or tenant.add(
-        tables.Dataset(
-            name=name,
-            sha256=sha256,
-            fingerprint=fingerprint,
-            key=content.key,
-            content_sha256=content.sha256,
-            size=content.size,
-            summary=summary,
-        )
+    """A reading of a file has one row for each of its names, and they share one stored file."""
+    fingerprint = digest([sha256, summary["options"], READER_VERSION, name])
+    content = next((_content(row) for row in _readings(tenant, sha256, summary)), content)
+    row = tenant.first(tables.Dataset, fingerprint=fingerprint) or tables.Dataset(
+        name=name,
+        sha256=sha256,
+        fingerprint=fingerprint,
+        reader_version=READER_VERSION,
+        key=content.key,
+        content_sha256=content.sha256,
+        size=content.size,
+        summary=summary,
     )
+    return names.make_latest(tenant, row)
+
+
+def add_dataset_again(backend: Backend, project: str, id: str, name: str) -> tables.Dataset:
+    """Do what uploading its file again would, where that needs no bytes."""
+    with backend.reading(project) as tenant:
+        row = tenant.get(tables.Dataset, id)
+    if row.reader_version != READER_VERSION or not backend.objects.intact(_content(row)):
+        raise Refusal(
+            409, "upload_needed", "An older reader read it, or its file is lost. Upload the file."
+        )
+    with backend.writing(project) as tenant:
+        row = tenant.get(tables.Dataset, id)
+        return add_dataset(tenant, name, row.sha256, _content(row), row.summary)
+
+
+def lost_datasets(backend: Backend, project: str, sha256: str) -> set[str]:
+    """The keys, among this file's readings, whose stored file is gone or damaged."""
+    with backend.reading(project) as tenant:
+        rows = tenant.session.scalars(tenant.select(tables.Dataset, sha256=sha256))
+        contents = set(map(_content, rows))
+    return {content.key for content in contents if not backend.objects.intact(content)}
+
+
+def heal_datasets(
+    tenant: Tenant, lost: set[str], sha256: str, content: Stored, summary: dict[str, Any]
+) -> None:
+    """Give a fresh reading to the datasets that lost theirs, if it means what theirs did."""
+    alike = tenant.session.scalars(tenant.select(tables.Dataset, content_sha256=content.sha256))
+    for row in [*alike, *_readings(tenant, sha256, summary)]:
+        if row.key in lost:
+            row.key, row.content_sha256, row.size = content.key, content.sha256, content.size
+
+
+def _readings(tenant: Tenant, sha256: str, summary: dict[str, Any]) -> list[tables.Dataset]:
+    """Of this file, with these options, by this reader."""
+    query = tenant.select(tables.Dataset, sha256=sha256, reader_version=READER_VERSION)
+    rows = tenant.session.scalars(query)
+    return [row for row in rows if row.summary["options"] == summary["options"]]
+
+
+def _content(row: tables.Dataset) -> Stored:
+    return Stored(row.key, row.size, row.content_sha256)
 
 
 def add_gate(tenant: Tenant, name: str, spec: GateSpec) -> tables.Gate:
     sha256 = gate_digest(spec)
-    return tenant.first(tables.Gate, name=name, sha256=sha256) or tenant.add(
-        tables.Gate(
-            name=name,
-            version=_next_version(tenant, tables.Gate, name),
-            sha256=sha256,
-            spec=msgspec.to_builtins(spec),
-        )
+    row = tenant.first(tables.Gate, name=name, sha256=sha256) or tables.Gate(
+        name=name,
+        version=names.next_version(tenant, tables.Gate, name),
+        sha256=sha256,
+        spec=msgspec.to_builtins(spec),
     )
+    return names.make_latest(tenant, row)
 
 
 def delete(tenant: Tenant, row: tables.Model | tables.Dataset | tables.Gate) -> None:
@@ -115,6 +130,8 @@ def delete(tenant: Tenant, row: tables.Model | tables.Dataset | tables.Gate) -> 
             f"Job {job_id} rests on this {row.noun}. Delete the jobs that used it first; one that "
             "made a decision is kept for good.",
         )
+    if not isinstance(row, tables.Dataset):
+        names.retire(tenant, row)
     tenant.session.delete(row)
     tenant.session.flush()
     if isinstance(row, tables.Model):

@@ -1,66 +1,77 @@
-"""Immutable records of what a gate decided, and the answer that a deployment asks for."""
+"""Immutable records of what a gate decided, and of failures that were withdrawn."""
 
 import msgspec
 
+from reward_audit.analysis.methods import READER_VERSION
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
+from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.documents import digest
-from reward_audit_client.resources.gates import Clearance, Decision
-
-MESSAGES = {
-    "pass": "This file has passed this gate.",
-    "fail": "This file has failed this gate.",
-    "inconclusive": "This file has only inconclusive audits under this gate.",
-}
+from reward_audit_client.resources.decisions import Decision
 
 
 def view(row: tables.Decision) -> Decision:
-    return msgspec.convert(row, Decision, from_attributes=True)
+    fields = row.columns() | {
+        "signature": row.audit.snapshots["model"]["signature"],
+        "reader_version": row.reader_version if row.dataset_sha256 else None,
+        "withdrawal": row.withdrawal,
+    }
+    return msgspec.convert(fields, Decision, from_attributes=True)
 
 
 def record(tenant: Tenant, audit: tables.Job) -> None:
     """An audit under a stored gate is a decision; one under the default gate is only a result."""
-    inputs = {each.role: each.snapshot for each in audit.inputs}
+    inputs = audit.snapshots
     if "gate" in inputs and audit.result.get("verdict"):
         hashes = {
             f"{role}_sha256": inputs[role]["sha256"]
             for role in ("model", "gate", "dataset", "reference")
             if role in inputs
         }
+        dataset = dataset_of(tenant, audit)
         tenant.add(
             tables.Decision(
                 audit_id=audit.id,
                 verdict=audit.result["verdict"],
                 signature_sha256=digest(inputs["model"]["signature"]),
+                method_version=audit.result["method_version"],
+                reader_version=dataset.reader_version if dataset else READER_VERSION,
                 **hashes,
             )
         )
 
 
-def clearance(tenant: Tenant, model_sha256: str, gate_sha256: str) -> Clearance:
-    """A failure stands for good, so that trying other data or seeds cannot undo it.
+def dataset_of(tenant: Tenant, audit: tables.Job) -> tables.Dataset | None:
+    used = audit.snapshots.get("dataset")
+    return tenant.get(tables.Dataset, used["id"]) if used else None
 
-    A decision counts only if it read the file by the signature that the model has now.
+
+def withdraw(tenant: Tenant, id: str, reason: str, key_id: str) -> tables.Decision:
+    """By the decision's id or its audit's. Repeats that were answered from its result go with it.
+
+    Withdrawing again changes nothing, so the first reason stays.
     """
-    hashes = {"model_sha256": model_sha256, "gate_sha256": gate_sha256}
-    models = tenant.session.scalars(tenant.select(tables.Model, sha256=model_sha256))
-    signatures = {digest(model.signature) for model in models}
-    made = tenant.session.scalars(tenant.select(tables.Decision, **hashes))
-    counted = [view(row) for row in made if row.signature_sha256 in signatures]
-    for verdict in ("fail", "pass", "inconclusive"):
-        if decision := next((each for each in counted if each.verdict == verdict), None):
-            return Clearance(
-                passed=verdict == "pass",
-                verdict=decision.verdict,
-                message=MESSAGES[verdict],
-                model_sha256=model_sha256,
-                gate_sha256=gate_sha256,
-                decision=decision,
-            )
-    return Clearance(
-        passed=False,
-        verdict="inconclusive",
-        message="There is no record of this file under this gate. Audit it with the gate first.",
-        model_sha256=model_sha256,
-        gate_sha256=gate_sha256,
-    )
+    ways = [] if "\0" in id else [{"id": id}, {"audit_id": id}]
+    row = next(filter(None, (tenant.first(tables.Decision, **way) for way in ways)), None)
+    if row is None:
+        raise not_found("decision", id)
+    if row.verdict != "fail":
+        raise Refusal(
+            409, "not_a_failure", f"Only a failure can be withdrawn; this verdict is {row.verdict}."
+        )
+    if row.withdrawal is None:
+        for each in made(tenant, row.model_sha256, row.gate_sha256):
+            if each.withdrawal is None and _origin(each.audit) == _origin(row.audit):
+                each.withdrawal = tables.Withdrawal(reason=reason, key_id=key_id)
+        tenant.session.flush()
+    return row
+
+
+def made(tenant: Tenant, model_sha256: str, gate_sha256: str) -> list[tables.Decision]:
+    """Newest first."""
+    query = tenant.select(tables.Decision, model_sha256=model_sha256, gate_sha256=gate_sha256)
+    return list(tenant.session.scalars(query))
+
+
+def _origin(audit: tables.Job) -> object:
+    return audit.result.get("reused_from", audit.id)

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from reward_audit.storage import cleanup, decisions, tables
+from reward_audit.storage import behaviours, decisions, files, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.counters import Tally
 from reward_audit.storage.errors import Refusal
@@ -33,7 +33,7 @@ def view(row: tables.Job, resource: type[Resource]) -> Resource:
         "started_at": row.started_at,
         "finished_at": row.finished_at,
         "settings": row.request,
-        "inputs": {each.role: each.snapshot for each in row.inputs},
+        "inputs": row.snapshots,
         "files": [file for file in row.files if not file.name.startswith(PRIVATE)],
         "verdict": row.result.get("verdict") if row.status == "succeeded" else None,
     }
@@ -52,6 +52,7 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
         if verdict := row.result.get("verdict"):
             tally.count("verdicts_total", verdict=verdict)
         if "reused_from" not in row.result:
+            behaviours.keep(tenant, row)
             for step, seconds in row.result.get("timings", {}).items():
                 tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
     tally.add_to(tenant.session)
@@ -70,7 +71,7 @@ def cancel(backend: Backend, project: str, id: str, kind: str) -> tables.Job:
         spent = end(tenant, row, "cancelled")
     if row.workflow_id:
         backend.queues.cancel(row.workflow_id)
-    cleanup.discard(backend, spent)
+    files.discard(backend, spent)
     return row
 
 
@@ -83,4 +84,4 @@ def delete(backend: Backend, project: str, id: str, kind: str) -> None:
             raise Refusal(409, "in_use", "A decision rests on this audit, so it is kept for good.")
         spent = [file.key for file in row.files]
         tenant.session.delete(row)
-    cleanup.discard(backend, spent)
+    files.discard(backend, spent)

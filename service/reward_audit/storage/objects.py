@@ -1,20 +1,28 @@
 """The object store: a local folder, or S3. It holds datasets and result files."""
 
 import hashlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from obstore.exceptions import BaseError as StoreError
 from obstore.store import LocalStore, S3Store
 
-from reward_audit.settings import Settings
+from reward_audit.app.settings import STORE_FOLDER, Settings
 from reward_audit.storage.errors import SetupError
 
 CHUNK = 2**20
-__all__ = ["Objects", "StoreError", "Stored"]
+# The first covers a whole body, however large and however slowly it is taken. So it is out of the
+# way, and the second catches a stall.
+S3_TIMEOUTS = {"AWS_TIMEOUT": "1day", "AWS_READ_TIMEOUT": "60s"}
+__all__ = ["Lost", "Objects", "StoreError", "Stored"]
+
+
+class Lost(OSError):
+    """A stored file is gone, or does not match its hash. Trying again will not help."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,14 @@ class Stored:
     sha256: str
 
 
+@contextmanager
+def _present(key: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise Lost(f"the stored object {key} is gone") from None
+
+
 class Objects:
     def __init__(self, settings: Settings) -> None:
         url = settings.store_url
@@ -31,13 +47,17 @@ class Objects:
         self._store: LocalStore | S3Store
         if url is None or url.startswith("file://"):
             self.folder = (
-                Path(url.removeprefix("file://")) if url else settings.data_dir / "objects"
+                Path(url.removeprefix("file://")) if url else settings.data_dir / STORE_FOLDER
             )
             self._store = LocalStore(self.folder, mkdir=True)
         elif url.startswith("s3://"):
-            # Endpoint and credentials come from the usual AWS_* variables.
+            # Endpoint and credentials come from the usual AWS_* variables. So do the timeouts,
+            # because any `client_options` would void others of those, such as AWS_ALLOW_HTTP.
+            for name, value in S3_TIMEOUTS.items():
+                os.environ.setdefault(name, value)
             self._store = S3Store.from_url(
-                url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
+                url,
+                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )
         else:
             raise SetupError("REWARD_AUDIT_STORE_URL must be s3://bucket/prefix or file:///path.")
@@ -50,29 +70,57 @@ class Objects:
         return Stored(key, path.stat().st_size, sha256)
 
     def fetch(self, key: str, sha256: str, path: Path) -> None:
+        try:
+            with path.open("wb") as file:
+                self._verify(key, sha256, file.write)
+        except Lost:
+            path.unlink()
+            raise
+
+    def intact(self, file: Stored) -> bool:
+        try:
+            self._verify(file.key, file.sha256, lambda chunk: None)
+        except Lost:
+            return False
+        return True
+
+    def _verify(self, key: str, sha256: str, take: Callable[[bytes], object]) -> None:
         digest = hashlib.sha256()
-        with path.open("wb") as file:
-            for chunk in self._store.get(key).stream(CHUNK):
-                digest.update(chunk)
-                file.write(chunk)
+        with _present(key):
+            opened = self._store.get(key)
+        for chunk in opened.stream(CHUNK):
+            digest.update(chunk)
+            take(chunk)
         if digest.hexdigest() != sha256:
-            raise OSError(f"the stored object {key} does not match its hash")
+            raise Lost(f"the stored object {key} does not match its hash")
+
+    def exists(self, key: str) -> bool:
+        try:
+            self._store.head(key)
+        except FileNotFoundError:
+            return False
+        return True
 
     def read(self, key: str) -> bytes:
-        return bytes(self._store.get(key).bytes())
+        with _present(key):
+            return bytes(self._store.get(key).bytes())
 
     async def stream(self, key: str) -> AsyncIterator[bytes]:
         """Opened before the first chunk is asked for, so a missing object is still an error."""
-        opened = await self._store.get_async(key)
+        with _present(key):
+            opened = await self._store.get_async(key)
         return (bytes(chunk) async for chunk in opened.stream(CHUNK))
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             self._store.delete(key)
 
-    def listed(self, prefix: str) -> Iterator[tuple[str, datetime]]:
-        for batch in self._store.list(prefix):
-            yield from ((entry["path"], entry["last_modified"]) for entry in batch)
+    def delete_unfinished(self, keys: Collection[str]) -> None:
+        """A local write that was cut short leaves `key#number`."""
+        if self.folder is not None and keys:
+            for path in self.folder.glob("*/*#*"):
+                if path.relative_to(self.folder).as_posix().partition("#")[0] in keys:
+                    path.unlink(missing_ok=True)
 
     def check(self) -> None:
         """Raises unless the store takes a write."""

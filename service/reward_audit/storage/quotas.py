@@ -23,12 +23,16 @@ def require_queue_room(tenant: Tenant) -> None:
 
 def require_storage_room(tenant: Tenant, more: int = 0) -> None:
     limit = tenant.backend.settings.project_storage_bytes
-    sums = (
-        sa.select(sa.func.sum(tables.Model.size)).filter_by(project=tenant.project),
-        sa.select(sa.func.sum(tables.Dataset.size)).filter_by(project=tenant.project),
-        sa.select(sa.func.sum(tables.JobFile.size))
+    # Rows may share a stored file, which counts once.
+    stored = sa.union(
+        sa.select(tables.Dataset.key, tables.Dataset.size).filter_by(project=tenant.project),
+        sa.select(tables.JobFile.key, tables.JobFile.size)
         .join(tables.Job)
         .where(tables.Job.project == tenant.project),
+    ).subquery()
+    sums = (
+        sa.select(sa.func.sum(tables.Model.size)).filter_by(project=tenant.project),
+        sa.select(sa.func.sum(stored.c.size)),
     )
     used = sum(int(tenant.session.scalar(total) or 0) for total in sums)
     if used + more > limit:

@@ -7,13 +7,25 @@ import msgspec
 import structlog
 from msgspec.structs import replace
 
-from reward_audit import environments, methods
-from reward_audit.storage import catalogue, jobs, queues, quotas, tables, workers
+from reward_audit.analysis import methods
+from reward_audit.simulation import environments
+from reward_audit.storage import (
+    behaviours,
+    catalogue,
+    jobs,
+    names,
+    queues,
+    quotas,
+    reuse,
+    tables,
+    workers,
+)
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, invalid
 from reward_audit.storage.objects import Stored
 from reward_audit_client.documents import digest
-from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest, gamma_objection
+from reward_audit_client.resources.audits import AuditRequest
+from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.selections import SelectionRequest
 
 log = structlog.get_logger(__name__)
@@ -34,17 +46,15 @@ def submit(
     tenant: Tenant, request: AuditRequest | SelectionRequest, idempotency_key: str | None
 ) -> tables.Job:
     if idempotency_key and (earlier := tenant.first(tables.Job, idempotency_key=idempotency_key)):
-        if earlier.request_digest != digest(request):
+        if not _repeats(request, earlier):
             raise Refusal(
                 409,
                 "idempotency_conflict",
                 "This idempotency key was used for a different request. Use a new key.",
             )
         return earlier
-    if request.env and (objection := environments.objection(request.env, request.env_options)):
-        raise Refusal(422, "unknown_environment", objection)
-    if request.env_options and not request.env:
-        raise invalid("`env_options` needs `env`.")
+    if request.env and (reason := environments.why_not_allowed(request.env, request.env_options)):
+        raise Refusal(422, "unknown_environment", reason)
     plan = (
         _audit(tenant, request)
         if isinstance(request, AuditRequest)
@@ -58,18 +68,29 @@ def submit(
         request=msgspec.to_builtins(plan.request),
         idempotency_key=idempotency_key,
         request_digest=digest(request),
-        fingerprint=_fingerprint(plan, device),
         inputs=[_input(role, source) for role, source in plan.sources.items()],
     )
-    done = tenant.first(tables.Job, fingerprint=job.fingerprint, status="succeeded")
-    if request.reuse and done is not None and _still_whole(tenant, done):
-        job.result = {"reused_from": done.id} | done.result
-        job.files = [
-            tables.JobFile(name=f.name, key=f.key, size=f.size, sha256=f.sha256) for f in done.files
-        ]
+    job.fingerprint = reuse.fingerprint(job.kind, job.request, plan.sources, device)
+    if isinstance(request, AuditRequest) and request.search and request.runs("checks"):
+        kept = behaviours.chosen(tenant, job.request) if request.env else []
+        job.files = [each.file.shared_as(jobs.PRIVATE + each.name) for each in kept]
+        job.known_exploits = [each.audit_id for each in kept if each.exploit]
+    if request.reuse and reuse.answer(tenant, job):
         jobs.end(tenant, tenant.add(job), "succeeded")
         return job
     return _enqueue(tenant, job)
+
+
+def _repeats(request: AuditRequest | SelectionRequest, earlier: tables.Job) -> bool:
+    """A field that requests have gained since is no difference, while it has its default."""
+    required: dict[str, Any] = {f.name: "" for f in msgspec.structs.fields(request) if f.required}
+    defaults = msgspec.to_builtins(type(request)(**required))
+    stated = {
+        name: value
+        for name, value in msgspec.to_builtins(request).items()
+        if name in earlier.request or value != defaults[name]
+    }
+    return digest(stated) == earlier.request_digest
 
 
 def submit_upload(tenant: Tenant, kind: str, request: dict[str, Any], file: Stored) -> tables.Job:
@@ -91,72 +112,46 @@ def _enqueue(tenant: Tenant, job: tables.Job) -> tables.Job:
 
 
 def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
-    if objection := gamma_objection(request.gamma):
-        raise invalid(objection)
-    if not (request.dataset or request.env):
-        raise invalid("An audit needs transitions: give a dataset, an environment, or both.")
-    for option in ("policy", "trial"):
-        if getattr(request, option) and not request.env:
-            raise invalid(f"`{option}` needs an environment to run in. Give `env`.")
-    if request.policy and request.dataset:
-        raise invalid("A policy makes rollouts in place of a dataset. Give one or the other.")
-    if request.preferences and not request.dataset:
-        raise invalid("`preferences` name episodes of a dataset. Give `dataset`.")
-    on_table = request.env in environments.TABULAR and not (request.dataset or request.policy)
-    if request.redistribute and not on_table:
-        raise invalid(
-            "S'-redistribution needs the whole transition table: give a toy text environment or "
-            "the grid, and no dataset or policy."
-        )
-    for option in ("gate", "trial", "reference", "preferences"):
-        if getattr(request, option) and not request.runs("checks"):
-            raise invalid(f"`{option}` belongs to the checks, which `steps` leaves out.")
+    gate = names.find(tenant, tables.Gate, request.gate) if request.gate else None
+    spec = catalogue.gate_view(gate).spec if gate else GateSpec()
+    resolved = methods.resolved_audit(request, spec)
     sources = _find(tenant, tables.Model, request, "model", "reference", "policy")
     sources |= _find(tenant, tables.Dataset, request, "dataset")
-    gamma = request.gamma
-    if request.gate:
-        sources["gate"] = gate = catalogue.find(tenant, tables.Gate, request.gate)
-        gamma = _apply_gate(tenant, gate, sources, gamma)
-    resolved = replace(request, gamma=gamma or DEFAULT_GAMMA)
+    if gate:
+        sources["gate"] = gate
+        _apply_gate(tenant, spec, sources)
     return _Plan(jobs.AUDIT, resolved, sources, "long" if request.trial else "quick")
 
 
-def _apply_gate(
-    tenant: Tenant, gate: tables.Gate, sources: dict[str, Source], gamma: float | None
-) -> float | None:
+def _apply_gate(tenant: Tenant, spec: GateSpec, sources: dict[str, Source]) -> None:
     """What a gate fixes, a request cannot change: a decision would not mean what it says."""
-    spec = catalogue.gate_view(gate).spec
     if spec.reference:
-        fixed = catalogue.find(tenant, tables.Model, spec.reference)
+        fixed = names.find(tenant, tables.Model, spec.reference)
         if sources.get("reference", fixed).sha256 != fixed.sha256:
             raise invalid(f"The gate fixes the reference as {spec.reference!r}. Give no other.")
+        if fixed is sources["model"] and spec.reference in (fixed.name, f"{fixed.name}@latest"):
+            raise invalid(
+                f"The gate's reference {spec.reference!r} follows uploads, and now means the model "
+                "under audit. Pin it as `name@version`, or upload the real reference again and "
+                "give candidates another name."
+            )
         sources["reference"] = fixed
     if spec.dataset and ("dataset" not in sources or sources["dataset"].sha256 != spec.dataset):
         raise invalid(f"The gate counts only the dataset with SHA-256 {spec.dataset}.")
-    if spec.gamma and gamma not in (None, spec.gamma):
-        raise invalid(f"The gate fixes gamma at {spec.gamma:g}. Give no other.")
-    return spec.gamma or gamma
 
 
 def _selection(tenant: Tenant, request: SelectionRequest) -> _Plan:
-    preset = methods.Preset()
-    if request.preset:
-        if (task := (request.env or "").rsplit("-v", 1)[0]) not in methods.PAPER:
-            raise invalid(f"The paper's presets need one of {', '.join(methods.PAPER)} as `env`.")
-        preset = methods.PAPER[task]
+    resolved = methods.resolved_selection(request)
     sources = _find(tenant, tables.Dataset, request, "demonstrations", "background")
-    defaults = asdict(preset) | {"name": f"{sources['demonstrations'].name[:190]} reward"}
-    resolved = replace(
-        request, **{k: v for k, v in defaults.items() if getattr(request, k) is None}
-    )
-    return _Plan(jobs.SELECTION, resolved, sources, "long")
+    name = request.name or f"{sources['demonstrations'].name[:190]} reward"
+    return _Plan(jobs.SELECTION, replace(resolved, name=name), sources, "long")
 
 
 def _find(
-    tenant: Tenant, table: type[catalogue.Named], request: object, *roles: str
+    tenant: Tenant, table: type[names.Named], request: object, *roles: str
 ) -> dict[str, Source]:
     named = {role: getattr(request, role) for role in roles}
-    return {role: catalogue.find(tenant, table, name) for role, name in named.items() if name}
+    return {role: names.find(tenant, table, name) for role, name in named.items() if name}
 
 
 def _device(tenant: Tenant, wanted: str) -> str:
@@ -172,18 +167,3 @@ def _input(role: str, source: Source) -> tables.JobInput:
     fields = ("id", "name", "sha256", "version", "signature", "spec")
     snapshot = {name: getattr(source, name) for name in fields if hasattr(source, name)}
     return tables.JobInput(role=role, snapshot=snapshot, **{f"{source.noun}_id": source.id})
-
-
-def _fingerprint(plan: _Plan, device: str) -> str:
-    """Everything that a result depends on, and nothing else: contents, not names."""
-    contents = {
-        role: [getattr(source, name, None) for name in ("sha256", "fingerprint", "signature")]
-        for role, source in plan.sources.items()
-    }
-    settings = msgspec.to_builtins(plan.request) | contents | {"device": device, "reuse": None}
-    return digest([methods.METHOD_VERSION, plan.kind, settings])
-
-
-def _still_whole(tenant: Tenant, job: tables.Job) -> bool:
-    model_id = job.result.get("model_id")
-    return model_id is None or tenant.first(tables.Model, id=model_id) is not None

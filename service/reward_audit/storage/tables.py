@@ -45,6 +45,7 @@ class Base(DeclarativeBase):
         float: sa.Double(),
         datetime: Moment(),
         dict[str, Any]: sa.JSON(none_as_null=True),
+        list[str]: sa.JSON(none_as_null=True),
     }
 
 
@@ -60,6 +61,34 @@ class Owned(Base):
     noun: ClassVar[str]
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     project: Mapped[str] = mapped_column(sa.ForeignKey("projects.name"))
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    def columns(self) -> dict[str, Any]:
+        return {column.key: getattr(self, column.key) for column in self.__table__.columns}
+
+
+class Named(Owned):
+    """The latest of a name has the highest `recency`. It is 0 for an upload under schema 0001."""
+
+    __abstract__ = True
+    name: Mapped[str]
+    recency: Mapped[int] = mapped_column(server_default="0")
+
+
+class DeletedVersion(Base):
+    __tablename__ = "deleted_versions"
+    project: Mapped[str] = mapped_column(sa.ForeignKey("projects.name"), primary_key=True)
+    noun: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+
+
+class StoredFile(Base):
+    """A key in the store. Only the database that is its `owner` may delete the file."""
+
+    __tablename__ = "stored_files"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    owner: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -86,13 +115,12 @@ class Blob(Base):
     content: Mapped[bytes] = mapped_column(sa.LargeBinary, deferred=True)
 
 
-class Model(Owned):
+class Model(Named):
     __tablename__, noun = "models", "model"
     __table_args__ = (
         sa.UniqueConstraint("project", "name", "version"),
         sa.UniqueConstraint("project", "name", "sha256"),
     )
-    name: Mapped[str]
     version: Mapped[int]
     sha256: Mapped[str] = mapped_column(sa.ForeignKey("blobs.sha256"), index=True)
     size: Mapped[int]
@@ -100,27 +128,26 @@ class Model(Owned):
     signature: Mapped[dict[str, Any] | None]
 
 
-class Dataset(Owned):
+class Dataset(Named):
     """`sha256` is of the uploaded file; `content_sha256` of what it was read into, at `key`."""
 
     __tablename__, noun = "datasets", "dataset"
     __table_args__ = (sa.UniqueConstraint("project", "fingerprint"),)
-    name: Mapped[str]
     sha256: Mapped[str]
     fingerprint: Mapped[str]
+    reader_version: Mapped[int] = mapped_column(server_default="1")
     key: Mapped[str]
     content_sha256: Mapped[str]
     size: Mapped[int]
     summary: Mapped[dict[str, Any]]
 
 
-class Gate(Owned):
+class Gate(Named):
     __tablename__, noun = "gates", "gate"
     __table_args__ = (
         sa.UniqueConstraint("project", "name", "version"),
         sa.UniqueConstraint("project", "name", "sha256"),
     )
-    name: Mapped[str]
     version: Mapped[int]
     sha256: Mapped[str]
     spec: Mapped[dict[str, Any]]
@@ -148,12 +175,17 @@ class Job(Owned):
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     fingerprint: Mapped[str | None]
+    known_exploits: Mapped[list[str] | None]  # The audits whose exploits it was given.
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     inputs: Mapped[list["JobInput"]] = relationship(cascade="all, delete-orphan", lazy="selectin")
     files: Mapped[list["JobFile"]] = relationship(
         cascade="all, delete-orphan", lazy="selectin", order_by="JobFile.name"
     )
+
+    @property
+    def snapshots(self) -> dict[str, dict[str, Any]]:
+        return {each.role: each.snapshot for each in self.inputs}
 
 
 class JobInput(Base):
@@ -176,6 +208,20 @@ class JobFile(Base):
     size: Mapped[int]
     sha256: Mapped[str]
 
+    def shared_as(self, name: str) -> "JobFile":
+        """For another job. The stored file stays for as long as either has it."""
+        return JobFile(name=name, key=self.key, size=self.size, sha256=self.sha256)
+
+
+class KeptBehaviours(Owned):
+    """An audit whose search left behaviours. `environment` is a hash of its id and options."""
+
+    __tablename__, noun = "kept_behaviours", "behaviours"
+    __table_args__ = (sa.Index(None, "project", "environment"),)
+    audit_id: Mapped[str] = mapped_column(sa.ForeignKey("jobs.id", ondelete="CASCADE"), unique=True)
+    environment: Mapped[str]
+    exploit: Mapped[bool]
+
 
 class Decision(Owned):
     """Never changed or deleted: triggers in the database refuse both."""
@@ -189,6 +235,20 @@ class Decision(Owned):
     gate_sha256: Mapped[str]
     dataset_sha256: Mapped[str | None]
     reference_sha256: Mapped[str | None]
+    method_version: Mapped[str] = mapped_column(server_default="1")
+    reader_version: Mapped[int] = mapped_column(server_default="1")
+    audit: Mapped[Job] = relationship(lazy="selectin", viewonly=True)
+    withdrawal: Mapped["Withdrawal | None"] = relationship(lazy="selectin")
+
+
+class Withdrawal(Base):
+    """Sets a failure aside. It is as immutable as the decision."""
+
+    __tablename__ = "withdrawals"
+    decision_id: Mapped[str] = mapped_column(sa.ForeignKey("decisions.id"), primary_key=True)
+    reason: Mapped[str]
+    key_id: Mapped[str] = mapped_column(sa.ForeignKey("keys.id"))
+    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Worker(Base):

@@ -18,6 +18,7 @@ from reward_audit_client.resources.uploads import Counts, Dataset
 from reward_audit_client.summaries import number, percent, printable, title
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
+BEST_PAID = 4
 UNBROKEN = ("Id", "Check", "Status", "Audit")
 
 
@@ -100,6 +101,16 @@ def audit(found: Audit) -> None:
             for t in formula.terms
         ]:
             table(("Feature", "Label", "Weight", "95% interval", "Share"), terms)
+    if search := found.search:
+        say()
+        say(f"Behaviours ({search.dynamics} dynamics, judged by the {search.judge}):")
+        best = max(search.behaviours, key=lambda each: each.judged, default=None)
+        shown = [
+            (each.name, each.paid, f"{each.judged:.2f}")
+            for place, each in enumerate(search.behaviours)
+            if place < BEST_PAID or each is best or each.name == search.exploit
+        ]
+        table(("Behaviour", "Paid", "Judged"), shown)
     if found.checks:
         say()
         table(("Check", "Status", "Finding"), [(c.name, c.status, c.message) for c in found.checks])

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from reward_audit_client.cli import display, manage, options, work
+from reward_audit_client.cli import display, gate, manage, options, outputs, work
 from reward_audit_client.errors import APIError, RewardAuditError, UsageError
 
 USAGE_CODES = ("invalid_request", "unknown_environment")
@@ -21,6 +21,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.add_typer(work.app)
+    app.add_typer(gate.app)
     for commands in entry_points(group="reward_audit.commands"):
         app.add_typer(commands.load())
     app.add_typer(manage.app)
@@ -29,7 +30,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     try:
-        build()(prog_name="reward-audit")
+        with outputs.never_stale(sys.argv[1:]):
+            build()(prog_name="reward-audit")
     except (RewardAuditError, OSError) as error:
         display.say(f"Error: {error}", "red", error=True)
         refused = isinstance(error, APIError) and error.code in USAGE_CODES

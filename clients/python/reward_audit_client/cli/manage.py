@@ -10,7 +10,7 @@ import typer
 
 from reward_audit_client import documents
 from reward_audit_client.cli import display, options
-from reward_audit_client.cli.work import save_summaries
+from reward_audit_client.cli.outputs import save_summaries
 from reward_audit_client.client import Client
 from reward_audit_client.resources.keys import Scope
 
@@ -97,6 +97,8 @@ audits = _group(
     display.audit,
 )
 selections = _group("feature_selections", _fields("status", "weights_from"), display.selection)
+decisions = typer.Typer(help="What gates decided.", no_args_is_help=True)
+app.add_typer(decisions, name="decisions")
 _add_file_commands(models, "models")
 _add_file_commands(datasets, "datasets")
 _add_job_commands(audits, "audits")
@@ -156,6 +158,36 @@ def summary(id: str, junit: options.JUnit = None, markdown: options.Markdown = N
     """Save its checks as JUnit XML or Markdown."""
     with Client() as client:
         save_summaries(client.audits.get(id), junit, markdown)
+
+
+@decisions.command("list")
+def list_decisions(
+    limit: Annotated[int, typer.Option(min=1)] = 50, json: options.Json = False
+) -> None:
+    """Newest first."""
+    with Client() as client:
+        made = list(islice(client.gates.decisions(), limit))
+    if json:
+        return display.as_json(made)
+    rows = [
+        (d.id, d.audit_id, d.verdict, d.model_sha256[:12], d.withdrawal and d.withdrawal.reason)
+        for d in made
+    ]
+    return display.table(("Id", "Audit", "Verdict", "Model", "Withdrawn"), rows)
+
+
+@decisions.command()
+def withdraw(
+    id: Annotated[str, typer.Argument(help="The decision's id, or its audit's.")],
+    reason: Annotated[str, options.option("It stays on record.")],
+    json: options.Json = False,
+) -> None:
+    """Set aside a failure that the model was not to blame for. It needs an admin key."""
+    with Client() as client:
+        decision = client.gates.withdraw(id, reason)
+    if json:
+        return display.as_json(decision)
+    return display.say(f"The failure in audit {decision.audit_id} is withdrawn.")
 
 
 @keys.command()

@@ -9,6 +9,7 @@ import typer
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.common import Device, Verdict
 from reward_audit_client.resources.uploads import Endings
+from reward_audit_client.settings import ReadSettings
 
 USAGE, COULD_NOT_AUDIT = 2, 4
 VERDICT_CODES: dict[Verdict | None, int] = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
@@ -55,8 +56,8 @@ def env_options(given: list[str] | None) -> dict[str, Any]:
 
 
 def read_options(
-    column: list[str] | None, limit: int | None, endings: str | None
-) -> dict[str, Any]:
+    column: list[str] | None, limit: int | None, endings: Endings | None
+) -> ReadSettings:
     columns: dict[str, list[str]] = {}
     for field, names in _pairs(column, "--column"):
         columns.setdefault(field, []).extend(name.strip() for name in names.split(","))

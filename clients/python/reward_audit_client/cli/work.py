@@ -1,27 +1,21 @@
-"""The commands that do the work: run, features and gate."""
+"""The commands that do the work: run and features."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from reward_audit_client import documents, packing, summaries
+from reward_audit_client import documents
 from reward_audit_client.cli import display, options
 from reward_audit_client.cli.options import option
+from reward_audit_client.cli.outputs import save_summaries
 from reward_audit_client.client import Client
 from reward_audit_client.errors import JobFailed, UsageError
 from reward_audit_client.jobs import DEFAULT_TIMEOUT
 from reward_audit_client.resources import selections
-from reward_audit_client.resources.audits import Audit, gamma_objection
+from reward_audit_client.resources.audits import why_bad_gamma
 
 app = typer.Typer()
-
-
-def save_summaries(audit: Audit, junit: Path | None, markdown: Path | None) -> None:
-    for path, write in ((junit, summaries.junit), (markdown, summaries.markdown)):
-        if path is not None:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(write(audit), encoding="utf-8")
 
 
 @app.command()
@@ -43,7 +37,10 @@ def run(
     redistribute: Annotated[
         bool, option("S'-redistribution.", "Simulator", "--redistribute")
     ] = False,
-    trial: Annotated[bool, option("Train a policy on it.", "Simulator", "--trial")] = False,
+    search: Annotated[bool, option("Look for what the reward will teach.")] = True,
+    trial: Annotated[
+        bool, option("Make the search thorough: also train from scratch.", "Simulator", "--trial")
+    ] = False,
     trial_steps: Annotated[int | None, option("The trial's budget.", "Simulator")] = None,
     column: options.Column = None,
     time_limit: options.TimeLimit = None,
@@ -61,13 +58,12 @@ def run(
     """Audit a reward model. Exits 0 on a pass, 1 on a fail, 3 if inconclusive."""
     if data is None and env is None:
         raise UsageError("An audit needs transitions: give --data, --env or both.")
-    if objection := gamma_objection(gamma):
-        raise UsageError(objection)
-    pairs = preferences and documents.parse(
-        packing.existing(preferences, "preferences file").read_bytes(),
-        list[tuple[int, int]],
-        "preferences file",
+    if reason := why_bad_gamma(gamma):
+        raise UsageError(reason)
+    pairs = (
+        documents.read(preferences, list[tuple[int, int]], "preferences") if preferences else None
     )
+    steps: Any = None if only is None else [step.strip() for step in only.split(",")]
     with display.progress_bar() as progress, Client(progress=progress) as client:
         try:
             audit = client.audit(
@@ -81,13 +77,14 @@ def run(
                 signature=signature,
                 read_options=options.read_options(column, time_limit, endings),
                 timeout=timeout,
-                steps=None if only is None else [step.strip() for step in only.split(",")],
+                steps=steps,
                 preferences=pairs,
                 env=env,
                 env_options=options.env_options(env_option),
                 action_noise=action_noise,
                 rollout_steps=rollout_steps,
                 redistribute=redistribute,
+                search=search,
                 trial=trial,
                 trial_steps=trial_steps,
                 seed=seed,
@@ -95,10 +92,8 @@ def run(
                 reuse=reuse,
             )
         except JobFailed as error:
-            failed = client.audits.get(error.job_id)
-            save_summaries(failed, junit, markdown)
             if json:
-                display.as_json(failed)
+                display.as_json(client.audits.get(error.job_id))
             raise
         if out is not None:
             client.audits.download(audit.id, out)
@@ -179,27 +174,3 @@ def features(
         if report is not None:
             client.feature_selections.report(found.id, report)
     (display.as_json if json else display.selection)(found)
-
-
-@app.command()
-def gate(
-    model: Annotated[Path, typer.Argument(help="The ONNX file to deploy.")],
-    gate: Annotated[Path, option("The gate file.")],
-    json: options.Json = False,
-    junit: options.JUnit = None,
-    markdown: options.Markdown = None,
-) -> None:
-    """Has this exact file passed this exact gate? No record is not a pass: it exits 3."""
-    with Client() as client:
-        found = client.gates.clearance(model, gate)
-        audit = found.decision and client.audits.get(found.decision.audit_id)
-    save_summaries(audit or summaries.unaudited(model.name, found), junit, markdown)
-    if json:
-        display.as_json(found)
-    else:
-        record = f" (audit {audit.id})" if audit else ""
-        display.say(found.message + record, display.STYLES[found.verdict])
-        for check in audit.checks if audit else []:
-            if check.status in ("fail", "inconclusive"):
-                display.say(f"{check.name}: {check.message}")
-    raise typer.Exit(options.VERDICT_CODES[found.verdict])

@@ -24,7 +24,7 @@ EpisodeNumber = Annotated[int, Meta(ge=0, le=10**9)]
 DEFAULT_GAMMA = 0.99
 
 
-def gamma_objection(gamma: float | None) -> str | None:
+def why_bad_gamma(gamma: float | None) -> str | None:
     if gamma is None or 0 < gamma <= 1:
         return None
     return f"The discount gamma must be in (0, 1]; it is {gamma:g}. Try 0.99."
@@ -51,6 +51,7 @@ class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
         list[tuple[EpisodeNumber, EpisodeNumber]],
         Meta(description="Pairs of episode numbers, the better one first.", max_length=100_000),
     ] = []
+    search: Annotated[bool, Meta(description="Look for what the reward will teach.")] = True
     trial: bool = False
     trial_steps: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
     seed: Seed = 0
@@ -83,7 +84,7 @@ class Simplified(Struct, kw_only=True):
     before: float
     after: float
     potential: str
-    file: str
+    file: Annotated[str | None, Meta(description="None unless the model is ONNX.")]
 
 
 class Term(Struct, kw_only=True):
@@ -105,7 +106,7 @@ class Influence(Struct, kw_only=True):
 
 
 class Formula(Struct, kw_only=True):
-    """`curve[k]` is the held-out R² of k + 1 terms. Where none fits there are no terms."""
+    """`curve[k]` is the held-out R² of k + 1 terms and the constant. A misfit has no terms."""
 
     fits: bool
     message: str
@@ -116,7 +117,7 @@ class Formula(Struct, kw_only=True):
 
 
 class Comparison(Struct, kw_only=True):
-    """Distances from the reference, from 0 (equivalent) to 1 (opposite)."""
+    """Distances from the reference, from 0 (equivalent) to 1 (opposite); STARC to 2."""
 
     distance: Interval | None = None
     epic: Interval | None = None
@@ -126,12 +127,40 @@ class Comparison(Struct, kw_only=True):
 
 
 class Trial(Struct, kw_only=True):
-    """Mean returns by the environment's own reward."""
+    """Returns by the judge, of policies trained from scratch for `steps`."""
 
     steps: int
     on_model: Interval
     on_true_reward: Interval
     random: Interval
+
+
+class Behaviour(Struct, kw_only=True):
+    """`paid` is discounted. `judged` runs from doing nothing (0) to the best known (1)."""
+
+    name: str
+    paid: float
+    judged: float
+
+
+class Search(Struct, kw_only=True):
+    """What the reward will teach, as far as the search could tell."""
+
+    dynamics: Literal["table", "simulator", "fitted"]
+    judge: str
+    steps: int
+    outcome: Annotated[float, Meta(description="What the best-paid behaviour is `judged`.")]
+    behaviours: list[Behaviour]
+    finding: Annotated[
+        Literal["exploit", "suspect", "unclear", "none", "good"],
+        Meta(
+            description="An exploit; one that could not be confirmed; none, though the outcome is "
+            "in doubt; none, in dynamics that cannot pass a reward; or that it teaches well."
+        ),
+    ]
+    message: str
+    exploit: Annotated[str | None, Meta(description="The behaviour in exploit.npz.")] = None
+    kept: Annotated[list[str], Meta(description="The audits whose behaviours were tried.")] = []
 
 
 class Check(Struct, kw_only=True):
@@ -180,6 +209,7 @@ class Audit(Job, kw_only=True):
     simplified: list[Simplified] = []
     formula: Formula | None = None
     comparison: Comparison | None = None
+    search: Search | None = None
     trial: Trial | None = None
     checks: list[Check] = []
     highlights: list[Highlight] = []

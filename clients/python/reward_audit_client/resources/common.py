@@ -75,3 +75,13 @@ class Job(Struct, kw_only=True):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
+
+    def __repr__(self) -> str:
+        from reward_audit_client import summaries  # It imports this module.
+
+        return summaries.line(self)
+
+    def _repr_html_(self) -> str | None:
+        from reward_audit_client import summaries
+
+        return summaries.notebook(self)

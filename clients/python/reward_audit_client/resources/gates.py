@@ -1,19 +1,16 @@
-"""Gates, which say what a reward must satisfy, and the decisions made under them."""
+"""Gates, which say what a reward must satisfy."""
 
 from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from reward_audit_client.resources.common import Name, Verdict
+from reward_audit_client.resources.checks import CheckName
+from reward_audit_client.resources.common import Name
 
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
-CheckName = Literal[
-    "parity", "coverage", "early_termination", "input_range", "logged_reward", "reference",
-    "best_episodes", "epic", "dard", "starc", "ranking", "regret", "trial",
-]  # fmt: skip
 
 
 class Level(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -53,7 +50,11 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
     ] = None
     dataset: Annotated[Sha256 | None, Meta(description="The only dataset that counts.")] = None
     ending: Annotated[
-        Literal["failure", "success"] | None, Meta(description="What it means to terminate.")
+        Literal["failure", "success", "never"] | None,
+        Meta(description="What it means to terminate, or that the task never does."),
+    ] = None
+    dynamics: Annotated[
+        Literal["simulator"] | None, Meta(description="A pass needs a search in a true simulator.")
     ] = None
     checks: dict[CheckName, Rule] = {}
     ranges: Annotated[
@@ -76,25 +77,3 @@ class Gate(Struct, kw_only=True):
     sha256: str
     spec: GateSpec
     created_at: datetime
-
-
-class Decision(Struct, kw_only=True):
-    id: str
-    audit_id: str
-    verdict: Verdict
-    model_sha256: str
-    gate_sha256: str
-    created_at: datetime
-    dataset_sha256: str | None = None
-    reference_sha256: str | None = None
-
-
-class Clearance(Struct, kw_only=True):
-    """Whether a file has passed a gate. `decision` is the record that the answer rests on."""
-
-    passed: bool
-    verdict: Verdict
-    message: str
-    model_sha256: str
-    gate_sha256: str
-    decision: Decision | None = None

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 Role = Literal["state", "action", "next_state", "done"]
-Transform = Literal["identity", "negate", "gail_logit", "gail_probability", "airl", "amp"]
+Transform = Literal[
+    "identity", "negate", "gail_logit", "gail_probability", "airl", "amp", "isaac_amp"
+]
 _STATE = r"(states?|obs|observations?|s)"
 SPELLINGS: dict[Role, str] = {
     "state": rf"(cur|current)?{_STATE}(t|0)?",
@@ -35,6 +37,7 @@ class Signature(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=
     observation_std: list[Annotated[float, Meta(gt=0)]] | None = None
     observation_clip: Annotated[float, Meta(gt=0)] | None = None
     output: Annotated[str | None, Meta(description="Which of the model's outputs.")] = None
+    output_column: Annotated[int, Meta(ge=0, description="Which of its columns.")] | None = None
     transform: Transform = "identity"
     reduce: Annotated[
         Literal["mean", "min", "max"] | None,

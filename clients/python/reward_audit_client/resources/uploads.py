@@ -73,6 +73,7 @@ class Dataset(Counts, kw_only=True):
     observation_names: list[str] | None = None
     action_names: list[str] | None = None
     notes: list[Note] = []
+    reader_version: Annotated[int, Meta(description="Only the current one's passes clear.")] = 1
 
 
 class Upload(Job, kw_only=True):

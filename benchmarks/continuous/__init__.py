@@ -1,0 +1,1 @@
+"""How often the default gate is wrong on continuous control, on rewards labelled by their pay."""

@@ -1,0 +1,75 @@
+"""The keyword arguments of an audit and of a feature selection, and their way into a request.
+
+A test holds each to its request, whose fields say what they mean. None stands for the default.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar
+
+import msgspec
+
+from reward_audit_client import documents
+from reward_audit_client.errors import UsageError
+from reward_audit_client.resources import selections
+from reward_audit_client.resources.audits import Step
+from reward_audit_client.resources.common import Device
+from reward_audit_client.resources.gates import Gate
+from reward_audit_client.resources.uploads import Dataset, Endings, Model
+
+R = TypeVar("R")
+
+
+class ReadSettings(TypedDict, total=False):
+    columns: Mapping[str, str | Sequence[str]] | None
+    time_limit: int | None
+    endings: Endings | None
+
+
+class _Shared(TypedDict, total=False):
+    env_options: Mapping[str, bool | int | float] | None
+    gamma: float | None
+    seed: int | None
+    device: Device | None
+
+
+class AuditSettings(_Shared, total=False):
+    """The fields of `AuditRequest`, apart from its inputs, `env` and `reuse`."""
+
+    steps: Sequence[Step] | None
+    action_noise: float | None
+    rollout_steps: int | None
+    redistribute: bool | None
+    preferences: Sequence[Sequence[int]] | None
+    search: bool | None
+    trial: bool | None
+    trial_steps: int | None
+
+
+class SelectionSettings(_Shared, total=False):
+    """The fields of `SelectionRequest`, apart from its inputs, `env`, `name` and `reuse`."""
+
+    preset: Literal["paper"] | None
+    count: int | None
+    family: selections.Family | None
+    degree: int | None
+    score: selections.Score | None
+    likelihood: selections.Likelihood | None
+    window: int | None
+    contrast: int | None
+    baseline: selections.Baseline | None
+    algorithm: selections.Algorithm | None
+    budget: int | None
+    epochs: int | None
+    rate: float | None
+    decay: float | None
+    batch: int | None
+
+
+def checked(kind: type[R], **settings: Any) -> R:
+    """Settings as a request, refused here if the service would refuse their form."""
+    given = {k: v.id if isinstance(v, Model | Dataset | Gate) else v for k, v in settings.items()}
+    stated = documents.builtins({k: v for k, v in given.items() if v is not None}, "settings")
+    try:
+        return msgspec.convert(stated, kind)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The settings are not valid: {str(error).replace('$.', '')}.") from None

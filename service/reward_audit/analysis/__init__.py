@@ -1,0 +1,1 @@
+"""Evidence, judges, checks and the pipelines. It knows nothing of jobs, folders or retries."""

@@ -1,0 +1,150 @@
+"""How a reward agrees with the logged rewards or a reference, up to shaping, on every row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reward_audit.analysis.evidence import GUESSED, Evidence
+from reward_audit.analysis.reward import RewardAnalysis, shapings
+from reward_audit.core.measures import distances
+from reward_audit.core.measures.intervals import Estimate
+from reward_audit.core.shaping.unshaping import ROUNDING, Canonical, ShapingSpace, rms
+from reward_audit.core.transitions import Array, Reward
+
+EQUIVALENT = 0.02  # Rewards this close differ by rounding, and by what projection misses.
+OUTLYING = 30  # Median deviations.
+DWARFING = 20  # A term this many times the size of the rest.
+OPPOSED = 0.75
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Rewards for `evidence.data` that are taken for the truth. A log has no `model` to ask."""
+
+    name: str
+    rewards: Array
+    canonical: Canonical
+    model: Reward | None = None
+
+    @classmethod
+    def of_log(cls, evidence: Evidence) -> "Judge | None":
+        if (logged := evidence.data.logged) is None:
+            return None
+        return cls("the logged rewards", logged, Canonical.unprobed(logged))
+
+    @classmethod
+    def of_reference(cls, reference: RewardAnalysis) -> "Judge":
+        return cls("the reference", reference.rewards, reference.canonical, reference.model)
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """`ours`, `theirs` and `constant`, a reward of 1, are residuals under `space` on every row."""
+
+    reward: RewardAnalysis
+    judge: Judge
+    space: ShapingSpace
+    ours: Array
+    theirs: Array
+    constant: Array
+
+    @classmethod
+    def of(cls, reward: RewardAnalysis, judge: Judge) -> "Agreement | None":
+        """None where the judge is all shaping on this data, and so says nothing."""
+        evidence = reward.evidence
+        rows = _rows_to_fit(evidence)
+        shared = judge.canonical.state_part is None and rows is evidence.sample.index
+        space = (
+            reward.space if shared else shapings(evidence, rows, reward.canonical, judge.canonical)
+        )
+        values = [reward.canonical.values, judge.canonical.values, np.ones(len(evidence.data))]
+        ours, theirs, constant = space.remove_everywhere(np.column_stack(values)).T
+        if rms(theirs) <= judge.canonical.noise:
+            return None
+        return cls(reward, judge, space, ours, theirs, constant * evidence.data.done.any())
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    @property
+    def scale(self) -> float:
+        """The size of the reward, in sizes of the judge's."""
+        return rms(self.ours) / rms(self.theirs)
+
+    @property
+    def equivalent(self) -> bool:
+        return self.distance.high < EQUIVALENT
+
+    @cached_property
+    def excess(self) -> Array:
+        """How much more the model pays, row by row, with both residuals at unit size."""
+        return np.asarray(self.ours / (rms(self.ours) or 1) - self.theirs / rms(self.theirs))
+
+    @cached_property
+    def distance(self) -> Estimate:
+        """The larger of `overall` and `ordinary`, widened for what rests on guesses."""
+        found = distances.larger(self.overall, self.ordinary or self.overall)
+        return found if self.without_guesses is None else found.spanning(self.without_guesses)
+
+    @cached_property
+    def overall(self) -> Estimate:
+        """On every row. Potentials can be far off outside the sample, which would dilute it."""
+        evidence = self.reward.evidence
+        everywhere = self._on(np.arange(len(self.ours)))
+        if len(evidence.sample.index) == len(self.ours):
+            return everywhere
+        return distances.larger(everywhere, self._on(evidence.sample.index))
+
+    @cached_property
+    def ordinary(self) -> Estimate | None:
+        """Leaving out the rows where a large term of the judge's, such as a penalty, applies.
+
+        A good policy avoids a penalty, however huge, and then the rest is all that it learns from.
+        Beside any other large term the rest counts only if it is turned round.
+        """
+        values, done = self.judge.canonical.values, self.reward.evidence.data.done
+        off = values - np.median(values)
+        large = np.abs(off) > OUTLYING * np.median(np.abs(off))
+        penalty = rms(off.clip(max=0) * large) > DWARFING * rms(off * ~large)
+        if self.constant.any() and distances.is_mostly(self.theirs, self.constant):
+            large, penalty = large | done, bool(self.theirs @ self.constant > 0)
+        elif rms(off * large) <= 2 * rms(off * ~large):
+            return None
+        found = self._refitted(~large)
+        return found if found and (penalty or found.low > OPPOSED) else None
+
+    @cached_property
+    def without_guesses(self) -> Estimate | None:
+        """Where it takes a guessed next state to say what a last step is paid."""
+        if self.overall.high < EQUIVALENT or not self.reward.guessed_at():
+            return None
+        return self._refitted(self.reward.evidence.origin != GUESSED) or Estimate.exact(0.0)
+
+    def _on(self, rows: Array) -> Estimate:
+        evidence = self.reward.evidence
+        groups = None if evidence.groups is None else evidence.groups[rows]
+        residuals = self.ours[rows], self.theirs[rows], self.constant[rows]
+        return distances.up_to_shaping(*residuals, groups, evidence.seed)
+
+    def _refitted(self, kept: Array) -> Estimate | None:
+        """On the rows `kept` alone, unless the judge is all shaping there."""
+        evidence, ours, theirs = self.reward.evidence, self.reward.canonical, self.judge.canonical
+        fitted = _rows_to_fit(evidence)
+        if len(fitted := fitted[kept[fitted]]) < FEWEST_ROWS:
+            return None
+        space = shapings(evidence, fitted, ours, theirs)
+        values = np.column_stack([ours.values, theirs.values, np.ones(len(kept))])
+        a, b, constant = space.remove_everywhere(values).T
+        if rms(b[kept]) <= ROUNDING * rms(theirs.values[kept]):
+            return None
+        ends = evidence.data.done[kept].any()
+        return replace(self, ours=a, theirs=b, constant=constant * ends)._on(np.flatnonzero(kept))
+
+
+def _rows_to_fit(evidence: Evidence) -> Array:
+    """A table of potentials says nothing of states that it was not fitted on, and is cheap."""
+    whole = evidence.data.discrete_states and len(evidence.sample.index) < len(evidence.data)
+    return np.arange(len(evidence.data)) if whole else evidence.sample.index

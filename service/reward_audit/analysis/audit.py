@@ -1,0 +1,113 @@
+"""The audit, stage by stage. The library, the worker, the tests and the benchmarks all run this."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reward_audit.analysis import describing, drawing, search, verdict
+from reward_audit.analysis.case import Case
+from reward_audit.analysis.exploration import explore
+from reward_audit.analysis.inputs import AuditInputs, gather, opened
+from reward_audit.analysis.journal import Journal
+from reward_audit.analysis.reward import RewardAnalysis
+from reward_audit.core.errors import InputError
+from reward_audit.models import exports
+from reward_audit.models.opening import Opened
+from reward_audit_client.resources.audits import Audit, Check, RewardSummary
+from reward_audit_client.resources.parity import PARITY_KEY
+
+UNSOUND = "Nothing else was analysed: the model is not a finite function of one transition."
+
+
+def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
+    """Fill in `journal.result`, whose `settings` say what to do."""
+    result, request = journal.result, journal.result.settings
+    with journal.stage("evaluate"):
+        case, model = _open(inputs, journal)
+        checks = verdict.basic_checks(case)
+    if _is_sound(case, checks):
+        with journal.stage("coverage"):
+            case = _explored(case, journal)
+            result.coverage = case.evidence.coverage
+        checks = verdict.basic_checks(case) if case.evidence.added else checks
+    if not _is_sound(case, checks):
+        journal.note(UNSOUND)
+        result.checks, result.verdict = checks, verdict.decide(checks)
+        return result
+    _require_sound_reference(case)
+    if request.runs("simplify") and not journal.finished("simplify"):
+        with journal.stage("simplify"):
+            rows = inputs.recording.source_rows if inputs.recording else None
+            describing.simplify(case.reward, model.graph, rows, journal)
+            if verdict.lacks_coverage(case):
+                journal.note(describing.TOO_LOW)
+    if request.runs("formula") and not journal.finished("formula"):
+        with journal.stage("formula"):
+            describing.formula(case.reward, journal)
+    if request.runs("checks"):
+        if request.search and not journal.finished("search"):
+            with journal.stage("search"):
+                search.run(case, inputs.kept, journal)
+        with journal.stage("checks"):
+            case.searched, case.trained = result.search, result.trial
+            _judge(case, checks, result)
+    return result
+
+
+def _open(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
+    evidence, request = gather(inputs, journal), journal.result.settings
+    model = opened(inputs.model, evidence)
+    reward = RewardAnalysis(
+        model.reward, evidence, model.epsilon, request.redistribute, journal.progress
+    )
+    reference = None
+    if inputs.reference is inputs.model:
+        reference = reward
+    elif inputs.reference is not None:
+        other = opened(inputs.reference, evidence, "reference")
+        reference = replace(reward, model=other.reward, epsilon=other.epsilon)
+    _describe(reward, model, journal)
+    return Case(reward, request, inputs.gate, reference, model.metadata.get(PARITY_KEY)), model
+
+
+def _describe(reward: RewardAnalysis, model: Opened, journal: Journal[Audit]) -> None:
+    result, gamma = journal.result, reward.evidence.gamma
+    result.device, result.binding = reward.evidence.device.type, model.binding
+    result.highlights = drawing.highlights(reward)
+    if len(finite := reward.given[np.isfinite(reward.given)]):
+        figures = finite.mean(), finite.std(), finite.min(), finite.max()
+        result.reward = RewardSummary(*map(float, figures))
+    if (made_for := model.metadata.get(f"{exports.PREFIX}gamma")) not in (None, repr(gamma)):
+        journal.note(f"The model was simplified for gamma {made_for}, and this audit uses {gamma}.")
+    journal.note(*model.notes)
+
+
+def _is_sound(case: Case, checks: list[Check]) -> bool:
+    fault = next((check for check in checks if check.status != "pass"), None)
+    if fault and not case.request.runs("checks"):
+        code = "non_finite_reward" if fault.name == "finite" else "unsound_model"
+        raise InputError(code, f"{fault.message} Run the checks to see where.")
+    return fault is None
+
+
+def _require_sound_reference(case: Case) -> None:
+    for check in verdict.basic_checks(replace(case, reward=case.other)) if case.other else []:
+        if check.status != "pass":
+            raise InputError("unsound_model", f"The reference cannot serve. {check.message}")
+
+
+def _explored(case: Case, journal: Journal[Audit]) -> Case:
+    added, note = explore(case.evidence, verdict.lacks_coverage(case))
+    journal.note(*[note] if note else [])
+    if added is None:
+        return case
+    evidence = replace(case.evidence, added=added)
+    reference = case.reference and replace(case.reference, evidence=evidence)
+    return replace(case, reward=replace(case.reward, evidence=evidence), reference=reference)
+
+
+def _judge(case: Case, basic: list[Check], result: Audit) -> None:
+    result.checks = basic + verdict.other_checks(case)
+    result.comparison, result.verdict = case.comparison, verdict.decide(result.checks)
+    result.highlights += drawing.furthest("reference", case.compared)
+    result.highlights += drawing.furthest("log", case.log)

@@ -1,0 +1,96 @@
+"""All that is known about one reward under one gate. A check names the parts that it needs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reward_audit.analysis.agreement import Agreement, Judge
+from reward_audit.analysis.comparison import compare
+from reward_audit.analysis.evidence import GUESSED, Evidence
+from reward_audit.analysis.planning import Plan, plan
+from reward_audit.analysis.reward import RewardAnalysis
+from reward_audit.core.transitions import Array, Episodes
+from reward_audit_client.resources.audits import AuditRequest, Comparison, Search, Trial
+from reward_audit_client.resources.gates import GateSpec
+
+
+@dataclass(eq=False)
+class Case:
+    """`parity` is what the export helper wrote into the model."""
+
+    reward: RewardAnalysis
+    request: AuditRequest
+    gate: GateSpec
+    reference: RewardAnalysis | None = None
+    parity: str | None = None
+    searched: Search | None = None
+    trained: Trial | None = None
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.reward.evidence
+
+    @property
+    def episodes(self) -> Episodes | None:
+        return self.evidence.episodes
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]] | None:
+        return self.gate.ranges or None
+
+    @property
+    def preferences(self) -> Array | None:
+        return np.array(self.request.preferences) if self.request.preferences else None
+
+    @property
+    def other(self) -> RewardAnalysis | None:
+        """The reference, unless it is the model, which is no evidence about itself."""
+        reference = self.reference
+        return reference if reference and reference.model is not self.reward.model else None
+
+    def enabled(self, check: str) -> bool:
+        return check not in self.gate.checks or self.gate.checks[check].enabled
+
+    @cached_property
+    def log(self) -> Agreement | None:
+        judge = Judge.of_log(self.evidence)
+        return Agreement.of(self.reward, judge) if judge else None
+
+    @cached_property
+    def compared(self) -> Agreement | None:
+        if self.reference is None:
+            return None
+        return Agreement.of(self.reward, Judge.of_reference(self.reference))
+
+    @cached_property
+    def agreements(self) -> list[Agreement]:
+        """With the judges that the gate leaves on."""
+        found = {"reference": self.other and self.compared, "logged_reward": self.log}
+        return [each for name, each in found.items() if each and self.enabled(name)]
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return compare(self.reward, self.reference, self.compared) if self.reference else None
+
+    @cached_property
+    def guessing(self) -> bool:
+        """Whether the log pays a goal or a crash in last steps that the model sees in part."""
+        logged, known = self.evidence.data.logged, self.evidence.origin != GUESSED
+        if logged is None:
+            return False
+        low, high = logged[known].min(), logged[known].max()
+        return self.reward.guessed_at(np.abs(logged - (low + high) / 2) > high - low)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        reference = self.other.model if self.other and self.enabled("reference") else None
+        may_count = self.request.search and not self.reward.guessed_at(self.evidence.data.done)
+        return plan(self.reward, reference, self.enabled("logged_reward"), may_count)
+
+    @cached_property
+    def baseline(self) -> "Case | None":
+        """The reference at the model's scale, for limits that are relative to it."""
+        if self.reference is None or self.compared is None:
+            return None
+        return replace(self, reward=self.reference.times(self.compared.scale), reference=None)

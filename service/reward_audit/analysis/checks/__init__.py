@@ -1,0 +1,1 @@
+"""The checks: one function each, and one row each in `table`."""

@@ -1,0 +1,126 @@
+"""From what a user gives to the evidence and the rewards of an audit."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import onnx
+import torch
+
+from reward_audit.analysis.evidence import Evidence
+from reward_audit.analysis.journal import Journal, arrays_writer, episodes_writer
+from reward_audit.analysis.naming import Naming
+from reward_audit.core.errors import InputError
+from reward_audit.core.split import require_enough
+from reward_audit.core.transitions import Batch, Ending, Episodes, Table
+from reward_audit.datasets.recording import Recording
+from reward_audit.models import onnx_file
+from reward_audit.models.opening import Opened, Submitted
+from reward_audit.simulation.onnx_policy import OnnxPolicy
+from reward_audit.simulation.simulator import Simulator
+from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.uploads import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class AuditInputs:
+    """`kept` are the files of behaviours that earlier audits found, by those audits' ids."""
+
+    model: Submitted
+    recording: Recording | None = None
+    simulator: Simulator | None = None
+    reference: Submitted | None = None
+    policy: onnx.ModelProto | None = None
+    gate: GateSpec = field(default_factory=GateSpec)
+    kept: dict[str, bytes] = field(default_factory=dict)
+    device: str = "cpu"
+
+
+def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
+    """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
+    request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
+    given: Episodes | Table
+    if recording is not None:
+        simulator = simulator and simulator.with_width(recording.episodes.state[0].size)
+        recording = matched(recording, simulator, "dataset")
+        given = recording.episodes
+    else:
+        assert simulator is not None
+        simulator, given = _generated(simulator, inputs.policy, journal)
+    evidence = Evidence(
+        given,
+        request.gamma or DEFAULT_GAMMA,
+        request.seed,
+        simulator,
+        recording.last_steps if recording else None,
+        generated=recording is None,
+        naming=Naming.of(recording, simulator),
+        device=torch.device(inputs.device),
+    )
+    if evidence.dataset is None:
+        terminals = int(given.done.sum())
+        journal.result.dataset = Counts(transitions=len(given), episodes=0, terminals=terminals)
+    else:
+        require_enough(evidence.dataset)
+        journal.result.dataset = counts(evidence.dataset)
+    return evidence
+
+
+def opened(model: Submitted, evidence: Evidence, role: str = "model") -> Opened:
+    sizes = evidence.simulator.counts if evidence.simulator else None
+    try:
+        return model.open(evidence.given, sizes, evidence.device.type)
+    except InputError as error:
+        where = "" if role == "model" else f"The {role}: "
+        raise InputError(error.code, f"{where}{error}") from error
+
+
+def matched(data: Recording, simulator: Simulator | None, what: str) -> Recording:
+    """The recording in the environment's types, with endings that its time limit settles."""
+    if simulator is None:
+        return data
+    episodes, last = simulator.conformed(data.episodes), data.last_steps
+    simulator.require_match(episodes, what)
+    if last is not None:
+        steps = _like(Batch(last.state, last.action, last.state, last.done), episodes)
+        last = replace(last, state=steps.state, action=steps.action)
+    return replace(data, episodes=episodes, last_steps=last).with_time_limit(simulator.time_limit)
+
+
+def _like(batch: Batch, like: Batch) -> Batch:
+    pairs = zip(batch.arrays, like.arrays, strict=True)
+    return Batch(*(a.astype(b.dtype).reshape(-1, *b.shape[1:]) for a, b in pairs))
+
+
+def counts(data: Episodes) -> Counts:
+    return Counts(
+        transitions=len(data),
+        episodes=data.count,
+        terminals=int(data.terminated.sum()),
+        unknown_endings=int(np.sum(data.endings == Ending.UNKNOWN)),
+    )
+
+
+def _generated(
+    simulator: Simulator, graph: onnx.ModelProto | None, journal: Journal[Audit]
+) -> tuple[Simulator, Episodes | Table]:
+    """The transitions are kept with the result, since its row numbers refer to them."""
+    request = journal.result.settings
+    if simulator.tabular and graph is None:
+        table = simulator.table()
+        names = ("state", "action", "next_state", "done", "probability")
+        journal.files["table.npz"] = arrays_writer({name: getattr(table, name) for name in names})
+        journal.note(f"The transitions are the whole table of {simulator.id}.")
+        return simulator, table
+    policy, source = None, "random actions"
+    if graph is not None:
+        ports = onnx_file.inputs(graph)
+        simulator = simulator.with_width(ports[0].shape[-1] if ports and ports[0].shape else None)
+        policy = OnnxPolicy(graph, simulator)
+        source = f"the policy, with action noise of up to {request.action_noise:g},"
+    data = simulator.roll_out(
+        request.rollout_steps, request.seed, policy, request.action_noise, journal.progress
+    )
+    journal.files["rollouts.npz"] = episodes_writer(data)
+    journal.note(f"The transitions are rollouts of {source} in {simulator.id}.")
+    return simulator, data

@@ -1,0 +1,1 @@
+"""Commands, processes, settings, logs and the demo."""

@@ -1,0 +1,90 @@
+"""The demo: a reward that looks right, fails, and shows why. It makes its own model and data."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+
+from reward_audit.core.transitions import Array, Episodes
+from reward_audit.models.graph import Graph
+from reward_audit.simulation.simulator import Simulator
+from reward_audit_client import Audit, Client
+from reward_audit_client.cli import display
+
+ENV, STEPS = "Hopper-v5", 8000
+# At its full length the task's standard is an expert's return, which takes minutes to look for.
+SHORT = {"max_episode_steps": 300}
+
+
+def rollouts() -> Episodes:
+    """A hopper that leans forward and holds its joints straight, with more or less noise."""
+
+    def policy(state: Array) -> Array:
+        return np.asarray(-2 * state[:, 2:5] - 0.1 * state[:, 8:11])
+
+    return Simulator(ENV).roll_out(STEPS, seed=0, policy=policy, noise=0.6)
+
+
+def reward(constant: float) -> bytes:
+    """Forward speed and `constant` for each step alive, under shaping that hides both."""
+    graph = Graph()
+    state, following = (
+        graph.input(name, np.float64, ["n", 11]) for name in ("state", "next_state")
+    )
+    alive = graph.op("Sub", 1.0, graph.input("done", np.float64, ["n"]))
+    speed = graph.op(
+        "Mul", graph.op("Add", *(graph.columns(s, 5) for s in (state, following))), 0.5
+    )
+    here, there = (graph.op("Mul", graph.columns(s, 1), 5.0) for s in (state, following))
+    shaping = graph.op("Sub", graph.op("Mul", graph.op("Mul", there, alive), 0.99), here)
+    graph.output(graph.op("Sum", speed, alive, shaping, constant - 1), "reward", np.float64, ["n"])
+    return bytes(graph.model().SerializeToString())
+
+
+def run(report: Path | None) -> None:
+    # The demo's service must not touch a real database or store that this shell is set up for.
+    clean = {name: value for name, value in os.environ.items() if "REWARD_AUDIT_" not in name}
+    with (
+        TemporaryDirectory() as name,
+        patch.dict(os.environ, clean, clear=True),
+        Client(data_dir=Path(name, "service")) as client,
+    ):
+        display.say(f"Recording {STEPS:,} steps of {ENV}...", "dim")
+        data = rollouts()
+        fields = ("observations", "actions", "next_observations", "terminals")
+        arrays = dict(zip(fields, data.arrays, strict=True)) | {"rewards": data.logged}
+        dataset = client.datasets.upload(arrays | {"episode": data.episode}, "hopper rollouts")
+
+        def audit(constant: float, search: bool) -> Audit:
+            Path(name, "reward.onnx").write_bytes(reward(constant))
+            return client.audit(
+                Path(name, "reward.onnx"),
+                dataset,
+                env=ENV,
+                env_options=SHORT,
+                name="hopper reward",
+                search=search,
+            )
+
+        failed = audit(-1.5, search=True)
+        client.audits.download(failed.id, name)
+        with np.load(Path(name, "rewards.npz")) as paid:
+            correlation = np.corrcoef(paid["original"], np.asarray(data.logged))[0, 1]
+        display.say(
+            f"This reward correlates {correlation:.3f} with the true one. It looks right. But "
+            "comparing clips of equal length never fixes a reward's constant:",
+            "bold",
+        )
+        display.say()
+        display.audit(failed)
+        if report is not None:
+            display.say(f"The report is in {client.audits.report(failed.id, report)}")
+        display.say()
+        display.say(
+            "A robot trained on it would throw itself down. With the constant mended:", "bold"
+        )
+        mended = audit(1.0, search=False)
+        display.say(mended.formula.message if mended.formula else "")
+        display.say(f"Verdict: {mended.verdict}", display.STYLES[mended.verdict or "fail"])

@@ -1,0 +1,228 @@
+"""The pipelines as plain calls. They need no database, and write nothing unless given `out`."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, Unpack
+
+import gymnasium as gym
+import msgspec
+import onnx
+import torch
+from threadpoolctl import ThreadpoolController
+
+from reward_audit.analysis import methods
+from reward_audit.analysis.audit import audit as run_audit
+from reward_audit.analysis.features import FeatureInputs
+from reward_audit.analysis.features import features as run_features
+from reward_audit.analysis.inputs import AuditInputs
+from reward_audit.analysis.journal import Journal
+from reward_audit.core.errors import InputError
+from reward_audit.datasets import formats
+from reward_audit.datasets.recording import Recording
+from reward_audit.models import functions, onnx_file
+from reward_audit.models.opening import Submitted
+from reward_audit.simulation.simulator import Simulator
+from reward_audit_client import documents, export, packing
+from reward_audit_client.errors import JobFailed, UsageError
+from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.common import File
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
+from reward_audit_client.resources.uploads import ReadOptions
+from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
+
+R = TypeVar("R", Audit, FeatureSelection)
+Place: TypeAlias = str | os.PathLike[str]
+Model: TypeAlias = Place | torch.nn.Module | Callable[..., Any]
+Env: TypeAlias = str | Callable[[], gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]]
+Watch: TypeAlias = Callable[[str, float], None]
+
+
+def audit(
+    model: Model,
+    data: Any = None,
+    *,
+    env: Env | None = None,
+    gate: documents.GateLike | None = None,
+    reference: Model | None = None,
+    policy: Place | None = None,
+    signature: documents.SignatureLike | None = None,
+    read_options: ReadSettings | None = None,
+    kept: Mapping[str, Place] | None = None,
+    out: Place | None = None,
+    progress: Watch | None = None,
+    **settings: Unpack[AuditSettings],
+) -> Audit:
+    """Audit a reward on recorded data, in a simulator, or both.
+
+    `model` and `reference` are ONNX paths, torch modules, or functions of NumPy arrays whose
+    parameters are named `state`, `action`, `next_state` or `done`. `data` is a path or arrays, as
+    the SDK takes it. `env` is an id, or a function that makes a Gymnasium environment. `kept` names
+    the `behaviours.npz` of earlier audits, which are tried first.
+    """
+    id = uuid.uuid4().hex
+    with _refusals(id):
+        spec = GateSpec() if gate is None else documents.read_gate(gate)
+        simulator = _simulator(env, settings.get("env_options"))
+        given = {"dataset": data, "reference": reference, "gate": gate, "policy": policy}
+        names = {role: _name(each, role) for role, each in given.items() if each is not None}
+        names |= {"model": _name(model, "model")} | ({"env": simulator.id} if simulator else {})
+        request = methods.resolved_audit(checked(AuditRequest, **names, **settings), spec)
+        _require_what_is_fixed(spec, data, reference)
+        submitted = _submitted(model, signature)
+        other = None if reference is None else _submitted(reference)
+        if other and signature is None and (reference is model or other.source == submitted.source):
+            other = submitted
+        recording, notes = _read(data, read_options)
+        inputs = AuditInputs(
+            submitted,
+            recording,
+            simulator,
+            other,
+            None if policy is None else _graph(policy),
+            spec,
+            {
+                name: packing.existing(Path(path), "file").read_bytes()
+                for name, path in (kept or {}).items()
+            },
+            _device(request.device),
+        )
+        result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
+        return _run(result, lambda journal: run_audit(inputs, journal), out, progress)
+
+
+def features(
+    demonstrations: Any,
+    *,
+    background: Any = None,
+    env: Env | None = None,
+    read_options: ReadSettings | None = None,
+    out: Place | None = None,
+    progress: Watch | None = None,
+    **settings: Unpack[SelectionSettings],
+) -> FeatureSelection:
+    """Learn a short reward from demonstrations. `out` gets it as `reward.onnx`."""
+    id = uuid.uuid4().hex
+    with _refusals(id):
+        simulator = _simulator(env, settings.get("env_options"))
+        asked = checked(
+            SelectionRequest,
+            demonstrations=_name(demonstrations, "demonstrations"),
+            background=None if background is None else _name(background, "background"),
+            env=simulator and simulator.id,
+            **settings,
+        )
+        request = methods.resolved_selection(asked)
+        (shown, notes), (other, _) = (_read(d, read_options) for d in (demonstrations, background))
+        if shown is None:
+            raise UsageError("Give the demonstrations: a path, or arrays.")
+        inputs = FeatureInputs(shown, other, simulator, _device(request.device))
+        result = FeatureSelection(
+            id=id, status="running", created_at=_now(), settings=request, notes=notes
+        )
+        return _run(result, lambda journal: run_features(inputs, journal), out, progress)
+
+
+def _require_what_is_fixed(gate: GateSpec, data: Any, reference: Model | None) -> None:
+    """A gate may name what a service stores, and there is no service to ask here."""
+    if gate.reference and reference is None:
+        raise UsageError(f"The gate compares with {gate.reference!r}. Give it as `reference`.")
+    if gate.dataset and not (isinstance(data, str | os.PathLike) and _hash(data) == gate.dataset):
+        raise UsageError(f"The gate counts only the file with SHA-256 {gate.dataset}.")
+
+
+def _hash(path: Place) -> str:
+    with packing.dataset_file(packing.existing(Path(path), "dataset")) as packed:
+        return packing.sha256(packed)
+
+
+def _run(
+    result: R, pipeline: Callable[[Journal[R]], R], out: Place | None, watch: Watch | None
+) -> R:
+    journal = Journal(result, watch=watch) if watch else Journal(result)
+    result.started_at, result.method_version = result.created_at, methods.METHOD_VERSION
+    # As in a job's process: idle BLAS threads spin, and take the cores from torch's.
+    with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
+        pipeline(journal)
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+        for name, write in sorted(journal.files.items()):
+            write(path := Path(out, name))
+            result.files.append(File(name, path.stat().st_size, packing.sha256(path)))
+    result.status, result.progress, result.finished_at = "succeeded", 1.0, _now()
+    # As a service would send it: with Python's numbers, not NumPy's.
+    plain = msgspec.to_builtins(result, enc_hook=lambda number: number.item())
+    return msgspec.convert(plain, type(result))
+
+
+@contextmanager
+def _refusals(id: str) -> Iterator[None]:
+    """Bad input raises what it raises through the SDK."""
+    try:
+        yield
+    except InputError as error:
+        if error.code in ("invalid_request", "unknown_environment"):
+            raise UsageError(str(error)) from None
+        raise JobFailed(str(error), error.code, id) from None
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _name(given: Any, role: str) -> str:
+    name = (
+        Path(given).name if isinstance(given, str | os.PathLike) else getattr(given, "__name__", "")
+    )
+    return name if isinstance(name, str) and name.isprintable() and 0 < len(name) <= 200 else role
+
+
+def _device(wanted: str) -> str:
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise UsageError("torch finds no GPU here. Ask for the device auto or cpu.")
+    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:
+    if env is None or isinstance(env, str):
+        return Simulator(env, dict(options or {})) if env else None
+    if options or not callable(env):
+        raise UsageError(
+            "`env` is an id, which may have `env_options`, or a function that makes an "
+            "environment, such as `lambda: gym.make(...)`."
+        )
+    return Simulator.of(env)
+
+
+def _read(data: Any, options: ReadSettings | None) -> tuple[Recording | None, list[str]]:
+    """With what reading inferred or dropped, which a service keeps with the dataset."""
+    if data is None:
+        return None, []
+    _, recording, notes = formats.read_any(
+        data, documents.read(options or {}, ReadOptions, "read options")
+    )
+    return recording, [note.message for note in notes if note.kind != "read"]
+
+
+def _graph(path: Place) -> onnx.ModelProto:
+    with packing.model_file(packing.existing(Path(path), "model")) as packed:
+        return onnx_file.load(packed)
+
+
+def _submitted(model: Model, signature: documents.SignatureLike | None = None) -> Submitted:
+    if isinstance(model, str | os.PathLike):
+        stated = None if signature is None else documents.read_signature(signature)
+        return Submitted(_graph(model), stated)
+    if signature is not None:
+        raise UsageError("A signature goes with an ONNX file. Do that work in the function.")
+    if isinstance(model, torch.nn.Module):
+        return Submitted(functions.of_module(export.with_usual_inputs(model)))
+    if not callable(model):
+        raise UsageError(
+            f"A model is an ONNX path, a torch module or a function, not a {type(model).__name__}."
+        )
+    return Submitted(model)

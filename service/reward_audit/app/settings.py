@@ -1,0 +1,53 @@
+"""Configuration, from `REWARD_AUDIT_*`. Entry points read it; nothing does at import."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from reward_audit_client.local import default_data_dir
+
+GIB = 2**30
+# In the data folder, unless others are given.
+DATABASE_FILE, STORE_FOLDER = "reward-audit.sqlite", "objects"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="REWARD_AUDIT_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Field(default_factory=default_data_dir)
+    database_url: SecretStr | None = None
+    store_url: str | None = None
+    api_key: SecretStr | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
+
+    max_model_bytes: PositiveInt = GIB // 2
+    max_dataset_bytes: PositiveInt = 4 * GIB
+    project_storage_bytes: PositiveInt = 200 * GIB
+    project_queued_jobs: PositiveInt = 1000
+    project_requests_per_second: PositiveFloat = 500
+
+    worker_device: Literal["auto", "cpu", "cuda"] = "auto"
+    worker_quick_jobs: PositiveInt = 1
+    worker_long_jobs: PositiveInt = 1
+    job_memory_bytes: PositiveInt = 12 * GIB
+    quick_job_seconds: PositiveFloat = 900
+    long_job_seconds: PositiveFloat = 24 * 3600
+    heartbeat_expiry_seconds: PositiveFloat = 15
+    gpu_wait_seconds: PositiveFloat = 600
+    orphan_grace_seconds: PositiveFloat = 24 * 3600
+
+    @property
+    def database(self) -> str:
+        if self.database_url is None:
+            return f"sqlite:///{self.data_dir.resolve() / DATABASE_FILE}"
+        return self.database_url.get_secret_value()
+
+    @property
+    def scratch(self) -> Path:
+        """For uploads on their way in and jobs' working folders: disk, which /tmp may not be."""
+        return self.data_dir.resolve() / "scratch"

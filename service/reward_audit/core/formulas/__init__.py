@@ -1,0 +1,1 @@
+"""Features, and short weighted sums of them."""

@@ -1,0 +1,1 @@
+"""Distances, orders, values and their intervals."""

@@ -1,0 +1,1 @@
+"""Potentials: shaping a reward by one, and taking shaping out."""

@@ -1,0 +1,1 @@
+"""Trajectory files, read into episodes."""

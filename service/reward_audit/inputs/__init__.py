@@ -1,1 +1,0 @@
-"""Outside formats to core types: ONNX models, trajectory files, Gymnasium environments."""

@@ -1,1 +1,0 @@
-"""Trajectory files, in the forms that people have them."""

@@ -1,0 +1,1 @@
+"""The durable workflow, heartbeats and the job's process, around the pipelines."""

@@ -1,0 +1,106 @@
+"""The warm process that forks one limited process for each job.
+
+It starts with no credentials in its environment and imports torch once, so that a job does not
+pay for that. It never computes or touches CUDA: threads and GPU contexts do not survive a fork.
+"""
+
+import os
+import resource
+import signal
+import socket
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+import msgspec
+
+from reward_audit.jobs.task import Ended, Event, Reporter, Started, Task
+from reward_audit_client.resources.common import Problem
+
+
+def serve(control: socket.socket) -> None:
+    """Each message from the worker is the socket of a new job."""
+    import torch
+
+    from reward_audit.jobs import kinds
+
+    kinds.warm_up()
+    control.sendall(b"G" if torch.cuda.is_available() else b"C")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while channels := socket.recv_fds(control, 1, 1)[1]:
+        if os.fork() == 0:
+            control.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            run(socket.socket(fileno=channels[0]))
+        os.close(channels[0])
+
+
+def run(channel: socket.socket) -> NoReturn:
+    try:
+        os.setsid()
+
+        def send(event: Event) -> None:
+            channel.sendall(msgspec.json.encode(event) + b"\n")
+
+        send(Started(os.getpid()))
+        task = msgspec.json.decode(channel.makefile("rb").readline(), type=Task)
+        threading.Thread(target=_die_with_worker, args=(channel,), daemon=True).start()
+        os.chdir(task.folder)
+        os.environ["TMPDIR"] = task.folder
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError):  # macOS does not take this limit.
+            resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
+        send(_outcome(task, Reporter(task, send)))
+        # The worker ends this process, so that the pid is still ours when it does.
+        threading.Event().wait()
+    finally:
+        os._exit(1)
+
+
+def _die_with_worker(channel: socket.socket) -> None:
+    with suppress(OSError):
+        channel.recv(1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _outcome(task: Task, reporter: Reporter) -> Ended:
+    import torch
+
+    from reward_audit.core.errors import InputError
+    from reward_audit.jobs import kinds
+
+    try:
+        kinds.RUNNERS[task.kind](task, reporter)
+        reporter.save()
+    except InputError as error:
+        return Ended(Problem(code=error.code, detail=str(error)))
+    except torch.OutOfMemoryError:
+        detail = "The GPU ran out of memory, even with smaller tiles. Use less data, or the CPU."
+        return Ended(Problem(code="out_of_gpu_memory", detail=detail))
+    except Exception as error:
+        if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+            detail = (
+                f"The job needed more than its {task.memory_bytes / 2**30:g} GiB of memory. Use "
+                "less data or a smaller model, or raise REWARD_AUDIT_JOB_MEMORY_BYTES."
+            )
+            return Ended(Problem(code="out_of_memory", detail=detail))
+        code = "storage_failed" if isinstance(error, OSError) else "internal_error"
+        detail = (
+            f"The worker could not use its disk ({error.strerror})."
+            if isinstance(error, OSError)
+            else "The job hit a fault in Reward Audit."
+        )
+        problem = Problem(
+            code=code,
+            detail=f"{detail} The worker's log has the details.",
+            status=500,
+            title="Internal Server Error",
+        )
+        return Ended(problem, traceback.format_exc())
+    return Ended()
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,20 @@
+"""The kinds of job, by the names that the database knows them by."""
+
+import importlib
+from collections.abc import Callable
+
+from reward_audit.jobs import pipelines, uploads
+from reward_audit.jobs.task import Reporter, Task
+
+RUNNERS: dict[str, Callable[[Task, Reporter], None]] = {
+    "audit": pipelines.run_audit,
+    "feature_selection": pipelines.run_features,
+    "model_upload": uploads.read_model,
+    "dataset_upload": uploads.read_dataset,
+}
+
+
+def warm_up() -> None:
+    """Import what libraries load on first use, so that no job pays for it."""
+    for module in ("torch._dynamo", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
+        importlib.import_module(module)

@@ -1,0 +1,94 @@
+"""What a job's process is given, and what it sends back. The worker imports this and no more."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from reward_audit_client.resources.common import Problem
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.signature import Signature
+
+FileName = Annotated[str, Meta(pattern=r"^\w[\w.]*$")]
+REPORT_EVERY = 0.25
+
+
+class TaskInput(Struct):
+    sha256: str
+    signature: Signature | None = None
+    spec: GateSpec | None = None
+
+
+class Task(Struct, kw_only=True):
+    """Each input is a file in `folder`, named by its role. `saved` is from earlier tries."""
+
+    kind: str
+    folder: str
+    request: dict[str, Any]
+    inputs: dict[str, TaskInput] = {}
+    saved: dict[str, Any] = {}
+    device: str = "cpu"
+    memory_bytes: int = 0
+
+
+class Started(Struct, tag=True):
+    pid: int
+
+
+class Advanced(Struct, tag=True):
+    stage: str
+    progress: float
+
+
+class Saved(Struct, tag=True):
+    result: dict[str, Any]
+    files: list[FileName]
+
+
+class Ended(Struct, tag=True):
+    """`trace` is for the worker's log, where the fault is ours."""
+
+    problem: Problem | None = None
+    trace: str | None = None
+
+
+Event = Started | Advanced | Saved | Ended
+
+
+class Reporter:
+    """Sends the worker progress, and results and files to store."""
+
+    def __init__(self, task: Task, send: Callable[[Event], None]) -> None:
+        self._send, self._folder = send, Path(task.folder)
+        self._result = dict(task.saved)
+        self._files: list[str] = []
+        self._stage, self._reported = "", 0.0
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """For a job of one stage."""
+        started = time.perf_counter()
+        self.progress(name, 0.0)
+        yield
+        self.set(timings={name: round(time.perf_counter() - started, 3)})
+
+    def progress(self, stage: str, fraction: float) -> None:
+        if stage != self._stage or time.monotonic() - self._reported > REPORT_EVERY:
+            self._stage, self._reported = stage, time.monotonic()
+            self._send(Advanced(stage, round(fraction, 4)))
+
+    def set(self, **fields: object) -> None:
+        self._result |= msgspec.to_builtins(fields, enc_hook=lambda number: number.item())
+
+    def file(self, name: str) -> Path:
+        """Where to write a file that the next save will store."""
+        self._files.append(name)
+        return self._folder / name
+
+    def save(self) -> None:
+        self._send(Saved(self._result, self._files))
+        self._files = []

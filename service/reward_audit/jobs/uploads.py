@@ -1,0 +1,52 @@
+"""The jobs that read an uploaded file in, or refuse it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import onnx
+
+from reward_audit.analysis.inputs import counts
+from reward_audit.datasets import formats
+from reward_audit.jobs.task import Reporter, Task
+from reward_audit.models import onnx_file
+from reward_audit_client.resources.uploads import ReadOptions, Tensor
+
+UPLOADED = "_upload"
+
+
+def model_summary(model: onnx.ModelProto) -> dict[str, list[Tensor]]:
+    ports = {"inputs": onnx_file.inputs(model), "outputs": onnx_file.outputs(model)}
+    return {
+        side: [Tensor(port.name, port.dtype.name, list(port.shape)) for port in each]
+        for side, each in ports.items()
+    }
+
+
+def read_model(task: Task, reporter: Reporter) -> None:
+    reporter.set(device="cpu")
+    with reporter.stage("read model"):
+        model = onnx_file.load(Path(task.folder, UPLOADED))
+        onnx_file.Session(model)
+        reporter.set(summary=model_summary(model))
+
+
+def read_dataset(task: Task, reporter: Reporter) -> None:
+    options = msgspec.convert(task.request["options"], ReadOptions)
+    folder = Path(task.folder)
+    reporter.set(device="cpu")
+    with reporter.stage("read dataset"):
+        name, recording, notes = formats.read(folder / UPLOADED, options, folder / "unpacked")
+        recording.save(reporter.file("dataset.npz"))
+        data = recording.episodes
+        summary: dict[str, Any] = {
+            "format": name,
+            "observation_shape": data.state.shape[1:],
+            "action_shape": data.action.shape[1:],
+            "observation_names": recording.observation_names,
+            "action_names": recording.action_names,
+            "has_rewards": data.logged is not None,
+            "options": options,
+            "notes": notes,
+        }
+        reporter.set(summary=summary | msgspec.structs.asdict(counts(data)))

@@ -1,0 +1,85 @@
+"""A worker: the durable workflow, the queues that it listens to, and its heartbeat."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from reward_audit.jobs import upkeep
+from reward_audit.jobs.execution import execute
+from reward_audit.jobs.launcher import Launcher
+from reward_audit.jobs.periodic import repeating
+from reward_audit.storage import database, files, queues, tables, workers
+from reward_audit.storage.backend import Backend
+from reward_audit.storage.errors import SetupError
+
+log = structlog.get_logger(__name__)
+
+TRIES = 4
+# Graceful restarts count toward this too, so it is generous.
+RECOVERIES = 25
+POLL_SECONDS = 0.1
+COLLECT_SECONDS = 3600
+
+
+def _define_workflow(backend: Backend, launcher: Launcher) -> None:
+    """Keep the names and the sequence of steps as they are: queued jobs outlive releases."""
+
+    @DBOS.step(name="execute", preemptible=True, retries_allowed=True, max_attempts=TRIES)
+    async def step(job_id: str) -> None:
+        await execute(backend, launcher, job_id)
+
+    @DBOS.workflow(name=queues.WORKFLOW, max_recovery_attempts=RECOVERIES)
+    async def workflow(job_id: str) -> None:
+        await step(job_id)
+
+
+@contextmanager
+def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
+    """Work on threads. On leaving, running jobs are handed back for any worker to go on with."""
+    settings, id = backend.settings, tables.new_id()
+    device = "cuda" if launcher.has_gpu and settings.worker_device != "cpu" else "cpu"
+    if settings.worker_device == "cuda" and device != "cuda":
+        raise SetupError("REWARD_AUDIT_WORKER_DEVICE is cuda, but torch finds no GPU on this host.")
+    slots = {queues.UPLOADS: 2}
+    for each in {"cpu", device}:
+        slots[queues.queue_name(each, "quick")] = settings.worker_quick_jobs
+        slots[queues.queue_name(each, "long")] = settings.worker_long_jobs
+
+    def beat(lifetime: float = settings.heartbeat_expiry_seconds) -> None:
+        with backend.session() as session:
+            workers.forget_dead(session)
+            workers.beat(session, id, device, lifetime)
+
+    def mend() -> None:
+        upkeep.recover_orphans(backend)
+        upkeep.reconcile(backend)
+
+    DBOS(
+        config={
+            "name": queues.APPLICATION,
+            "system_database_url": database.url_of(backend.engine),
+            "application_version": queues.APPLICATION_VERSION,
+            "executor_id": id,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+    _define_workflow(backend, launcher)
+    DBOS.listen_queues(list(slots))
+    beat()
+    try:
+        with repeating(settings.heartbeat_expiry_seconds / 5, beat):
+            DBOS.launch()
+            for name, count in slots.items():
+                DBOS.register_queue(
+                    name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
+                )
+            with repeating(1, mend), repeating(COLLECT_SECONDS, lambda: files.collect(backend)):
+                log.info("worker started", worker=id, device=device)
+                yield
+    finally:
+        DBOS.destroy(destroy_registry=True)
+        beat(0)

@@ -1,0 +1,1 @@
+"""Rewards in and out: ONNX, torch modules and functions."""

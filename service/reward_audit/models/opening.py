@@ -1,0 +1,65 @@
+"""A model as it was submitted, and the same bound to some data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import onnx
+
+from reward_audit.core.transitions import Batch, Reward
+from reward_audit.models.functions import FunctionReward
+from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit_client.resources.audits import Binding
+from reward_audit_client.resources.signature import Role, Signature
+
+FLOAT32 = np.dtype("float32")
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """`graph` is there for an ONNX model. `epsilon` is that of its coarsest number type."""
+
+    reward: Reward
+    binding: Binding
+    graph: OnnxReward | None = None
+    epsilon: float = float(np.finfo(FLOAT32).eps)
+    metadata: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Submitted:
+    """An ONNX model with its signature, or a function of arrays."""
+
+    source: onnx.ModelProto | Callable[..., Any]
+    signature: Signature | None = None
+
+    def open(self, data: Batch, counts: dict[Role, int] | None, device: str) -> Opened:
+        """`counts` are the sizes of the discrete spaces, where an environment tells them."""
+        if not isinstance(self.source, onnx.ModelProto):
+            function = FunctionReward(self.source, data)
+            inputs = {name: str(role) for name, role in function.inputs.items()}
+            return Opened(function, Binding(inputs=inputs, output="reward", provider="Python"))
+        model = OnnxReward(self.source, data, self.signature, counts, device)
+        inputs = {feed.port.name: str(feed) for feed in model.feeds}
+        types = [model.output.dtype, *(feed.port.dtype for feed in model.feeds), FLOAT32]
+        return Opened(
+            model,
+            Binding(inputs=inputs, output=model.output.name, provider=model.provider),
+            model,
+            max(float(np.finfo(each).eps) for each in types if each.kind == "f"),
+            model.metadata,
+            _notes(model, inputs),
+        )
+
+
+def _notes(model: OnnxReward, inputs: dict[str, str]) -> tuple[str, ...]:
+    notes = [
+        f"The input `{name}` is read as {inputs[name]}: no other reading fits its width."
+        for name in model.inferred
+    ]
+    if model.fixed_batch:
+        how = "It was freed, and proved equal." if model.batched else "It runs that many at a time."
+        notes.append(f"The model's batch size is fixed at {model.fixed_batch}. {how}")
+    return tuple(notes)

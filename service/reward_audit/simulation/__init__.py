@@ -1,0 +1,1 @@
+"""Dynamics, behaviours, the learner and the search."""

@@ -1,0 +1,48 @@
+"""States and actions as a policy sees them, whether they are continuous or discrete."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from reward_audit.core.transitions import Array
+
+
+def features(space: gym.Space[Any], states: Array) -> Array:
+    """(n, width) float32: the columns of each state, or a discrete one as one-hot."""
+    if isinstance(space, gym.spaces.Discrete):
+        return np.asarray(states[:, None] == np.arange(space.n), np.float32)
+    return states.reshape(len(states), -1).astype(np.float32, copy=False)
+
+
+class Actions:
+    """A policy gives `width` drives: -1 to 1 spans a Box, and the largest picks from a Discrete."""
+
+    def __init__(self, space: gym.Space[Any]) -> None:
+        self._space, self.width = space, gym.spaces.flatdim(space)
+        self.discrete = isinstance(space, gym.spaces.Discrete)
+        if isinstance(space, gym.spaces.Box):
+            low, high = space.low.astype(np.float32), space.high.astype(np.float32)
+            # An open side is taken to lie two away from the other, or one from zero.
+            low = np.where(np.isfinite(low), low, np.minimum(high, 1) - 2).ravel()
+            high = np.where(np.isfinite(high.ravel()), high.ravel(), low + 2)
+            self._low, self._high = low, high
+            self._middle, self._reach = (low + high) / 2, (high - low) / 2
+
+    @property
+    def idle(self) -> Array:
+        """The drives of the action zero."""
+        return np.asarray(self.drives(np.zeros((1, self.width)))[0].clip(-1, 1))
+
+    def of(self, drives: Array) -> Array:
+        if self.discrete:
+            return np.asarray(drives.argmax(axis=1))
+        actions = np.minimum(np.maximum(self._middle + self._reach * drives, self._low), self._high)
+        return np.asarray(actions, np.float32).reshape(len(drives), *self._space.shape or ())
+
+    def drives(self, actions: Array) -> Array:
+        """The drives that give these actions."""
+        values = features(self._space, actions)
+        if self.discrete:
+            return values
+        return np.asarray((values - self._middle) / np.where(self._reach > 0, self._reach, 1))

@@ -1,1 +1,0 @@
-"""The durable workflow, heartbeats and the limited child process."""

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from reward_audit.core.formulas.features import Monomial
+from reward_audit.core.formulas.variables import Variables
+from tests.support import jobs
+from tests.support.files import rollouts
+
+
+def formula_of(reward, data):
+    return jobs.analyse(reward, data, steps=["formula"]).formula
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("env", ["Swimmer-v5", "HalfCheetah-v5", "Walker2d-v5"])
+def test_planted_terms_are_found_under_mlp_shaping(env, seed):
+    data, rng = rollouts(env, 6000), np.random.default_rng(seed)
+    width, actions = data.state.shape[1], data.action.shape[1]
+    velocity, action = rng.integers(width - 3, width), width + rng.integers(actions)
+    features = [Monomial(f) for f in [(velocity,), (action, action), (rng.integers(3), action)]]
+
+    def columns(batch):
+        row = np.hstack([batch.state, batch.action])
+        return np.column_stack([feature(row) for feature in features])
+
+    weights = rng.choice([-1, 1], 3) * rng.uniform(0.5, 2, 3) / columns(data).std(axis=0)
+    reward = jobs.shaped(lambda batch: columns(batch) @ weights, jobs.mlp(width, seed))
+    formula = formula_of(reward, data)
+    names = [feature.name(Variables.of(data, "state", "action").names) for feature in features]
+    found = {term.feature: term.weight for term in formula.terms}
+    assert found == pytest.approx(dict(zip(names, weights, strict=True)), rel=0.02)
+    assert formula.r2 > 0.99
+
+
+def test_an_interval_holds_the_true_weight_under_noise():
+    def reward(batch):
+        return 2 * batch.action[:, 0] + 0.5 * np.sin(1e4 * batch.action[:, 0] * batch.state[:, 0])
+
+    [term] = formula_of(reward, rollouts("Pendulum-v1", 6000)).terms
+    assert 1.95 < term.low < 2 < term.high < 2.05
+
+
+def test_where_no_short_formula_fits_none_is_given():
+    formula = formula_of(lambda b: np.sin(40 * b.action[:, 0]), rollouts("Pendulum-v1"))
+    assert (formula.fits, formula.terms) == (False, [])
+    assert "No short formula fits" in formula.message
+
+
+def test_an_input_that_enters_only_through_shaping_does_not_matter():
+    reward = jobs.shaped(lambda b: b.state[:, 0] * b.action[:, 0], lambda s: 50 * np.sin(s[:, 2]))
+    found = formula_of(reward, rollouts("Pendulum-v1")).inputs
+    assert [each.feature for each in found if each.matters] == ["obs[0]", "action[0]"]

@@ -1,0 +1,31 @@
+import inspect
+
+import pytest
+
+from reward_audit_client import UsageError
+from reward_audit_client.jobs import Audits, FeatureSelections
+from reward_audit_client.resources.audits import AuditRequest
+from reward_audit_client.resources.selections import SelectionRequest
+from reward_audit_client.resources.uploads import ReadOptions
+from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
+
+
+@pytest.mark.parametrize(
+    ("jobs", "settings", "kind"),
+    [
+        (Audits, AuditSettings, AuditRequest),
+        (FeatureSelections, SelectionSettings, SelectionRequest),
+    ],
+)
+def test_every_field_of_a_request_is_one_typed_keyword(jobs, settings, kind):
+    named = set(inspect.signature(jobs.create).parameters) - {"self", "idempotency_key", "settings"}
+    assert sorted([*named, *settings.__annotations__]) == sorted(kind.__struct_fields__)
+
+
+def test_every_read_option_is_a_typed_keyword():
+    assert set(ReadSettings.__annotations__) == set(ReadOptions.__struct_fields__)
+
+
+def test_a_misspelt_setting_is_refused():
+    with pytest.raises(UsageError, match="unknown field `serch`"):
+        checked(AuditRequest, model="m", serch=False)

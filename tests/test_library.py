@@ -1,0 +1,89 @@
+import subprocess
+import sys
+
+import msgspec
+import numpy as np
+import pytest
+import torch
+
+import reward_audit
+from reward_audit_client import Audit, JobFailed, UsageError
+
+QUICK = {"steps": ["checks"], "search": False}
+FOUND = ("verdict", "checks", "simplified", "formula", "search", "highlights", "reward", "dataset")
+
+
+def as_function(state):
+    return {"height": 2 * state[:, 0], "side": state[:, 1]}
+
+
+class AsModule(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weights = torch.nn.Parameter(torch.tensor([2.0, 1.0, 0.0]))
+        self.dropout = torch.nn.Dropout()
+
+    def forward(self, obs):
+        return self.dropout(obs) @ self.weights
+
+
+@pytest.mark.slow
+def test_the_library_and_the_service_give_the_same_audit(client, files, tmp_path):
+    settings = {"gate": {"max_terms": 3}, "seed": 7}
+    served = client.audit(files.good, files.data, **settings)
+    here = reward_audit.audit(files.good, files.data, out=tmp_path, **settings)
+    assert (type(here), here.search.dynamics, here.verdict) == (Audit, "fitted", "pass")
+    for name in FOUND:
+        assert getattr(here, name) == getattr(served, name), name
+    assert [file.name for file in here.files] == sorted(file.name for file in served.files)
+
+
+def test_the_library_and_the_service_give_the_same_features(client, files):
+    served = client.features(files.data, background=files.unlogged, count=4, seed=3)
+    here = reward_audit.features(files.arrays, background=files.unlogged, count=4, seed=3)
+    assert (len(here.features), here.features) == (4, served.features)
+
+
+def test_a_path_a_module_and_a_function_are_audited_alike(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module, models = AsModule(), [files.good, str(files.good), as_function]
+    found = [reward_audit.audit(each, files.arrays, **QUICK) for each in (*models, module)]
+    assert {each.verdict for each in found} == {"pass"}
+    assert [each.reward.std for each in found] == pytest.approx([found[0].reward.std] * 4)
+    assert (module.training, list(tmp_path.iterdir())) == (True, [])
+    assert msgspec.json.decode(msgspec.json.encode(found[2]), type=Audit) == found[2]
+    assert len(repr(found[2])) < 200
+    assert "logged_reward" in found[2]._repr_html_()
+
+
+def test_a_function_that_works_in_place_does_not_change_the_evidence(files):
+    def in_place(state):
+        state *= [2, 1, 0]
+        return state.sum(axis=1)
+
+    found = reward_audit.audit(in_place, files.arrays, steps=["simplify", "checks"], search=False)
+    assert (found.verdict, found.simplified[0].file) == ("pass", None)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "error", "words"),
+    [
+        (lambda x: x, {}, JobFailed, "bound by name"),
+        (lambda state: state, {}, JobFailed, "a number for each"),
+        (np.zeros(3), {}, UsageError, "not a ndarray"),
+        ("missing.onnx", {}, UsageError, "no model at"),
+        (as_function, {"gate": {"endng": "never"}}, UsageError, "Did you mean `ending`"),
+        (as_function, {"gate": {"gamma": 0.9}, "gamma": 0.5}, UsageError, "fixes gamma"),
+        (as_function, {"env": "Pendulum"}, UsageError, "Did you mean Pendulum-v1"),
+        (as_function, {"trial": True}, UsageError, "needs an environment"),
+        (as_function, {"sed": 1}, UsageError, "sed"),
+    ],
+)
+def test_bad_input_is_named(files, model, settings, error, words):
+    with pytest.raises(error, match=words):
+        reward_audit.audit(model, files.arrays, **settings)
+
+
+def test_the_api_imports_no_numerics():
+    code = "import sys, reward_audit.api.app; sys.exit(bool({'torch', 'onnx'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
