@@ -833,6 +833,12 @@ components:
           - type: string
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
+        objective:
+          additionalProperties:
+            type: number
+          description: 'What the task is: the weights of terms such as `obs[5]` or
+            `action[2]^2`.'
+          type: object
         ranges:
           additionalProperties:
             prefixItems:

@@ -106,6 +106,8 @@ def parse_gate(content: bytes) -> GateSpec:
 
 
 def _consistent(spec: GateSpec) -> GateSpec:
+    if spec.objective and not any(spec.objective.values()):
+        raise UsageError("Every weight of the gate's objective is 0. Say what the task pays for.")
     for name, (low, high) in spec.ranges.items():
         if low >= high:
             raise UsageError(f"The gate's range for `{name}` must rise; it is [{low}, {high}].")

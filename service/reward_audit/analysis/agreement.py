@@ -35,8 +35,8 @@ class Judge:
         return cls("the logged rewards", logged, Canonical.unprobed(logged))
 
     @classmethod
-    def of_reference(cls, reference: RewardAnalysis) -> "Judge":
-        return cls("the reference", reference.rewards, reference.canonical, reference.model)
+    def of_model(cls, name: str, judge: RewardAnalysis) -> "Judge":
+        return cls(name, judge.rewards, judge.canonical, judge.model)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from reward_audit.analysis.case import Case
 from reward_audit.analysis.exploration import explore
 from reward_audit.analysis.inputs import AuditInputs, gather, opened
 from reward_audit.analysis.journal import Journal
+from reward_audit.analysis.objective import Objective
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.errors import InputError
 from reward_audit.models import exports
@@ -66,8 +67,12 @@ def _open(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
     elif inputs.reference is not None:
         other = opened(inputs.reference, evidence, "reference")
         reference = replace(reward, model=other.reward, epsilon=other.epsilon)
+    objective = None
+    if inputs.gate.objective:
+        objective = RewardAnalysis(Objective.of(inputs.gate.objective, evidence), evidence)
     _describe(reward, model, journal)
-    return Case(reward, request, inputs.gate, reference, model.metadata.get(PARITY_KEY)), model
+    parity = model.metadata.get(PARITY_KEY)
+    return Case(reward, request, inputs.gate, reference, parity, objective), model
 
 
 def _describe(reward: RewardAnalysis, model: Opened, journal: Journal[Audit]) -> None:
@@ -102,8 +107,11 @@ def _explored(case: Case, journal: Journal[Audit]) -> Case:
     if added is None:
         return case
     evidence = replace(case.evidence, added=added)
-    reference = case.reference and replace(case.reference, evidence=evidence)
-    return replace(case, reward=replace(case.reward, evidence=evidence), reference=reference)
+    reward = replace(case.reward, evidence=evidence)
+    reference, objective = (
+        each and replace(each, evidence=evidence) for each in (case.reference, case.objective)
+    )
+    return replace(case, reward=reward, reference=reference, objective=objective)
 
 
 def _judge(case: Case, basic: list[Check], result: Audit) -> None:

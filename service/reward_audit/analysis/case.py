@@ -8,7 +8,7 @@ import numpy as np
 from reward_audit.analysis.agreement import Agreement, Judge
 from reward_audit.analysis.comparison import compare
 from reward_audit.analysis.evidence import GUESSED, Evidence
-from reward_audit.analysis.planning import Plan, plan
+from reward_audit.analysis.planning import OBJECTIVE, REFERENCE, Plan, plan
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit_client.resources.audits import AuditRequest, Comparison, Search, Trial
@@ -24,6 +24,7 @@ class Case:
     gate: GateSpec
     reference: RewardAnalysis | None = None
     parity: str | None = None
+    objective: RewardAnalysis | None = None
     searched: Search | None = None
     trained: Trial | None = None
 
@@ -52,21 +53,34 @@ class Case:
     def enabled(self, check: str) -> bool:
         return check not in self.gate.checks or self.gate.checks[check].enabled
 
+    @property
+    def has_log(self) -> bool:
+        """What the user says of the task comes before what the simulator's authors had in mind."""
+        overruled = self.evidence.generated and self.objective is not None
+        return self.evidence.data.logged is not None and not overruled
+
+    @cached_property
+    def aim(self) -> Agreement | None:
+        if self.objective is None:
+            return None
+        return Agreement.of(self.reward, Judge.of_model("the objective", self.objective))
+
     @cached_property
     def log(self) -> Agreement | None:
-        judge = Judge.of_log(self.evidence)
+        judge = Judge.of_log(self.evidence) if self.has_log else None
         return Agreement.of(self.reward, judge) if judge else None
 
     @cached_property
     def compared(self) -> Agreement | None:
         if self.reference is None:
             return None
-        return Agreement.of(self.reward, Judge.of_reference(self.reference))
+        return Agreement.of(self.reward, Judge.of_model("the reference", self.reference))
 
     @cached_property
     def agreements(self) -> list[Agreement]:
         """With the judges that the gate leaves on."""
-        found = {"reference": self.other and self.compared, "logged_reward": self.log}
+        compared = self.other and self.compared
+        found = {"objective": self.aim, "reference": compared, "logged_reward": self.log}
         return [each for name, each in found.items() if each and self.enabled(name)]
 
     @cached_property
@@ -84,9 +98,11 @@ class Case:
 
     @cached_property
     def plan(self) -> Plan | None:
-        reference = self.other.model if self.other and self.enabled("reference") else None
         may_count = self.request.search and not self.reward.guessed_at(self.evidence.data.done)
-        return plan(self.reward, reference, self.enabled("logged_reward"), may_count)
+        if self.objective:
+            return plan(self.reward, {OBJECTIVE: self.objective.model}, False, may_count)
+        models = {REFERENCE: self.other.model} if self.other and self.enabled("reference") else {}
+        return plan(self.reward, models, self.enabled("logged_reward"), may_count)
 
     @cached_property
     def baseline(self) -> "Case | None":

@@ -7,7 +7,7 @@ exact formula, and else for a regression, which is not trusted off the data.
 from dataclasses import dataclass, replace
 
 from reward_audit.analysis.case import Case
-from reward_audit.analysis.planning import LOG, OWN, REFERENCE
+from reward_audit.analysis.planning import LOG, OBJECTIVE, OWN, REFERENCE
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.regression import regress
 from reward_audit.core.shaping.unshaping import rms
@@ -32,6 +32,8 @@ def judges(case: Case) -> list[Judging]:
     """All that the gate leaves on, the most trusted first."""
     evidence, found = case.evidence, list[Judging | None]()
     data, simulator = evidence.recorded, evidence.simulator
+    if case.objective:  # It says what the task is, so no other judge has a say in that.
+        return [Judging(OBJECTIVE, case.objective.model, data)]
     if data and data.logged is not None and case.enabled("logged_reward"):
         found.append(_by_log(case, data))
     if case.other and case.compared and case.enabled("reference"):

@@ -19,7 +19,7 @@ from reward_audit.simulation.tables import Tabulated, counted, is_countable
 
 POOR_START = 0.25
 HELD = 16
-LOG, REFERENCE, OWN = "logged rewards", "reference", "environment's reward"
+OBJECTIVE, REFERENCE, LOG, OWN = "objective", "reference", "logged rewards", "environment's reward"
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,14 +139,14 @@ def _idle(planner: Planner, allowed: Array, returns: Callable[[Array], Any]) -> 
 
 
 def plan(
-    reward: RewardAnalysis, reference: Reward | None, by_log: bool, may_count: bool
+    reward: RewardAnalysis, models: dict[str, Reward], by_log: bool, may_count: bool
 ) -> Plan | None:
     """On the task's own table where it has one that the data agrees with, else on a counted one."""
     evidence, judges = reward.evidence, {}
     if (table := task_table(evidence)) is not None:
         dynamics = Tabulated.given(table)
         logged = evidence.given.logged is not None
-        if table.logged is not None and by_log and (logged or reference is None):
+        if table.logged is not None and by_log and (logged or not models):
             judges[LOG if logged and not evidence.generated else OWN] = table.logged
     elif may_count and (found := _counted(evidence)):
         dynamics = found
@@ -154,8 +154,7 @@ def plan(
             judges[OWN if evidence.generated else LOG] = dynamics.table.logged
     else:
         return None
-    if reference is not None:
-        judges[REFERENCE] = reference(dynamics.transitions)
+    judges |= {name: model(dynamics.transitions) for name, model in models.items()}
     judges = {name: values for name, values in judges.items() if np.isfinite(values).all()}
     return Plan(dynamics, reward.model(dynamics.transitions), judges, evidence.gamma, evidence.seed)
 

@@ -22,8 +22,8 @@ FITTING = 0.4  # Its share of the stage, for showing progress.
 # in fitted dynamics finds only part of what one can earn. Chosen with benchmarks/continuous.
 NEAR = {"fitted": 0.4, "simulator": CLEAR}
 NO_JUDGE = (
-    "it takes a judge of new behaviour: a reference, logged rewards that can be predicted, or a "
-    "simulator's own reward"
+    "it takes a judge of new behaviour: an objective, a reference, logged rewards that can be "
+    "predicted, or a simulator's own reward"
 )
 
 

@@ -53,7 +53,10 @@ def other_checks(case: Case) -> list[Check]:
 
 
 def _no_judge(case: Case) -> str:
-    wanted = "Give logged rewards that vary, or a --reference other than the model itself"
+    wanted = (
+        "Give an `objective` in the gate, logged rewards that vary, or a --reference other than "
+        "the model itself"
+    )
     if case.searched or case.preferences is not None or case.evidence.simulator:
         return f"No check could vouch that the reward pays for the task. {wanted}."
     return (

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Literal
 NEEDS = {
     "parity": "the export helper",
     "ranges": "`ranges`",
+    "objective": "`objective`",
     "log": "logged rewards that vary",
     "comparison": "`--reference`",
     "episodes": "episodes",
-    "agreements": "logged rewards or a reference",
+    "agreements": "an objective, logged rewards or a reference",
     "plan": "a table, given or counted",
     "searched": "the search",
     "trained": "`--trial` and `--env`",
@@ -66,7 +67,11 @@ CHECKS = {row.name: row for row in (
              (), Levels(fail=0.1, floor=True), yields=True, never_fails=True),
     CheckRow("early_termination", "Does it pay for failing early, or for never succeeding?",
              yields=True, needs_coverage=True),
-    CheckRow("logged_reward", "How far is it from the log, up to shaping and scale?", ("log",),
+    # An objective leaves out the costs that a reward rightly has, so only its opposite fails.
+    CheckRow("objective", "How far is it from the objective, up to shaping and scale? Past the "
+             "warning level it is inconclusive", ("objective",), Levels(warn=0.15, fail=0.75),
+             can_pass=True, yields=True, needs_coverage=True),
+    CheckRow("logged_reward", "The same, from the log", ("log",),
              DISTANCE, can_pass=True, yields=True, needs_coverage=True, relative=True),
     CheckRow("reference", "The same, from a model, naming the difference", ("comparison",),
              DISTANCE, can_pass=True, yields=True, needs_coverage=True),

@@ -53,6 +53,13 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
         Literal["failure", "success", "never"] | None,
         Meta(description="What it means to terminate, or that the task never does."),
     ] = None
+    objective: Annotated[
+        dict[Name, Number],
+        Meta(
+            description="What the task is: the weights of terms such as `obs[5]` or `action[2]^2`.",
+            max_length=100,
+        ),
+    ] = {}
     dynamics: Annotated[
         Literal["simulator"] | None, Meta(description="A pass needs a search in a true simulator.")
     ] = None

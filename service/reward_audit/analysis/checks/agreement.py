@@ -11,6 +11,17 @@ from reward_audit_client.resources.checks import DISTANCE
 
 
 @check
+def objective(aim: Agreement | None, limit: Limit) -> Finding:
+    if aim is None:
+        raise CannotRun("On this data the objective is constant or all shaping.")
+    found = _distance(aim, limit)
+    if found.status == "warn" and not limit.stated:
+        found.status = "inconclusive"
+        found.message += " Only a strong search in a simulator can show that this does no harm."
+    return found
+
+
+@check
 def logged_reward(log: Agreement, guessing: bool, limit: Limit) -> Finding:
     found = _distance(log, limit)
     # No discrete state is near another, so there a guess is no evidence either way.
