@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, Unpack
 
-import gymnasium as gym
 import msgspec
 import onnx
 import torch
@@ -25,6 +24,8 @@ from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.models import functions, onnx_file
 from reward_audit.models.opening import Submitted
+from reward_audit.simulation import opening
+from reward_audit.simulation.opening import Env
 from reward_audit.simulation.simulator import Simulator
 from reward_audit_client import documents, export, packing
 from reward_audit_client.errors import JobFailed, UsageError
@@ -38,7 +39,6 @@ from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionS
 R = TypeVar("R", Audit, FeatureSelection)
 Place: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = Place | torch.nn.Module | Callable[..., Any]
-Env: TypeAlias = str | Callable[[], gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]]
 Watch: TypeAlias = Callable[[str, float], None]
 
 
@@ -61,8 +61,8 @@ def audit(
 
     `model` and `reference` are ONNX paths, torch modules, or functions of NumPy arrays whose
     parameters are named `state`, `action`, `next_state` or `done`. `data` is a path or arrays, as
-    the SDK takes it. `env` is an id, or a function that makes a Gymnasium environment. `kept` names
-    the `behaviours.npz` of earlier audits, which are tried first.
+    the SDK takes it. `env` is an id, a task file, or a function that makes a Gymnasium environment.
+    `kept` names the `behaviours.npz` of earlier audits, which are tried first.
     """
     id = uuid.uuid4().hex
     with _refusals(id):
@@ -165,7 +165,7 @@ def _refusals(id: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if error.code in ("invalid_request", "unknown_environment"):
+        if error.code in ("invalid_request", "invalid_task", "unknown_environment"):
             raise UsageError(str(error)) from None
         raise JobFailed(str(error), error.code, id) from None
 
@@ -188,14 +188,7 @@ def _device(wanted: str) -> str:
 
 
 def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:
-    if env is None or isinstance(env, str):
-        return Simulator(env, dict(options or {})) if env else None
-    if options or not callable(env):
-        raise UsageError(
-            "`env` is an id, which may have `env_options`, or a function that makes an "
-            "environment, such as `lambda: gym.make(...)`."
-        )
-    return Simulator.of(env)
+    return None if env is None or env == "" else opening.simulator(env, options or {})
 
 
 def _read(data: Any, options: ReadSettings | None) -> tuple[Recording | None, list[str]]:

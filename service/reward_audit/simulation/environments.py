@@ -59,8 +59,8 @@ class Task:
     options: tuple[str, ...] = ()
     ending: Literal["failure", "success", "mixed", "never", "unknown"] = "unknown"
     # How its state is set from an observation: as the index of a table's state, as the columns
-    # themselves, or as a robot's joints. None where it cannot be.
-    state: Literal["index", "columns", "joints"] | None = None
+    # themselves, as a robot's joints, or as its task file says. None where it cannot be.
+    state: Literal["index", "columns", "joints", "task"] | None = None
     angles: int = 0  # The leading columns that are (cos, sin) of an angle, in pairs.
     hidden: int = 0  # The leading positions that a robot's observation leaves out.
     # A robot, or a name in `classic.EQUATIONS`. With None, each episode has an environment.
@@ -228,13 +228,13 @@ TABULAR = tuple(env for env, task in ENVIRONMENTS.items() if task.state == "inde
 def why_not_allowed(env: str, options: Iterable[str] = ()) -> str | None:
     """Why this environment may not be made, if there is a reason."""
     if env not in ENVIRONMENTS:
-        return _unknown("environment", env, tuple(ENVIRONMENTS))
+        return unknown_name("environment", env, tuple(ENVIRONMENTS))
     allowed = (*ENVIRONMENTS[env].options, TIME_LIMIT)
     unknown = sorted(set(options) - set(allowed))
-    return _unknown("environment option", unknown[0], allowed) if unknown else None
+    return unknown_name("environment option", unknown[0], allowed) if unknown else None
 
 
-def _unknown(kind: str, name: str, known: tuple[str, ...]) -> str:
+def unknown_name(kind: str, name: str, known: tuple[str, ...]) -> str:
     by_lower = {candidate.lower(): candidate for candidate in known}
     close = get_close_matches(name.lower(), by_lower, n=1)
     advice = f"Did you mean {by_lower[close[0]]}?" if close else f"Use one of {', '.join(known)}."

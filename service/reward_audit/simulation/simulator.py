@@ -89,9 +89,9 @@ class Simulator(Dynamics):
         return env
 
     def batch(self, size: int) -> EpisodeBatch:
-        if isinstance(self.known.batched, Locomotion):
-            return RobotBatch(Robot.of(self.env.unwrapped, self.known, self.options), size)
-        if self.known.batched:
+        if self.robot:
+            return RobotBatch(self.robot, size)
+        if isinstance(self.known.batched, str):
             return EQUATIONS[self.known.batched](self.env.unwrapped, size)
         return EnvBatch(self.make, Spaces(self.env), size)
 
@@ -99,6 +99,12 @@ class Simulator(Dynamics):
     def env(self) -> gym.Env[Any, Any]:
         """One instance, for reading spaces and tables."""
         return self.make()
+
+    @property
+    def robot(self) -> Robot | None:
+        """Its MuJoCo model and what is observed of it, if it is stepped as a robot."""
+        batched = isinstance(self.known.batched, Locomotion)
+        return Robot.of(self.env.unwrapped, self.known, self.options) if batched else None
 
     @property
     def known(self) -> Task:

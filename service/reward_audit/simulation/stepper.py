@@ -71,6 +71,8 @@ class Stepper:
         env, task = self._env, self._simulator.known
         if task.state == "index":
             env.s = int(observation)
+        elif task.state == "task":
+            env.batch.place(env.slot, observation[None])
         elif task.state == "joints":
             hides = self._simulator.options.get(environments.HIDE_POSITION, True)
             full = np.append(np.zeros(task.hidden if hides else 0), observation)
