@@ -110,8 +110,7 @@ def test_dict_observations_keep_their_names(tmp_path):
 def test_a_column_map(tmp_path):
     table = writers.frame(DATA).rename(columns=lambda name: name.replace("action_", "torque "))
     table.to_csv(tmp_path / "d")
-    with pytest.raises(InputError, match="column map"):
-        read(tmp_path / "d")
+    assert "Not used: `torque 0`, `torque 1`." in [n.message for n in read(tmp_path / "d").notes]
     assert_same(read(tmp_path / "d", columns={"actions": ["Torque *"]}).data, DATA)
 
 

@@ -41,6 +41,12 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
     given: Episodes | Table
     if recording is not None:
+        if recording.episodes.action[0].size == 0:
+            raise InputError(
+                "invalid_dataset",
+                "The dataset has no actions, which only demonstrations may lack. Name them "
+                "`actions`, or give a column map, such as --column actions=NAME.",
+            )
         simulator = simulator and simulator.with_width(recording.episodes.state[0].size)
         recording = matched(recording, simulator, "dataset")
         given = recording.episodes
@@ -80,7 +86,11 @@ def matched(data: Recording, simulator: Simulator | None, what: str) -> Recordin
     if simulator is None:
         return data
     episodes, last = simulator.conformed(data.episodes), data.last_steps
-    simulator.require_match(episodes, what)
+    if episodes.action[0].size:
+        simulator.require_match(episodes, what)
+    else:
+        idle = np.zeros((len(episodes), *(simulator.action_space.shape or ())), int)
+        simulator.require_match(replace(episodes, action=idle), what)
     if last is not None:
         steps = _like(Batch(last.state, last.action, last.state, last.done), episodes)
         last = replace(last, state=steps.state, action=steps.action)
@@ -89,7 +99,7 @@ def matched(data: Recording, simulator: Simulator | None, what: str) -> Recordin
 
 def _like(batch: Batch, like: Batch) -> Batch:
     pairs = zip(batch.arrays, like.arrays, strict=True)
-    return Batch(*(a.astype(b.dtype).reshape(-1, *b.shape[1:]) for a, b in pairs))
+    return Batch(*(a.astype(b.dtype).reshape(len(a), *b.shape[1:]) for a, b in pairs))
 
 
 def counts(data: Episodes) -> Counts:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from reward_audit_client.resources.uploads import ReadOptions
 NAME = "a CSV table in UTF-8"
 SUFFIXES = (".csv", ".tsv")
 DELIMITERS = ",;\t|"
+BOTH = {"observations", "actions"}
 HEADER_WITHIN = 50
 FLAGS = {"true": 1, "false": 0, "yes": 1, "no": 0, "t": 1, "f": 0, "y": 1, "n": 0}
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -71,12 +72,14 @@ def _header(path: Path, options: ReadOptions) -> tuple[str, int, list[str]]:
         for number, text in enumerate(lines, 1)
         for delimiter in DELIMITERS
     ]
-    for delimiter, number, names in rows:
+    for wanted, (delimiter, number, names) in product((BOTH, {"observations"}), rows):
         try:
-            if {"observations", "actions"} <= assign(names, options).keys():
-                return delimiter, number, names
+            found = assign(names, options)
         except InputError:
             continue  # If this was the header, the widest row below raises it again.
+        # A title, or a line that this delimiter does not split, may begin like a name.
+        if wanted <= found.keys() and (wanted == BOTH or len(names) == _widest(rows)):
+            return delimiter, number, names
     if not "".join(lines).strip():
         raise empty()
     widest = max(rows, key=lambda row: sum(bool(re.search(r"[^\W\deE]", n)) for n in row[2]))[2]
@@ -85,6 +88,10 @@ def _header(path: Path, options: ReadOptions) -> tuple[str, int, list[str]]:
         f"No line near the top of the file names observation and action columns; the likeliest "
         f"header has {listed(widest)}. Name them like `obs_0` and `action_0`, or give a column map."
     )
+
+
+def _widest(rows: list[tuple[str, int, list[str]]]) -> int:
+    return max(len(names) for _, _, names in rows)
 
 
 def _batches(

@@ -125,18 +125,18 @@ def listed(names: Iterable[str]) -> str:
 
 def steps_of(source: Source, options: ReadOptions, report_unused: bool = True) -> Steps:
     fields = assign(source, options)
-    for required in ("observations", "actions"):
-        if required not in fields:
-            raise invalid(
-                f"The dataset has no {required}: it holds {listed(source)}. Name them "
-                f"`{required}`, or give a column map, such as --column {required}=NAME."
-            )
+    if "observations" not in fields:
+        raise invalid(
+            f"The dataset has no observations: it holds {listed(source)}. Name them "
+            "`observations`, or give a column map, such as --column observations=NAME."
+        )
     if "next_observations" in fields:
         fields["next_observations"] = _aligned(fields["next_observations"], fields["observations"])
     env = fields.pop("env", {})
     parts = {
         f: [_checked(source[name](), name, f) for name in names] for f, names in fields.items()
     }
+    parts.setdefault("actions", [_no_actions(parts)])
     if any(len(parts[field][0]) == 0 for field in ("observations", "actions")):
         raise empty()
     stack = _stack(parts)
@@ -150,7 +150,7 @@ def steps_of(source: Source, options: ReadOptions, report_unused: bool = True) -
                 f"The arrays {listed(fields.get(field, fields['observations']))} differ in length."
             )
         found[field] = np.hstack([*map(columns, arrays)]) if len(arrays) > 1 else arrays[0]
-        if field in ("observations", "actions"):
+        if field in ("observations", "actions") and field in fields:
             found[f"{field[:-1]}_names"] = _labels(list(fields[field].values()), arrays)
     if (labels := _env_labels(source, env, len(found["actions"]))) is not None and not stack:
         found["env"], fields["env"] = labels, env
@@ -158,6 +158,16 @@ def steps_of(source: Source, options: ReadOptions, report_unused: bool = True) -
     unused = [name for name in source if name not in used and name.strip()]
     note = Note("dropped", len(unused), f"Not used: {listed(unused)}.")
     return checked(Steps(**found, notes=[note] if unused and report_unused else []))
+
+
+def _no_actions(parts: dict[Column, list[Array]]) -> Array:
+    """Demonstrations may hold states alone. Their actions have a row each, and no columns."""
+    state = parts["observations"][0]
+    scalar = next((parts[field][0] for field in parts if field in ("rewards", *FLAGS)), None)
+    if scalar is None:
+        return np.zeros((*state.shape[: 2 if state.ndim == 3 else 1], 0), np.float32)
+    stacked = scalar.ndim > 1 and scalar.shape[1] > 1
+    return np.zeros((*scalar.shape[: 1 + stacked], 0), np.float32)
 
 
 def _stack(parts: dict[Column, list[Array]]) -> tuple[int, ...] | None:
@@ -190,7 +200,7 @@ def _unstacked(values: Array, stack: tuple[int, ...]) -> Array:
             f"The actions have shape {stack} in their first two axes, and another array has "
             f"{values.shape}. Each array needs one entry per step and environment."
         )
-    return values.reshape(-1, *values.shape[2:])
+    return values.reshape(stack[0] * stack[1], *values.shape[2:])
 
 
 def _env_labels(source: Source, names: Iterable[str], count: int) -> Array | None:

@@ -25,7 +25,7 @@ STATED = np.dtype([("ending", "i1"), ("steps", "i8"), ("lacks_next", "?"), ("sou
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """One row per step; only observations and actions are sure to be there.
+    """One row per step; only observations and actions, perhaps of no columns, are always there.
 
     `dones` marks an environment's own episode ends, terminal or not. `episode` changes between
     episodes whatever ended them, and `step` counts within one. `env` tells apart environments,
@@ -145,7 +145,7 @@ def checked(steps: Steps) -> Steps:
 
 
 def _check(name: str, flat: Array) -> None:
-    if flat.shape[1] == 0:
+    if flat.shape[1] == 0 and name != "actions":
         raise invalid(f"The {name} have no columns.")
     if flat.dtype.kind == "f" and len(bad := np.flatnonzero(~np.isfinite(flat).all(axis=1))):
         raise invalid(
