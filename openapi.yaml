@@ -507,6 +507,10 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Signature'
           - type: 'null'
+        task_sha256:
+          oneOf:
+          - type: string
+          - type: 'null'
         verdict:
           enum:
           - pass
@@ -1185,6 +1189,20 @@ components:
       - items
       title: Page[Model]
       type: object
+    Page_reward_audit_client.resources.uploads.Task_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Task'
+          type: array
+        next_cursor:
+          oneOf:
+          - type: string
+          - type: 'null'
+      required:
+      - items
+      title: Page[Task]
+      type: object
     Problem:
       properties:
         code:
@@ -1584,6 +1602,40 @@ components:
       - potential
       title: Simplified
       type: object
+    Task:
+      properties:
+        action_names:
+          items:
+            type: string
+          type: array
+        created_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        name:
+          type: string
+        observation_names:
+          items:
+            type: string
+          type: array
+        sha256:
+          type: string
+        size:
+          type: integer
+        version:
+          type: integer
+      required:
+      - action_names
+      - created_at
+      - id
+      - name
+      - observation_names
+      - sha256
+      - size
+      - version
+      title: Task
+      type: object
     Tensor:
       properties:
         dtype:
@@ -1714,6 +1766,10 @@ components:
           - failed
           - cancelled
           type: string
+        task_id:
+          oneOf:
+          - type: string
+          - type: 'null'
         timings:
           additionalProperties:
             type: number
@@ -3476,6 +3532,241 @@ paths:
       summary: Set signature
       tags:
       - models
+  /v1/tasks:
+    get:
+      deprecated: false
+      description: List task files. A job's `env` names one by its id, its SHA-256
+        or `name@version`.
+      operationId: list_tasks
+      parameters:
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: name
+        required: false
+        schema:
+          maxLength: 220
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: sha256
+        required: false
+        schema:
+          maxLength: 220
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: reference
+        required: false
+        schema:
+          maxLength: 220
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: cursor
+        required: false
+        schema:
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[0-9a-f]{1,40}$
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 50
+          maximum: 200.0
+          minimum: 1.0
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_reward_audit_client.resources.uploads.Task_'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: List tasks
+      tags:
+      - tasks
+    post:
+      deprecated: false
+      description: Store a zip of a task.yaml and its model's files as the next version
+        of `name`.
+      operationId: upload_task
+      parameters:
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f\x7f]+$
+          type: string
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        description: Seconds to wait before answering 202.
+        in: query
+        name: wait
+        required: false
+        schema:
+          default: 30
+          description: Seconds to wait before answering 202.
+          maximum: 60.0
+          minimum: 0.0
+          type: integer
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              format: binary
+              type: string
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Task'
+          description: Document created, URL follows
+          headers: {}
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Upload'
+          description: Still being read
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Upload task
+      tags:
+      - tasks
+  /v1/tasks/{id}:
+    delete:
+      deprecated: false
+      operationId: delete_task
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Request fulfilled, nothing follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Delete task
+      tags:
+      - tasks
+    get:
+      deprecated: false
+      operationId: get_task
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Task'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Get task
+      tags:
+      - tasks
+  /v1/tasks/{id}/file:
+    get:
+      deprecated: false
+      description: The zip that was uploaded.
+      operationId: download_task
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Download task
+      tags:
+      - tasks
   /v1/uploads/{id}:
     get:
       deprecated: false

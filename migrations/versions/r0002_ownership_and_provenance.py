@@ -13,6 +13,7 @@ def upgrade() -> None:
     _provenance()
     _withdrawals()
     _behaviours()
+    _own_simulators()
 
 
 def _ownership() -> None:
@@ -102,3 +103,30 @@ def _behaviours() -> None:
     op.create_index(
         "ix_kept_behaviours_project_environment", "kept_behaviours", ["project", "environment"]
     )
+
+
+def _own_simulators() -> None:
+    op.create_table(
+        "tasks",
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("summary", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("recency", sa.BigInteger(), nullable=False, server_default="0"),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project"], ["projects.name"], name="fk_tasks_project"),
+        sa.ForeignKeyConstraint(["sha256"], ["blobs.sha256"], name="fk_tasks_sha256"),
+        sa.PrimaryKeyConstraint("id", name="pk_tasks"),
+        sa.UniqueConstraint("project", "name", "sha256", name="uq_tasks_project_name_sha256"),
+        sa.UniqueConstraint("project", "name", "version", name="uq_tasks_project_name_version"),
+    )
+    op.create_index("ix_tasks_sha256", "tasks", ["sha256"])
+    with op.batch_alter_table("job_inputs") as inputs:
+        inputs.add_column(sa.Column("task_id", sa.Text(), nullable=True))
+        inputs.create_foreign_key("fk_job_inputs_task_id", "tasks", ["task_id"], ["id"])
+    op.create_index("ix_job_inputs_task_id", "job_inputs", ["task_id"])
+    op.add_column("decisions", sa.Column("task_sha256", sa.Text(), nullable=True))
+    op.add_column("workers", sa.Column("environments", sa.JSON(none_as_null=True), nullable=True))

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, Unpack
 
 import httpx
 
-from reward_audit_client import local
+from reward_audit_client import local, task_files
 from reward_audit_client.connection import Connection, Progress
 from reward_audit_client.documents import GateLike, SignatureLike
 from reward_audit_client.errors import RewardAuditError, UsageError
@@ -20,13 +20,14 @@ from reward_audit_client.resources.audits import Audit, AuditRequest, why_bad_ga
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.signature import Role
-from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.resources.uploads import Dataset, Model, Task
 from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
-from reward_audit_client.stored import Datasets, Gates, Keys, Models
+from reward_audit_client.stored import Datasets, Gates, Keys, Models, Tasks
 
 # A bare name is never taken for something stored: a mistyped path must not audit an old upload.
 STORED = re.compile(r"[0-9a-f]{25}|[0-9a-f]{64}|.+@(\d+|latest)")
 ModelLike: TypeAlias = Model | str | Path | Callable[..., Any]
+EnvLike: TypeAlias = Task | str | Path
 
 
 class Client:
@@ -70,6 +71,7 @@ class Client:
             connection = Connection(stack.enter_context(http), patience, progress)
             self._stack = stack.pop_all()
         self.models, self.datasets = Models(connection), Datasets(connection)
+        self.tasks = Tasks(connection)
         self.gates, self.keys = Gates(connection), Keys(connection)
         self.audits, self.feature_selections = Audits(connection), FeatureSelections(connection)
 
@@ -87,7 +89,7 @@ class Client:
         model: ModelLike,
         data: Any = None,
         *,
-        env: str | None = None,
+        env: EnvLike | None = None,
         reference: ModelLike | None = None,
         gate: Gate | GateLike | None = None,
         policy: Model | str | Path | None = None,
@@ -107,12 +109,13 @@ class Client:
         `model` and `reference` may be a torch module or a function, which `export.to_onnx` exports
         with `inputs`, and with `examples` or else the transitions of `data`.
         """
-        if reason := why_bad_gamma(checked(AuditRequest, model="-", env=env, **settings).gamma):
+        if reason := why_bad_gamma(checked(AuditRequest, model="-", **settings).gamma):
             raise UsageError(reason)
         if signature is not None and _is_stored(model):
             raise UsageError("A signature goes with a file. Give the model's path.")
         # First, because an upload below may move `name@latest`.
         model, reference, policy = (self._pinned(each) for each in (model, reference, policy))
+        env = self._env(env)
         gate = _stored(gate, self.gates.upload)
         dataset = self._dataset(data, read_options)
         with TemporaryDirectory() as folder:
@@ -130,7 +133,7 @@ class Client:
         demonstrations: Any,
         *,
         background: Any = None,
-        env: str | None = None,
+        env: EnvLike | None = None,
         name: str | None = None,
         read_options: ReadSettings | None = None,
         reuse: bool = True,
@@ -138,12 +141,23 @@ class Client:
         **settings: Unpack[SelectionSettings],
     ) -> FeatureSelection:
         """Upload, submit and wait. `name` is for the model that it makes."""
-        checked(SelectionRequest, demonstrations="-", env=env, name=name, **settings)
+        checked(SelectionRequest, demonstrations="-", name=name, **settings)
         shown, other = (self._dataset(data, read_options) for data in (demonstrations, background))
         job = self.feature_selections.create(
-            shown, background=other, env=env, name=name, reuse=reuse, **settings
+            shown, background=other, env=self._env(env), name=name, reuse=reuse, **settings
         )
         return _finish(job, timeout)
+
+    def _env(self, env: Any) -> Task | str | None:
+        """An id or a stored task as it is; a task file, once it is stored."""
+        if task_files.is_path(env):
+            return self.tasks.upload(env)
+        if env is None or isinstance(env, Task | str):
+            return env
+        raise UsageError(
+            "The service runs no code that is sent to it, so `env` is an id or a task file. For a "
+            "function, use `reward_audit.audit`, or have it installed on a worker."
+        )
 
     def _dataset(self, data: Any, read_options: ReadSettings | None) -> Any:
         return _stored(data, lambda each: self.datasets.upload(each, **read_options or {}))

@@ -201,7 +201,7 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
             return words.index(_choose(value, words, where, "value")) < 4
         case inspect.FloatType(), str():
             try:
-                return float(value)
+                return float(re.sub(r"(?i)\.inf$", "inf", value))
             except ValueError:
                 raise UsageError(
                     f"`{where.strip('.')}` must be a number with a decimal point, such as 0.25; "

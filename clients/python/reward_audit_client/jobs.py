@@ -13,7 +13,7 @@ from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import Job, Status
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
-from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.resources.uploads import Dataset, Model, Task
 from reward_audit_client.settings import AuditSettings, SelectionSettings, checked
 
 J = TypeVar("J", bound=Job)
@@ -103,7 +103,7 @@ class Audits(Jobs[Audit]):
         model: Model | str,
         dataset: Dataset | str | None = None,
         *,
-        env: str | None = None,
+        env: Task | str | None = None,
         reference: Model | str | None = None,
         gate: Gate | str | None = None,
         policy: Model | str | None = None,
@@ -124,7 +124,7 @@ class FeatureSelections(Jobs[FeatureSelection]):
         demonstrations: Dataset | str,
         *,
         background: Dataset | str | None = None,
-        env: str | None = None,
+        env: Task | str | None = None,
         name: str | None = None,
         reuse: bool = True,
         idempotency_key: str | None = None,

@@ -38,7 +38,7 @@ def model_file(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name the .onnx file in it.")
     if side_files := _side_files(path):
-        with _archive({"model.onnx": path, **side_files}) as packed:
+        with archive({"model.onnx": path, **side_files}) as packed:
             yield packed
     else:
         yield path
@@ -57,7 +57,7 @@ def dataset_file(path: Path) -> Iterator[Path]:
     }
     if not files:
         raise UsageError(f"The folder {path} is empty.")
-    with _archive(files) as packed:
+    with archive(files) as packed:
         yield packed
 
 
@@ -83,16 +83,16 @@ def _side_files(path: Path) -> dict[str, Path]:
 
 
 @contextmanager
-def _archive(files: Mapping[str, Path]) -> Iterator[Path]:
+def archive(files: Mapping[str, Path]) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         packed = Path(folder, "packed.zip")
-        with zipfile.ZipFile(packed, "w") as archive:
+        with zipfile.ZipFile(packed, "w") as zipped:
             for name, path in sorted(files.items()):
                 entry = zipfile.ZipInfo(name)
                 entry.create_system = 3  # The default differs on Windows.
                 with (
                     path.open("rb") as source,
-                    archive.open(entry, "w", force_zip64=True) as target,
+                    zipped.open(entry, "w", force_zip64=True) as target,
                 ):
                     shutil.copyfileobj(source, target)
         yield packed

@@ -14,7 +14,7 @@ from reward_audit_client.resources import selections
 from reward_audit_client.resources.audits import Step
 from reward_audit_client.resources.common import Device
 from reward_audit_client.resources.gates import Gate
-from reward_audit_client.resources.uploads import Dataset, Endings, Model
+from reward_audit_client.resources.uploads import Dataset, Endings, Model, Task
 
 R = TypeVar("R")
 
@@ -67,7 +67,9 @@ class SelectionSettings(_Shared, total=False):
 
 def checked(kind: type[R], **settings: Any) -> R:
     """Settings as a request, refused here if the service would refuse their form."""
-    given = {k: v.id if isinstance(v, Model | Dataset | Gate) else v for k, v in settings.items()}
+    given = {
+        k: v.id if isinstance(v, Model | Dataset | Gate | Task) else v for k, v in settings.items()
+    }
     stated = documents.builtins({k: v for k, v in given.items() if v is not None}, "settings")
     try:
         return msgspec.convert(stated, kind)

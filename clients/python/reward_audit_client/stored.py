@@ -1,4 +1,4 @@
-"""What a project stores: models, datasets, gates and keys."""
+"""What a project stores: models, datasets, task files, gates and keys."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from reward_audit_client import documents, packing
+from reward_audit_client import documents, packing, task_files
 from reward_audit_client.connection import Connection
 from reward_audit_client.documents import GateLike, SignatureLike
 from reward_audit_client.errors import APIError, JobFailed, UsageError
@@ -18,10 +18,10 @@ from reward_audit_client.resources.decisions import Clearance, Decision, Withdra
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.keys import Key, KeyRequest, Scope
 from reward_audit_client.resources.signature import Role
-from reward_audit_client.resources.uploads import Dataset, Endings, Model, ReadOptions, Upload
+from reward_audit_client.resources.uploads import Dataset, Endings, Model, ReadOptions, Task, Upload
 from reward_audit_client.settings import checked
 
-T = TypeVar("T", Model, Dataset, Gate)
+T = TypeVar("T", Model, Dataset, Gate, Task)
 UPLOAD_WAIT = 20
 
 
@@ -49,6 +49,10 @@ class Named(Generic[T]):
     def _where(self, **filters: str) -> Iterator[T]:
         return self._connection.listed(self.resource, self.path, **filters)
 
+    def _as_latest(self, file: Path, name: str) -> T:
+        latest = self._where(reference=f"{name}@latest", name=name, sha256=packing.sha256(file))
+        return next(latest, None) or self._upload(file, name=name)
+
     def _upload(self, file: Path, **params: Any) -> T:
         params["wait"] = UPLOAD_WAIT
         response = self._connection.send("POST", self.path, upload=file, params=params)
@@ -59,7 +63,7 @@ class Named(Generic[T]):
             read = Handle(self._connection, "/v1/uploads", accepted).wait()
         except JobFailed as error:
             raise APIError(str(error), error.code, 422) from None
-        return self.get(read.model_id or read.dataset_id or "")
+        return self.get(read.model_id or read.dataset_id or read.task_id or "")
 
 
 def _name(path: Path) -> str:
@@ -80,8 +84,7 @@ class Models(Named[Model]):
         name = name or _name(source)
         stated = None if signature is None else documents.read_signature(signature)
         with packing.model_file(source) as file:
-            latest = self._where(reference=f"{name}@latest", name=name, sha256=packing.sha256(file))
-            model = next(latest, None) or self._upload(file, name=name)
+            model = self._as_latest(file, name)
         if stated is None:
             return model
         return self._connection.call(Model, "PUT", f"{self.path}/{model.id}/signature", stated)
@@ -98,6 +101,21 @@ class Models(Named[Model]):
             )
 
     def download(self, reference: str, path: str | Path) -> Path:
+        return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
+
+
+class Tasks(Named[Task]):
+    path, resource = "/v1/tasks", Task
+
+    def upload(self, path: str | os.PathLike[str], name: str | None = None) -> Task:
+        """A task file with the files that it needs. A `task.yaml` is named after its folder."""
+        source = packing.existing(path, "task file")
+        named = source.absolute().parent if source.name == task_files.NAME else source
+        with task_files.packed(source) as file:
+            return self._as_latest(file, name or _name(named))
+
+    def download(self, reference: str, path: str | Path) -> Path:
+        """As a zip, which serves wherever a task file does."""
         return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
 
 

@@ -1,6 +1,8 @@
 """Task files: a MuJoCo robot with no code, and the files that it needs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -67,3 +69,13 @@ def read(given: str | os.PathLike[str]) -> TaskFile:
             raise UsageError(f"The task's limits for `{name}` must rise; they are [{low}, {high}].")
     model = Mjcf(folder, spec.mjcf)
     return TaskFile(spec, model, folder.used | {NAME: path})
+
+
+@contextmanager
+def packed(path: Path) -> Iterator[Path]:
+    """One file of all that a task needs, and nothing else of its folder."""
+    if path.suffix.lower() == ".zip":
+        yield path
+    else:
+        with packing.archive(read(path).files) as file:
+            yield file

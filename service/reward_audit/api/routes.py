@@ -19,17 +19,23 @@ from reward_audit.api import (
     models,
     operations,
     problems,
+    tasks,
     uploads,
 )
 from reward_audit.api.routing import BINARY
 
 DEPENDENCIES = {"caller": Provide(access.provide_caller)}
-BODIES = {"upload_model": BINARY, "upload_dataset": BINARY, "upload_gate": "application/yaml"}
+BODIES = {
+    "upload_model": BINARY,
+    "upload_dataset": BINARY,
+    "upload_task": BINARY,
+    "upload_gate": "application/yaml",
+}
 OPEN = ("/health", "/ready")
 
 
 def rest() -> list[Router]:
-    resources = [models, datasets, uploads, gates, decisions, keys]
+    resources = [models, datasets, tasks, uploads, gates, decisions, keys]
     routers = [jobs.audits, jobs.selections, *(each.router for each in resources)]
     return [Router("/v1", route_handlers=routers, guards=[access.guard]), operations.router]
 

@@ -44,7 +44,7 @@ async def _store(
     request: AnyRequest, caller: access.Caller, kind: str, asked: dict[str, Any]
 ) -> tables.Job:
     settings = caller.backend.settings
-    limit = settings.max_model_bytes if kind == jobs.MODEL_UPLOAD else settings.max_dataset_bytes
+    limit = settings.max_dataset_bytes if kind == jobs.DATASET_UPLOAD else settings.max_model_bytes
 
     def require_within(size: int) -> None:
         if size > limit:
@@ -89,6 +89,8 @@ def _result(caller: access.Caller, upload: Upload) -> object:
     with caller.reading() as tenant:
         if upload.model_id:
             return catalogue.model_view(tenant.get(tables.Model, upload.model_id))
+        if upload.task_id:
+            return catalogue.task_view(tenant.get(tables.Task, upload.task_id))
         return catalogue.dataset_view(tenant.get(tables.Dataset, upload.dataset_id or ""))
 
 

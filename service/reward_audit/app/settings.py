@@ -1,16 +1,18 @@
 """Configuration, from `REWARD_AUDIT_*`. Entry points read it; nothing does at import."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, Json, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reward_audit_client.local import default_data_dir
 
 GIB = 2**30
 # In the data folder, unless others are given.
 DATABASE_FILE, STORE_FOLDER = "reward-audit.sqlite", "objects"
+EnvName = Annotated[str, Field(pattern=r"^[A-Za-z][\w/-]{0,99}$")]
+Entry = Annotated[str, Field(pattern=r"^\w[\w.]*:\w[\w/-]*$")]  # module:function, or module:Env-v0
 
 
 class Settings(BaseSettings):
@@ -34,6 +36,9 @@ class Settings(BaseSettings):
     worker_device: Literal["auto", "cpu", "cuda"] = "auto"
     worker_quick_jobs: PositiveInt = 1
     worker_long_jobs: PositiveInt = 1
+    worker_environments: Annotated[Json[dict[EnvName, Entry]], NoDecode] = Field(
+        default={}, validate_default=False
+    )
     job_memory_bytes: PositiveInt = 12 * GIB
     quick_job_seconds: PositiveFloat = 900
     long_job_seconds: PositiveFloat = 24 * 3600

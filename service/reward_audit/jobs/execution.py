@@ -85,7 +85,7 @@ async def _run_in_time(attempt: Attempt, launcher: Launcher) -> Problem | None:
 
 
 async def _run(attempt: Attempt, launcher: Launcher, folder: Path) -> Problem | None:
-    job = attempt.job
+    job, settings = attempt.job, attempt.backend.settings
     task = Task(
         kind=job.kind,
         folder=str(folder),
@@ -93,7 +93,8 @@ async def _run(attempt: Attempt, launcher: Launcher, folder: Path) -> Problem | 
         inputs={each.role: msgspec.convert(each.snapshot, TaskInput) for each in job.inputs},
         saved=job.result,
         device=queues.device_of(job.queue),
-        memory_bytes=attempt.backend.settings.job_memory_bytes,
+        memory_bytes=settings.job_memory_bytes,
+        installed=settings.worker_environments.get(queues.installed_of(job.queue) or ""),
     )
     async with aclosing(launcher.run(task)) as events:
         async for event in events:

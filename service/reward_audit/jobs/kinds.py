@@ -10,6 +10,7 @@ RUNNERS: dict[str, Callable[[Task, Reporter], None]] = {
     "audit": pipelines.run_audit,
     "feature_selection": pipelines.run_features,
     "model_upload": uploads.read_model,
+    "task_upload": uploads.read_task,
     "dataset_upload": uploads.read_dataset,
 }
 

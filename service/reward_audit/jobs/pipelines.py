@@ -18,6 +18,7 @@ from reward_audit.jobs import uploads
 from reward_audit.jobs.task import Reporter, Task
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Submitted
+from reward_audit.simulation import opening
 from reward_audit.simulation.simulator import Simulator
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
@@ -102,5 +103,9 @@ def _recording(task: Task, role: str) -> Recording | None:
 
 
 def _simulator(task: Task) -> Simulator | None:
-    env = task.request.get("env")
-    return Simulator(env, task.request.get("env_options", {})) if env else None
+    env, options = task.request.get("env"), task.request.get("env_options", {})
+    if "env" in task.inputs:
+        return opening.simulator(Path(task.folder, "env"), options)
+    if env and task.installed:
+        return opening.installed(env, task.installed, options)
+    return Simulator(env, options) if env else None

@@ -33,6 +33,7 @@ class Task(Struct, kw_only=True):
     saved: dict[str, Any] = {}
     device: str = "cpu"
     memory_bytes: int = 0
+    installed: str | None = None  # What makes the request's `env`, if the operator listed it.
 
 
 class Started(Struct, tag=True):

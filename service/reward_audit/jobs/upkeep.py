@@ -24,6 +24,12 @@ NO_GPU = Problem(
     status=409,
     title="Conflict",
 )
+NO_WORKER = Problem(
+    code="no_environment_worker",
+    detail="No worker that has the job's environment is alive any more. Start one and resubmit.",
+    status=409,
+    title="Conflict",
+)
 
 
 def recover_orphans(backend: Backend) -> None:
@@ -44,16 +50,23 @@ def reconcile(backend: Backend) -> None:
     )
     with backend.session() as session:
         rows = session.execute(active).all()
-        gpu = workers.alive(session)["cuda"] > 0
+        served = workers.serving(session) | {("cpu", None)}
     ended = backend.queues.ended([row.workflow_id for row in rows]) if rows else {}
     for row in rows:
-        stranded = not gpu and queues.device_of(row.queue) == "cuda"
+        stranded = (queues.device_of(row.queue), queues.installed_of(row.queue)) not in served
         if row.workflow_id in ended or stranded:
             _settle(backend, row.project, row.id, row.workflow_id, ended.get(row.workflow_id))
 
 
+def _lacking(job: tables.Job) -> Problem | None:
+    """What a stranded job cannot do without. One that only preferred a GPU goes on."""
+    if queues.device_of(job.queue) == "cpu":
+        return NO_WORKER
+    return NO_GPU if job.request["device"] == "cuda" else None
+
+
 def _settle(backend: Backend, project: str, id: str, workflow_id: str, ended: str | None) -> None:
-    """`ended` is the workflow's last status, or None if it waits for a GPU that is not there."""
+    """`ended` is the workflow's last status, or None if it waits for a worker that is gone."""
     spent: list[str] = []
     with backend.writing(project) as tenant:
         job = tenant.first(tables.Job, id=id, workflow_id=workflow_id)
@@ -62,15 +75,16 @@ def _settle(backend: Backend, project: str, id: str, workflow_id: str, ended: st
         if ended in ("ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
             problem = msgspec.convert(job.error, Problem) if job.error else INTERRUPTED
             spent = jobs.end(tenant, job, "failed", problem)
-        elif ended is None and job.request["device"] == "cuda":
+        elif ended is None and (lacking := _lacking(job)):
             patience = timedelta(seconds=backend.settings.gpu_wait_seconds)
             if tables.now() - job.created_at < patience:
                 return
-            spent = jobs.end(tenant, job, "failed", NO_GPU)
+            spent = jobs.end(tenant, job, "failed", lacking)
         else:
             if ended is None:
                 # Nothing from the GPU is kept, so that the result names the one device it ran on.
-                job.queue = queues.queue_name("cpu", queues.length_of(job.queue))
+                length, installed = queues.length_of(job.queue), queues.installed_of(job.queue)
+                job.queue = queues.queue_name("cpu", length, installed)
                 job.result, job.fingerprint = {}, None
             job.status = "queued"
             backend.queues.enqueue(tenant.session, job)

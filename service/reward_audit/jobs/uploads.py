@@ -10,6 +10,7 @@ from reward_audit.analysis.inputs import counts
 from reward_audit.datasets import formats
 from reward_audit.jobs.task import Reporter, Task
 from reward_audit.models import onnx_file
+from reward_audit.simulation import tasks
 from reward_audit_client.resources.uploads import ReadOptions, Tensor
 
 UPLOADED = "_upload"
@@ -29,6 +30,14 @@ def read_model(task: Task, reporter: Reporter) -> None:
         model = onnx_file.load(Path(task.folder, UPLOADED))
         onnx_file.Session(model)
         reporter.set(summary=model_summary(model))
+
+
+def read_task(task: Task, reporter: Reporter) -> None:
+    reporter.set(device="cpu")
+    with reporter.stage("read task"):
+        simulator = tasks.load_archive(Path(task.folder, UPLOADED), {})
+        names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
+        reporter.set(summary=dict(names))
 
 
 def read_dataset(task: Task, reporter: Reporter) -> None:

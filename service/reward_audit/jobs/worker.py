@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import product
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -10,6 +12,7 @@ from reward_audit.jobs import upkeep
 from reward_audit.jobs.execution import execute
 from reward_audit.jobs.launcher import Launcher
 from reward_audit.jobs.periodic import repeating
+from reward_audit.simulation.environments import ENVIRONMENTS
 from reward_audit.storage import database, files, queues, tables, workers
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.errors import SetupError
@@ -35,6 +38,17 @@ def _define_workflow(backend: Backend, launcher: Launcher) -> None:
         await step(job_id)
 
 
+def _require_installed(environments: dict[str, str]) -> None:
+    """Without importing them: their code runs only in a job's process."""
+    for name, entry in environments.items():
+        package = entry.partition(":")[0].partition(".")[0]
+        listed = f"REWARD_AUDIT_WORKER_ENVIRONMENTS lists {name}"
+        if name in ENVIRONMENTS:
+            raise SetupError(f"{listed}, which is built in. Give yours another name.")
+        if find_spec(package) is None:
+            raise SetupError(f"{listed}, but there is no module {package}. Install it here.")
+
+
 @contextmanager
 def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
     """Work on threads. On leaving, running jobs are handed back for any worker to go on with."""
@@ -43,14 +57,15 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
     if settings.worker_device == "cuda" and device != "cuda":
         raise SetupError("REWARD_AUDIT_WORKER_DEVICE is cuda, but torch finds no GPU on this host.")
     slots = {queues.UPLOADS: 2}
-    for each in {"cpu", device}:
-        slots[queues.queue_name(each, "quick")] = settings.worker_quick_jobs
-        slots[queues.queue_name(each, "long")] = settings.worker_long_jobs
+    _require_installed(installed := settings.worker_environments)
+    for each, env in product({"cpu", device}, [None, *installed]):
+        slots[queues.queue_name(each, "quick", env)] = settings.worker_quick_jobs
+        slots[queues.queue_name(each, "long", env)] = settings.worker_long_jobs
 
     def beat(lifetime: float = settings.heartbeat_expiry_seconds) -> None:
         with backend.session() as session:
             workers.forget_dead(session)
-            workers.beat(session, id, device, lifetime)
+            workers.beat(session, id, device, lifetime, installed)
 
     def mend() -> None:
         upkeep.recover_orphans(backend)

@@ -3,7 +3,7 @@
 It is also the allowlist of what may be named, because `module:Env` ids import code.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from math import inf
@@ -228,10 +228,30 @@ TABULAR = tuple(env for env, task in ENVIRONMENTS.items() if task.state == "inde
 def why_not_allowed(env: str, options: Iterable[str] = ()) -> str | None:
     """Why this environment may not be made, if there is a reason."""
     if env not in ENVIRONMENTS:
-        return unknown_name("environment", env, tuple(ENVIRONMENTS))
-    allowed = (*ENVIRONMENTS[env].options, TIME_LIMIT)
+        own = "For one of your own, give a task file or a function that makes it."
+        return f"{unknown_environment(env)} {own}"
+    return why_not_taken(options, ENVIRONMENTS[env])
+
+
+def why_not_taken(options: Iterable[str], task: Task | None) -> str | None:
+    """A user's own environment has no `task`, and takes only a time limit."""
+    allowed = (*(task.options if task else ()), TIME_LIMIT)
     unknown = sorted(set(options) - set(allowed))
     return unknown_name("environment option", unknown[0], allowed) if unknown else None
+
+
+def unknown_environment(name: str, installed: Sequence[str] = ()) -> str:
+    """It takes a near miss to suggest another: MyRobot-v1 is no slip for Acrobot-v1."""
+
+    def bare(id: str) -> str:
+        return id.lower().rsplit("-v", 1)[0]
+
+    newest = [f"{task}-v{max(row.versions)}" for task, row in TASKS.items()]
+    known = {bare(id): id for id in (*newest, *installed)}
+    close = get_close_matches(bare(name), known, n=1, cutoff=0.8)
+    advice = f" Did you mean {known[close[0]]}?" if close else ""
+    listed = f" Workers have {', '.join(installed)}." if installed else ""
+    return f"Unknown environment {name!r}.{advice}{listed}"
 
 
 def unknown_name(kind: str, name: str, known: tuple[str, ...]) -> str:

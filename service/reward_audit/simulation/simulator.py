@@ -51,8 +51,11 @@ class Simulator(Dynamics):
     options: Mapping[str, bool | int | float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if reason := environments.why_not_allowed(self.id, self.options):
+        if reason := self._why_refused():
             raise InputError("unknown_environment", reason)
+
+    def _why_refused(self) -> str | None:
+        return environments.why_not_allowed(self.id, self.options)
 
     @staticmethod
     def of(make_env: Callable[[], AnyEnv]) -> "Simulator":
@@ -280,8 +283,9 @@ class OwnSimulator(Simulator):
     spaces: Spaces
     lanes: int | None  # Of a vector environment.
 
-    def __post_init__(self) -> None:
+    def _why_refused(self) -> str | None:
         """The allowlist is for names, and this is code that its user runs."""
+        return environments.why_not_taken(self.options, None)
 
     def make(self) -> gym.Env[Any, Any]:
         return SingleEnv(self)

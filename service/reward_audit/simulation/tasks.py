@@ -2,7 +2,8 @@
 
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf, nextafter
 from pathlib import Path
@@ -17,7 +18,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import archives
 from reward_audit.simulation import joints
-from reward_audit.simulation.environments import TIME_LIMIT, Limit, Locomotion, Task
+from reward_audit.simulation.environments import TIME_LIMIT, Limit, Locomotion, Task, why_not_taken
 from reward_audit.simulation.gym_batches import SingleEnv
 from reward_audit.simulation.joints import ACTION, OBSERVATION
 from reward_audit.simulation.robots import Observed, Robot, quietly
@@ -35,12 +36,8 @@ class TaskSimulator(Simulator):
     own: Robot
     row: Task
 
-    def __post_init__(self) -> None:
-        if other := sorted(set(self.options) - {TIME_LIMIT}):
-            raise InputError(
-                "invalid_request",
-                f"A task file's only option is {TIME_LIMIT}; this is {other[0]!r}. Edit the file.",
-            )
+    def _why_refused(self) -> str | None:
+        return why_not_taken(self.options, None)
 
     def make(self) -> gym.Env[Any, Any]:
         return SingleEnv(self)
@@ -70,11 +67,21 @@ class TaskSimulator(Simulator):
 
 def load(path: str | os.PathLike[str], options: Mapping[str, Any] | None = None) -> TaskSimulator:
     """From a task file, or from a zip of its folder."""
+    if zipfile.is_zipfile(path := Path(path).expanduser()):
+        return load_archive(path, options or {})
+    with _refusals():
+        return _simulator(task_files.read(path), options or {})
+
+
+def load_archive(path: Path, options: Mapping[str, Any]) -> TaskSimulator:
+    with _refusals(), TemporaryDirectory() as folder:
+        return _simulator(task_files.read(_unpacked(path, Path(folder))), options)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
     try:
-        if not zipfile.is_zipfile(path := Path(path).expanduser()):
-            return _simulator(task_files.read(path), options or {})
-        with TemporaryDirectory() as folder:
-            return _simulator(task_files.read(_unpacked(path, Path(folder))), options or {})
+        yield
     except UsageError as error:
         raise InputError("invalid_task", str(error)) from error
 
@@ -86,7 +93,10 @@ def _unpacked(path: Path, folder: Path) -> Path:
             archives.check(archive, mjcf.MAX_BYTES + 2**20)
             archive.extractall(folder)
     except (zipfile.BadZipFile, RuntimeError, NotADirectoryError, FileExistsError) as error:
-        raise UsageError("The task's archive is damaged or encrypted. Pack it again.") from error
+        raise UsageError(
+            f"A task must come as a zip of {task_files.NAME} and its model's files, whole and not "
+            "encrypted. Pack its folder again."
+        ) from error
     found = [*folder.glob(task_files.NAME)] or [*folder.glob(f"*/{task_files.NAME}")]
     if len(found) != 1:
         raise UsageError(f"The archive must hold one {task_files.NAME}; it holds {len(found)}.")

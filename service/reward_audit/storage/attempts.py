@@ -61,7 +61,7 @@ class Attempt:
         stored = {f.name: (f.key, f.sha256) for f in self.job.files if f.name[0] == jobs.PRIVATE}
         with self.backend.reading(self.job.project) as tenant:
             for each in self.job.inputs:
-                if each.model_id:
+                if each.model_id or each.task_id:
                     content = catalogue.model_bytes(tenant, each.snapshot["sha256"])
                     (folder / each.role).write_bytes(content)
                 elif each.dataset_id:
@@ -107,14 +107,18 @@ class Attempt:
         """What the job made joins the catalogue in the transaction that ends it."""
         with self._owned() as (_, job):
             made = {file.name: file for file in job.files}
-        model = made.get(UPLOADED if job.kind == jobs.MODEL_UPLOAD else "reward.onnx")
+        as_sent = job.kind in (jobs.MODEL_UPLOAD, jobs.TASK_UPLOAD)
+        model = made.get(UPLOADED if as_sent else "reward.onnx")
         content = self.backend.objects.read(model.key) if model else b""
         file = made["dataset.npz"] if job.kind == jobs.DATASET_UPLOAD else None
         sha256 = job.request.get("sha256", "")
         lost = catalogue.lost_datasets(self.backend, job.project, sha256) if file else set()
         with self._owned() as (tenant, job):
             name, summary = job.request.get("name", ""), job.result.get("summary", {})
-            if model is not None:
+            if model is not None and job.kind == jobs.TASK_UPLOAD:
+                task = catalogue.add_file(tenant, tables.Task, name, model.sha256, content, summary)
+                job.result = job.result | {"task_id": task.id}
+            elif model is not None:
                 added = catalogue.add_model(tenant, name, model.sha256, content, summary)
                 job.result = job.result | {"model_id": added.id}
             if file is not None:

@@ -1,7 +1,6 @@
 """The behaviours that searches found, kept for later audits in the same project and environment."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
@@ -31,15 +30,15 @@ def keep(tenant: Tenant, audit: tables.Job) -> None:
         tenant.add(
             KeptBehaviours(
                 audit_id=audit.id,
-                environment=_environment(audit.request),
+                environment=environment(audit),
                 exploit=statuses.get("exploit") == "fail",
             )
         )
 
 
-def chosen(tenant: Tenant, request: dict[str, Any]) -> list[Kept]:
+def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
     """Exploits before all others, so that no run of sound checkpoints pushes one out."""
-    here = tenant.select(KeptBehaviours, environment=_environment(request)).order_by(None)
+    here = tenant.select(KeptBehaviours, environment=environment(audit)).order_by(None)
     query = (
         here.add_columns(tables.JobFile)
         .join(tables.JobFile, tables.JobFile.job_id == KeptBehaviours.audit_id)
@@ -50,6 +49,7 @@ def chosen(tenant: Tenant, request: dict[str, Any]) -> list[Kept]:
     return [Kept(kept.audit_id, kept.exploit, file) for kept, file in rows]
 
 
-def _environment(request: dict[str, Any]) -> str:
-    options = {name: float(value) for name, value in request["env_options"].items()}
-    return digest([request["env"], options])
+def environment(job: tables.Job) -> str:
+    """Equal for jobs that ran in the same one. A task file is known by its content."""
+    options = {name: float(value) for name, value in job.request["env_options"].items()}
+    return digest([job.snapshots.get("env", {}).get("sha256", job.request["env"]), options])

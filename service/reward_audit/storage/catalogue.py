@@ -1,6 +1,6 @@
-"""What users store by name: models, datasets and gates."""
+"""What users store by name: models, task files, datasets and gates."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy as sa
@@ -12,11 +12,18 @@ from reward_audit.storage.errors import Refusal
 from reward_audit.storage.objects import Stored
 from reward_audit_client.documents import digest, gate_digest
 from reward_audit_client.resources.gates import Gate, GateSpec
-from reward_audit_client.resources.uploads import Dataset, Model
+from reward_audit_client.resources.uploads import Dataset, Model, Task
+
+Filed = TypeVar("Filed", tables.Model, tables.Task)
+FILED = (tables.Model, tables.Task)  # Their bytes are blobs.
 
 
 def model_view(row: tables.Model) -> Model:
     return msgspec.convert(row.summary | row.columns(), Model)
+
+
+def task_view(row: tables.Task) -> Task:
+    return msgspec.convert(row.summary | row.columns(), Task)
 
 
 def dataset_view(row: tables.Dataset) -> Dataset:
@@ -30,18 +37,27 @@ def gate_view(row: tables.Gate) -> Gate:
 def add_model(
     tenant: Tenant, name: str, sha256: str, content: bytes, summary: dict[str, Any]
 ) -> tables.Model:
+    return add_file(tenant, tables.Model, name, sha256, content, summary)
+
+
+def add_file(
+    tenant: Tenant,
+    table: type[Filed],
+    name: str,
+    sha256: str,
+    content: bytes,
+    summary: dict[str, Any],
+) -> Filed:
     """New bytes under a name are its next version; bytes that it already has are that version."""
-    if known := tenant.first(tables.Model, name=name, sha256=sha256):
+    if known := tenant.first(table, name=name, sha256=sha256):
         return names.make_latest(tenant, known)
     insert = database.upsert(tenant.session, tables.Blob).values(sha256=sha256, content=content)
     # The update changes nothing but locks the row, which another project may be deleting.
     tenant.session.execute(
         insert.on_conflict_do_update(index_elements=["sha256"], set_={"sha256": sha256})
     )
-    version = names.next_version(tenant, tables.Model, name)
-    row = tables.Model(
-        name=name, version=version, sha256=sha256, size=len(content), summary=summary
-    )
+    version = names.next_version(tenant, table, name)
+    row = table(name=name, version=version, sha256=sha256, size=len(content), summary=summary)
     return names.make_latest(tenant, row)
 
 
@@ -121,7 +137,7 @@ def add_gate(tenant: Tenant, name: str, spec: GateSpec) -> tables.Gate:
     return names.make_latest(tenant, row)
 
 
-def delete(tenant: Tenant, row: tables.Model | tables.Dataset | tables.Gate) -> None:
+def delete(tenant: Tenant, row: tables.Model | tables.Task | tables.Dataset | tables.Gate) -> None:
     used = sa.select(tables.JobInput.job_id).filter_by(**{f"{row.noun}_id": row.id})
     if job_id := tenant.session.scalar(used.limit(1)):
         raise Refusal(
@@ -134,7 +150,8 @@ def delete(tenant: Tenant, row: tables.Model | tables.Dataset | tables.Gate) -> 
         names.retire(tenant, row)
     tenant.session.delete(row)
     tenant.session.flush()
-    if isinstance(row, tables.Model):
+    if isinstance(row, FILED):
         blob = tenant.session.get(tables.Blob, row.sha256, with_for_update=True)
-        if not tenant.session.scalar(sa.select(tables.Model.id).filter_by(sha256=row.sha256)):
+        users = (sa.select(table.id).filter_by(sha256=row.sha256) for table in FILED)
+        if not any(map(tenant.session.scalar, users)):
             tenant.session.delete(blob)

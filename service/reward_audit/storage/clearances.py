@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
-from reward_audit.storage import decisions, names, signatures, tables
+from reward_audit.storage import behaviours, decisions, names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.decisions import Clearance
@@ -21,8 +21,9 @@ MESSAGES: dict[Verdict, str] = {
     "pass": "This file has passed this gate.",
     "inconclusive": "This file has only inconclusive audits under this gate.",
 }
-# With the dataset, the policy and, for rollouts, the seed, they fix an audit's transitions.
-TRANSITION_SETTINGS = ("env", "env_options", "action_noise", "rollout_steps")
+# With the dataset, the policy, the environment and, for rollouts, the seed, they fix an audit's
+# transitions.
+TRANSITION_SETTINGS = ("action_noise", "rollout_steps")
 # Rewards that are closer than this, as a share of their spread, may differ by rounding alone.
 SAME_REWARDS = 1e-3
 
@@ -125,6 +126,7 @@ class Question:
             audit.result["method_version"],
             dataset.content_sha256 if dataset else audit.request["seed"],
             audit.snapshots.get("policy", {}).get("sha256"),
+            behaviours.environment(audit),
             *(audit.request[name] for name in TRANSITION_SETTINGS),
         ]
 

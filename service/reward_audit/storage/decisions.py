@@ -36,6 +36,7 @@ def record(tenant: Tenant, audit: tables.Job) -> None:
                 signature_sha256=digest(inputs["model"]["signature"]),
                 method_version=audit.result["method_version"],
                 reader_version=dataset.reader_version if dataset else READER_VERSION,
+                task_sha256=inputs.get("env", {}).get("sha256"),
                 **hashes,
             )
         )

@@ -18,7 +18,8 @@ AUDIT, SELECTION, MODEL_UPLOAD, DATASET_UPLOAD = (
     "model_upload",
     "dataset_upload",
 )
-UPLOADS = (MODEL_UPLOAD, DATASET_UPLOAD)
+TASK_UPLOAD = "task_upload"
+UPLOADS = (MODEL_UPLOAD, DATASET_UPLOAD, TASK_UPLOAD)
 PRIVATE = "_"  # Files whose names start so serve the job itself, and go when it ends.
 
 

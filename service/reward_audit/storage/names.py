@@ -9,8 +9,8 @@ from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import not_found
 
-Named = TypeVar("Named", tables.Model, tables.Dataset, tables.Gate)
-Versioned = TypeVar("Versioned", tables.Model, tables.Gate)
+Named = TypeVar("Named", tables.Model, tables.Task, tables.Dataset, tables.Gate)
+Versioned = TypeVar("Versioned", tables.Model, tables.Task, tables.Gate)
 ID_OR_HASH = re.compile("[0-9a-f]{25}|[0-9a-f]{64}")
 PIN = re.compile("(?P<name>.+)@(?:latest|(?P<version>[0-9]{1,9}))")
 
@@ -65,7 +65,7 @@ def next_version(tenant: Tenant, table: type[Versioned], name: str) -> int:
     return max(tenant.session.scalar(stored) or 0, _last_deleted(tenant, table.noun, name)) + 1
 
 
-def retire(tenant: Tenant, row: tables.Model | tables.Gate) -> None:
+def retire(tenant: Tenant, row: tables.Model | tables.Task | tables.Gate) -> None:
     """So that a pin to a deleted version never comes to mean other bytes."""
     tenant.session.add(
         tables.DeletedVersion(

@@ -17,9 +17,16 @@ NAMES = (UPLOADS, "cpu-quick", "cpu-long", "cuda-quick", "cuda-long")
 Length = Literal["quick", "long"]
 
 
-def queue_name(device: str, length: Length) -> str:
-    """Long jobs have queues of their own, so that they never hold up a gate."""
-    return f"{device}-{length}"
+def queue_name(device: str, length: Length, installed: str | None = None) -> str:
+    """Long jobs have queues of their own, so that they never hold up a gate.
+
+    So does an `installed` environment, since only the workers that have it may listen.
+    """
+    return "-".join(filter(None, (device, installed, length)))
+
+
+def installed_of(queue: str) -> str | None:
+    return "-".join(queue.split("-")[1:-1]) or None
 
 
 def device_of(queue: str) -> str:

@@ -32,6 +32,7 @@ def require_storage_room(tenant: Tenant, more: int = 0) -> None:
     ).subquery()
     sums = (
         sa.select(sa.func.sum(tables.Model.size)).filter_by(project=tenant.project),
+        sa.select(sa.func.sum(tables.Task.size)).filter_by(project=tenant.project),
         sa.select(sa.func.sum(stored.c.size)),
     )
     used = sum(int(tenant.session.scalar(total) or 0) for total in sums)
@@ -40,6 +41,6 @@ def require_storage_room(tenant: Tenant, more: int = 0) -> None:
             429,
             "storage_full",
             f"This project stores {used:,} bytes, and this would pass its limit of {limit:,}. "
-            "Delete datasets, models or audits.",
+            "Delete datasets, models, task files or audits.",
             retry_after=3600,
         )

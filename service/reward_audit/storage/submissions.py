@@ -8,7 +8,6 @@ import structlog
 from msgspec.structs import replace
 
 from reward_audit.analysis import methods
-from reward_audit.simulation import environments
 from reward_audit.storage import (
     behaviours,
     catalogue,
@@ -17,6 +16,7 @@ from reward_audit.storage import (
     queues,
     quotas,
     reuse,
+    simulators,
     tables,
     workers,
 )
@@ -30,7 +30,7 @@ from reward_audit_client.resources.selections import SelectionRequest
 
 log = structlog.get_logger(__name__)
 
-Source = tables.Model | tables.Dataset | tables.Gate
+Source = tables.Model | tables.Task | tables.Dataset | tables.Gate
 UPLOADED = f"{jobs.PRIVATE}upload"
 
 
@@ -53,18 +53,19 @@ def submit(
                 "This idempotency key was used for a different request. Use a new key.",
             )
         return earlier
-    if request.env and (reason := environments.why_not_allowed(request.env, request.env_options)):
-        raise Refusal(422, "unknown_environment", reason)
+    env = simulators.find(tenant, request.env, request.env_options)
     plan = (
         _audit(tenant, request)
         if isinstance(request, AuditRequest)
         else _selection(tenant, request)
     )
-    device = _device(tenant, request.device)
+    if env.task:
+        plan.sources[simulators.ROLE] = env.task
+    device = _device(tenant, request.device, env.installed)
     quotas.require_storage_room(tenant)
     job = tables.Job(
         kind=plan.kind,
-        queue=queues.queue_name(device, plan.length),
+        queue=queues.queue_name(device, plan.length, env.installed),
         request=msgspec.to_builtins(plan.request),
         idempotency_key=idempotency_key,
         request_digest=digest(request),
@@ -72,10 +73,11 @@ def submit(
     )
     job.fingerprint = reuse.fingerprint(job.kind, job.request, plan.sources, device)
     if isinstance(request, AuditRequest) and request.search and request.runs("checks"):
-        kept = behaviours.chosen(tenant, job.request) if request.env else []
+        kept = behaviours.chosen(tenant, job) if request.env else []
         job.files = [each.file.shared_as(jobs.PRIVATE + each.name) for each in kept]
         job.known_exploits = [each.audit_id for each in kept if each.exploit]
-    if request.reuse and reuse.answer(tenant, job):
+    # Installed code has no hash, and may have changed under its name.
+    if request.reuse and not env.installed and reuse.answer(tenant, job):
         jobs.end(tenant, tenant.add(job), "succeeded")
         return job
     return _enqueue(tenant, job)
@@ -154,11 +156,14 @@ def _find(
     return {role: names.find(tenant, table, name) for role, name in named.items() if name}
 
 
-def _device(tenant: Tenant, wanted: str) -> str:
-    gpu = workers.alive(tenant.session)["cuda"] > 0
+def _device(tenant: Tenant, wanted: str, installed: str | None) -> str:
+    gpu = ("cuda", installed) in workers.serving(tenant.session)
     if wanted == "cuda" and not gpu:
+        which = f" with {installed}" if installed else ""
         raise Refusal(
-            409, "no_gpu_worker", "No GPU worker is alive. Start one, or ask for auto or cpu."
+            409,
+            "no_gpu_worker",
+            f"No GPU worker{which} is alive. Start one, or ask for auto or cpu.",
         )
     return "cuda" if gpu and wanted != "cpu" else "cpu"
 

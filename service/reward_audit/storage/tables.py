@@ -128,6 +128,20 @@ class Model(Named):
     signature: Mapped[dict[str, Any] | None]
 
 
+class Task(Named):
+    """A zip of a task file and its model."""
+
+    __tablename__, noun = "tasks", "task"
+    __table_args__ = (
+        sa.UniqueConstraint("project", "name", "version"),
+        sa.UniqueConstraint("project", "name", "sha256"),
+    )
+    version: Mapped[int]
+    sha256: Mapped[str] = mapped_column(sa.ForeignKey("blobs.sha256"), index=True)
+    size: Mapped[int]
+    summary: Mapped[dict[str, Any]]
+
+
 class Dataset(Named):
     """`sha256` is of the uploaded file; `content_sha256` of what it was read into, at `key`."""
 
@@ -197,6 +211,7 @@ class JobInput(Base):
     model_id: Mapped[str | None] = mapped_column(sa.ForeignKey("models.id"), index=True)
     dataset_id: Mapped[str | None] = mapped_column(sa.ForeignKey("datasets.id"), index=True)
     gate_id: Mapped[str | None] = mapped_column(sa.ForeignKey("gates.id"), index=True)
+    task_id: Mapped[str | None] = mapped_column(sa.ForeignKey("tasks.id"), index=True)
     snapshot: Mapped[dict[str, Any]]
 
 
@@ -214,7 +229,7 @@ class JobFile(Base):
 
 
 class KeptBehaviours(Owned):
-    """An audit whose search left behaviours. `environment` is a hash of its id and options."""
+    """An audit whose search left behaviours. `environment` hashes the task and its options."""
 
     __tablename__, noun = "kept_behaviours", "behaviours"
     __table_args__ = (sa.Index(None, "project", "environment"),)
@@ -235,6 +250,7 @@ class Decision(Owned):
     gate_sha256: Mapped[str]
     dataset_sha256: Mapped[str | None]
     reference_sha256: Mapped[str | None]
+    task_sha256: Mapped[str | None]
     method_version: Mapped[str] = mapped_column(server_default="1")
     reader_version: Mapped[int] = mapped_column(server_default="1")
     audit: Mapped[Job] = relationship(lazy="selectin", viewonly=True)
@@ -255,6 +271,7 @@ class Worker(Base):
     __tablename__ = "workers"
     id: Mapped[str] = mapped_column(primary_key=True)
     device: Mapped[str]
+    environments: Mapped[list[str] | None]  # Those that its operator installed.
     expires_at: Mapped[datetime]
 
 

@@ -1,5 +1,6 @@
 """Which workers are alive. DBOS does not notice a dead one, so each keeps a heartbeat here."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -15,10 +16,12 @@ def _clock(session: Session) -> datetime:
     return session.scalars(sa.select(sa.func.now())).one()
 
 
-def beat(session: Session, id: str, device: str, lifetime: float) -> None:
+def beat(
+    session: Session, id: str, device: str, lifetime: float, environments: Iterable[str] = ()
+) -> None:
     expires = _clock(session) + timedelta(seconds=lifetime)
     insert = database.upsert(session, tables.Worker).values(
-        id=id, device=device, expires_at=expires
+        id=id, device=device, environments=list(environments), expires_at=expires
     )
     session.execute(
         insert.on_conflict_do_update(index_elements=["id"], set_={"expires_at": expires})
@@ -33,6 +36,20 @@ def alive(session: Session) -> dict[str, int]:
         .group_by(tables.Worker.device)
     )
     return {"cpu": 0, "cuda": 0} | dict(session.execute(counts).all())
+
+
+def serving(session: Session) -> set[tuple[str, str | None]]:
+    """What some worker can run: pairs of a device and an installed environment, or none."""
+    worker = tables.Worker
+    living = sa.select(worker.device, worker.environments).where(
+        worker.expires_at > _clock(session)
+    )
+    return {
+        (device, name)
+        for own, installed in session.execute(living)
+        for device in ("cpu", own)
+        for name in (None, *(installed or []))
+    }
 
 
 def living_ids(session: Session) -> set[str]:

@@ -9,7 +9,7 @@ import typer
 from reward_audit_client.cli import display, gate, manage, options, outputs, work
 from reward_audit_client.errors import APIError, RewardAuditError, UsageError
 
-USAGE_CODES = ("invalid_request", "unknown_environment")
+USAGE_CODES = ("invalid_request", "invalid_task", "unknown_environment")
 
 
 def build() -> typer.Typer:

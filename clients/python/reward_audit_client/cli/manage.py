@@ -83,11 +83,13 @@ def _add_job_commands(group: typer.Typer, name: str) -> None:
             display.say(str(path))
 
 
-models = _group("models", _fields("name", "version") | {"SHA-256": lambda m: m.sha256[:12]})
+VERSIONED = _fields("name", "version") | {"SHA-256": lambda each: each.sha256[:12]}
+models = _group("models", VERSIONED)
+tasks = _group("tasks", VERSIONED)
 datasets = _group(
     "datasets", _fields("name", "transitions", "episodes", "terminals"), display.dataset
 )
-gates = _group("gates", _fields("name", "version") | {"SHA-256": lambda g: g.sha256[:12]})
+gates = _group("gates", VERSIONED)
 keys = _group(
     "keys", _fields("name", "scope") | {"Revoked": lambda k: "yes" if k.revoked_at else ""}
 )
@@ -100,6 +102,7 @@ selections = _group("feature_selections", _fields("status", "weights_from"), dis
 decisions = typer.Typer(help="What gates decided.", no_args_is_help=True)
 app.add_typer(decisions, name="decisions")
 _add_file_commands(models, "models")
+_add_file_commands(tasks, "tasks")
 _add_file_commands(datasets, "datasets")
 _add_job_commands(audits, "audits")
 _add_job_commands(selections, "feature_selections")
@@ -118,6 +121,19 @@ def add_model(
     if json:
         return display.as_json(model)
     return display.say(f"{model.name}@{model.version}: id {model.id}, SHA-256 {model.sha256}")
+
+
+@tasks.command("add")
+def add_task(path: Path, name: options.Name = None, json: options.Json = False) -> None:
+    """Check a task file, store it with its model, and say what its columns are."""
+    with display.progress_bar() as progress, Client(progress=progress) as client:
+        task = client.tasks.upload(path, name)
+    if json:
+        return display.as_json(task)
+    sides = {"obs": task.observation_names, "action": task.action_names}
+    rows = [(f"{side}[{k}]", each) for side in sides for k, each in enumerate(sides[side])]
+    display.table(("Column", "Holds"), rows)
+    return display.say(f"{task.name}@{task.version}: id {task.id}, SHA-256 {task.sha256}")
 
 
 @datasets.command("add")

@@ -24,7 +24,7 @@ Out = Annotated[Path | None, option("A folder for the result files.", "Output", 
 Report = Annotated[Path | None, option("Save the HTML report.", "Output", dir_okay=False)]
 JUnit = Annotated[Path | None, option("Save the checks as JUnit XML.", "Output", dir_okay=False)]
 Markdown = Annotated[Path | None, option("Save the checks as Markdown.", "Output", dir_okay=False)]
-Env = Annotated[str | None, option("A Gymnasium id, such as Hopper-v5.", "Simulator")]
+Env = Annotated[str | None, option("An id, such as Hopper-v5, or a task.yaml.", "Simulator")]
 EnvOption = Annotated[list[str] | None, option("NAME=VALUE; repeatable.", "Simulator")]
 Column = Annotated[
     list[str] | None,

@@ -30,6 +30,7 @@ class Decision(Struct, kw_only=True):
     created_at: datetime
     dataset_sha256: str | None = None
     reference_sha256: str | None = None
+    task_sha256: str | None = None
     signature: Signature | None = None
     method_version: str | None = None
     reader_version: Annotated[int | None, Meta(description="That of its dataset.")] = None

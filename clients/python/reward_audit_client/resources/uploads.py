@@ -1,4 +1,4 @@
-"""Models and datasets, and the jobs that read them in."""
+"""Models, task files and datasets, and the jobs that read them in."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -31,6 +31,19 @@ class Model(Struct, kw_only=True):
     outputs: list[Tensor]
     created_at: datetime
     signature: Signature | None = None
+
+
+class Task(Struct, kw_only=True):
+    """A task file with its model, as one zip."""
+
+    id: str
+    name: str
+    version: int
+    sha256: str
+    size: int
+    observation_names: list[str]
+    action_names: list[str]
+    created_at: datetime
 
 
 class ReadOptions(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -81,3 +94,4 @@ class Upload(Job, kw_only=True):
 
     model_id: str | None = None
     dataset_id: str | None = None
+    task_id: str | None = None

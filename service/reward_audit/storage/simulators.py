@@ -1,0 +1,47 @@
+"""What a request's `env` names: a built-in task, an installed one, or a task file."""
+
+from dataclasses import dataclass
+
+from reward_audit.simulation import environments
+from reward_audit.storage import names, tables, workers
+from reward_audit.storage.backend import Tenant
+from reward_audit.storage.errors import Refusal
+from reward_audit_client import task_files
+from reward_audit_client.resources.common import EnvOptions
+
+ROLE = "env"  # Of a task file among a job's inputs.
+HOW = (
+    "For a robot of your own, give a task file; for an environment with code, have it listed in a "
+    "running worker's REWARD_AUDIT_WORKER_ENVIRONMENTS, or use the library."
+)
+
+
+@dataclass(frozen=True)
+class Named:
+    """With neither, it is built in or there is none."""
+
+    task: tables.Task | None = None
+    installed: str | None = None
+
+
+def find(tenant: Tenant, env: str | None, options: EnvOptions) -> Named:
+    if not env:
+        return Named()
+    named = Named() if env in environments.ENVIRONMENTS else _own(tenant, env)
+    if reason := environments.why_not_taken(options, environments.ENVIRONMENTS.get(env)):
+        raise Refusal(422, "unknown_environment", reason)
+    return named
+
+
+def _own(tenant: Tenant, env: str) -> Named:
+    """No upload can take over a name that the operator gave."""
+    installed = sorted({name for _, name in workers.serving(tenant.session) if name})
+    if env in installed:
+        return Named(installed=env)
+    if task := names.lookup(tenant, tables.Task, env):
+        return Named(task=task)
+    if task_files.is_path(env):
+        reason = f"{env!r} is a path. Upload a zip of its folder to /v1/tasks, and give the id."
+    else:
+        reason = f"{environments.unknown_environment(env, installed)} {HOW}"
+    raise Refusal(422, "unknown_environment", reason)
