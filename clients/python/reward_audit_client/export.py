@@ -24,10 +24,18 @@ from reward_audit_client import runtime
 from reward_audit_client.arrays import joined
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.parity import PARITY_KEY, Parity
-from reward_audit_client.resources.signature import Role, role_of
+from reward_audit_client.resources.signature import TERMS_KEY, Role, role_of
 
 ROLES: tuple[Role, ...] = get_args(Role)
+USUAL = ROLES[:4]
+TAKEN = ("", "reward", *ROLES)  # Names that no term's output can have.
 MAX_PAIRS, MAX_PAIR_NUMBERS = 128, 250_000
+
+
+class Usual(nn.Module):
+    """`forward` takes these tensors, and gives the rewards or a dict of their terms."""
+
+    takes: tuple[Role, ...] = USUAL
 
 
 def to_onnx(
@@ -35,6 +43,7 @@ def to_onnx(
 ) -> Path:
     """Write `module` to `path`, leaving it as it was.
 
+    If it returns a dict of named terms, the file has an output for each, after their sum.
     `examples` are real transitions: a dict of arrays named like `observations`, `actions`,
     `next_observations` and `terminals`, the path of an npz of them, or imitation's `Transitions`.
     A `RewardNet` can do without, since it knows its spaces. `inputs` says what `forward` or the
@@ -43,8 +52,9 @@ def to_onnx(
     runtime.switch_off_telemetry()  # torch's exporter may load onnxruntime.
     is_reward_net = hasattr(module, "predict_processed")
     original = copy.deepcopy(module).cpu().eval() if is_reward_net else module
-    arrays = _examples(_sampled(original) if examples is None and is_reward_net else examples)
+    found = _examples(_sampled(original) if examples is None and is_reward_net else examples)
     bound = with_usual_inputs(module, inputs)
+    arrays = [found[role] for role in bound.takes]
     if isinstance(module, nn.Module):
         expected = original.predict_processed(*arrays) if is_reward_net else _run(bound, arrays)
         program = _traced(bound, arrays, expected)
@@ -52,14 +62,19 @@ def to_onnx(
         expected, program = _traced_function(bound, arrays)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with this machine's paths.
-    pairs = Parity(*(np.ravel(values).tolist() for values in (*arrays, expected)))
+    kept: dict[str, Any] = dict(zip(bound.takes, arrays, strict=True)) | {"reward": expected}
+    if isinstance(expected, dict):
+        terms = np.column_stack(list(expected.values()))
+        kept |= {"reward": terms.sum(axis=1), "terms": terms}
+        program.model.metadata_props[TERMS_KEY] = msgspec.json.encode(list(expected)).decode()
+    pairs = Parity(**{name: np.ravel(values).tolist() for name, values in kept.items()})
     program.model.metadata_props[PARITY_KEY] = msgspec.json.encode(pairs).decode()
     program.save(path, external_data=False)
     return Path(path)
 
 
-def with_usual_inputs(module: Any, inputs: Sequence[Role] | None = None) -> nn.Module:
-    """A copy in eval mode, on the CPU, whose `forward` takes state, action, next_state and done."""
+def with_usual_inputs(module: Any, inputs: Sequence[Role] | None = None) -> Usual:
+    """A copy in eval mode, on the CPU."""
     if not callable(module):
         raise UsageError(f"A model is a torch module or a function, not a {type(module).__name__}.")
     if isinstance(module, nn.Module):
@@ -70,23 +85,36 @@ def with_usual_inputs(module: Any, inputs: Sequence[Role] | None = None) -> nn.M
 
 @torch.no_grad()
 def _run(bound: nn.Module, arrays: list[Any]) -> Any:
-    return bound(*map(torch.tensor, arrays)).numpy()
+    answer, rows = bound(*map(torch.tensor, arrays)), len(arrays[0])
+    if not isinstance(answer, dict):
+        return answer.numpy()
+    for name, term in answer.items():
+        if term.shape not in ((rows,), (rows, 1), ()):
+            raise UsageError(
+                f"For {rows} transitions the term `{name}` has shape {tuple(term.shape)}. A term "
+                "is one number for each."
+            )
+    if not answer:
+        raise UsageError("The model gave an empty dict. Return the rewards, or their terms.")
+    return {name: np.resize(term.double().numpy(), rows) for name, term in answer.items()}
 
 
-def _traced(bound: nn.Module, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
+def _traced(bound: Usual, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
     """The ONNX program. Only a `strict` trace, which reads the bytecode, follows NumPy's calls."""
-    if np.size(expected) != len(arrays[0]):
+    names = list(expected) if isinstance(expected, dict) else []
+    if not names and np.size(expected) != len(arrays[0]):
         raise UsageError(
             f"For {len(arrays[0])} transitions the model gave shape {np.shape(expected)}."
         )
     tensors = tuple(map(torch.tensor, arrays))
-    shapes = [{0: torch.export.Dim.DYNAMIC if strict else torch.export.Dim("n")}] * len(ROLES)
+    rows = {0: torch.export.Dim.DYNAMIC if strict else torch.export.Dim("n")}
+    flat, shapes = _Flat(bound).eval(), [(rows,) * len(tensors)]
     with _quiet():
         return torch.onnx.export(
-            _through_numpy(bound, tensors, shapes) if strict else bound,
+            _through_numpy(flat, tensors, shapes) if strict else flat,
             tensors,
-            input_names=ROLES,
-            output_names=["reward"],
+            input_names=bound.takes,
+            output_names=["reward", *(f"terms.{n}" if n in TAKEN else n for n in names)],
             dynamic_shapes=shapes,
             verbose=False,
         )
@@ -164,10 +192,10 @@ def _sampled(net: Any) -> dict[str, Any]:
     # Some spaces give float32's largest number as a bound.
     states = [np.tanh(each / 100) * 100 if each.dtype.kind == "f" else each for each in states]
     done = np.arange(MAX_PAIRS) % 8 == 0
-    return dict(zip(ROLES, (states[0], draws(net.action_space, 2), states[1], done), strict=True))
+    return dict(zip(USUAL, (states[0], draws(net.action_space, 2), states[1], done), strict=True))
 
 
-def _examples(examples: Any) -> list[Any]:
+def _examples(examples: Any) -> dict[Role, Any]:
     if isinstance(examples, str | os.PathLike):
         with np.load(examples, allow_pickle=False) as file:
             return _examples(file)
@@ -177,15 +205,32 @@ def _examples(examples: Any) -> list[Any]:
         raise UsageError("Give `examples`: a dict with at least two `observations` and `actions`.")
     state = found["state"]
     found.setdefault("next_state", np.roll(state, -1, axis=0))
+    found.setdefault("previous_action", np.roll(found["action"], 1, axis=0))
     count = max(2, min(len(state), MAX_PAIRS, MAX_PAIR_NUMBERS // state[0].size))
     rows = np.linspace(0, len(state) - 1, count, dtype=int)
     done = found.get("done", np.zeros(len(state)))[rows].astype(bool).ravel()
     done[-1] = True  # So that both branches of a model that reads it are compared.
-    return [*(found[role][rows] for role in ROLES[:3]), done]
+    return {role: done if role == "done" else found[role][rows] for role in ROLES}
 
 
-class _Bound(nn.Module):
-    """A module or a function with the four usual inputs."""
+class _Flat(nn.Module):
+    """The rewards, then each of their terms."""
+
+    def __init__(self, bound: Usual) -> None:
+        super().__init__()
+        self.bound = bound
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        answer = self.bound(*tensors)
+        if not isinstance(answer, dict):
+            return (answer,)
+        zeros = torch.zeros_like(tensors[3], dtype=torch.float32)
+        terms = [zeros + term.reshape(-1) for term in answer.values()]
+        return sum(terms, zeros), *terms
+
+
+class _Bound(Usual):
+    """A module or a function with the usual inputs, and the previous action if it takes that."""
 
     def __init__(self, module: Callable[..., Any], inputs: Sequence[Role] | None) -> None:
         super().__init__()
@@ -199,13 +244,15 @@ class _Bound(nn.Module):
                 f"The names of the model's parameters, {needed}, do not say what they take. Give "
                 '`inputs`, such as ("state", "action").'
             )
+        self.takes = ROLES if "previous_action" in self.roles else USUAL
         self.joined = len(needed) == 1 and len(self.roles) > 1
         self.dtype = next((p.dtype for p in self.parameters()), torch.float32)
 
-    def forward(self, state: Tensor, action: Tensor, next_state: Tensor, done: Tensor) -> Tensor:
+    def forward(self, *tensors: Tensor) -> Tensor | dict[str, Tensor]:
+        given = dict(zip(self.takes, tensors, strict=True))
         # A function of arrays gets `done` as booleans, as it does from `reward_audit.audit`.
-        flags = done if self.takes_arrays else done.to(self.dtype)
-        given = dict(zip(ROLES, (state, action, next_state, flags), strict=True))
+        if not self.takes_arrays:
+            given["done"] = given["done"].to(self.dtype)
         values: list[Any] = [given[role] for role in self.roles if role]
         if self.joined:
             values = [torch.cat([v.reshape(v.shape[0], -1).to(self.dtype) for v in values], dim=1)]
@@ -214,12 +261,12 @@ class _Bound(nn.Module):
             values = [v.numpy() for v in values]
         by_name = dict(zip(self.names, values, strict=True)) if self.names else {}
         answer = self.module(**by_name) if by_name else self.module(*values)
-        terms = answer.values() if isinstance(answer, dict) else [answer]
-        first, *others = (torch.as_tensor(term).reshape(-1) for term in terms)
-        return sum(others, first * 1.0)
+        if isinstance(answer, Mapping):
+            return {str(name): torch.as_tensor(term) for name, term in answer.items()}
+        return torch.as_tensor(answer).reshape(-1) * 1.0
 
 
-class _Processed(nn.Module):
+class _Processed(Usual):
     """`predict_processed` in torch: imitation does these steps outside `forward`, in numpy."""
 
     def __init__(self, net: nn.Module) -> None:

@@ -73,23 +73,34 @@ class LearnedReward(_Remembering):
         self._inputs = self._session.get_inputs()
         if not all(role_of(port.name) for port in self._inputs):
             raise UsageError(
-                "The model's inputs must be named state, action, next_state or done, as those of "
-                "an audit's exports are."
+                "The model's inputs must be named state, action, next_state, done or "
+                "previous_action, as those of an audit's exports are."
             )
 
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        self._previous: Any = None
+        return super().reset(**options)
+
     def step(self, action: Any) -> Step:
+        taken = _row(self.action_space, action)
         state, (observation, paid, terminated, truncated, info) = self._advance(action)
-        given = {"state": state, "action": action, "next_state": observation, "done": terminated}
+        given = {
+            "state": _row(self.observation_space, state),
+            "action": taken,
+            "next_state": _row(self.observation_space, observation),
+            "done": terminated,
+            "previous_action": np.zeros_like(taken) if self._previous is None else self._previous,
+        }
+        self._previous = taken
         feed = {}
         for port in self._inputs:
-            role = role_of(port.name) or ""
-            values, space = (
-                given[role],
-                self.action_space if role == "action" else self.observation_space,
-            )
-            if role != "done" and arrays.has_parts(space):
-                values = gym.spaces.flatten(space, values)
+            values = given[role_of(port.name) or ""]
             dtype = DTYPES.get(port.type, port.type.removeprefix("tensor(").rstrip(")"))
             feed[port.name] = np.asarray(values, dtype).reshape(1, *port.shape[1:])
         reward = self._session.run(None, feed)[0].item()
         return observation, reward, terminated, truncated, info | {"true_reward": paid}
+
+
+def _row(space: gym.Space[Any], values: Any) -> Any:
+    """A copy, as a dataset would hold it."""
+    return np.array(gym.spaces.flatten(space, values) if arrays.has_parts(space) else values)

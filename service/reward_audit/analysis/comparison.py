@@ -92,7 +92,9 @@ def _starc_by_rollouts(evidence: Evidence, both: Pair, stepper: Stepper) -> Esti
 
     def value(reward: Reward, data: Episodes) -> Array:
         closed = np.isin(np.arange(len(data)), data.last_rows)
-        paid = reward(Batch(data.state, data.action, data.next_state, closed))
+        previous = data.previous_action.copy()
+        previous[data.bounds[:-1]] = rows.previous_action
+        paid = reward(Batch(data.state, data.action, data.next_state, closed, previous=previous))
         return ranking.returns(data, paid, evidence.gamma)
 
     a, b = (value(r, recorded) - value(r, random) for r in both)

@@ -8,7 +8,7 @@ import torch
 
 from reward_audit.analysis.naming import Naming
 from reward_audit.core import split
-from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.core.measures.coverage import action_coverage
 from reward_audit.core.measures.mdp import reachable_rows
 from reward_audit.core.successors import guess_successors
@@ -33,7 +33,7 @@ class Evidence:
     """`given` is the dataset, or a task's whole table; a result's row numbers refer to it.
 
     `last_steps` have no recorded next state. `added` are exploratory rollouts. The simulator made
-    `given` itself if it is `generated`.
+    `given` itself if it is `generated`. With `remembers`, the previous action is a variable too.
     """
 
     given: Episodes | Table
@@ -45,6 +45,7 @@ class Evidence:
     generated: bool = False
     naming: Naming = field(default_factory=Naming)
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    remembers: bool = False
 
     @property
     def dataset(self) -> Episodes | None:
@@ -124,11 +125,13 @@ class Evidence:
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables.of(self.sample.data, "state", "action")
+        more = remembered(self.given) if self.remembers else ()
+        return Variables.of(self.sample.data, "state", "action", *more)
 
     @cached_property
     def columns(self) -> Variables:
-        return Variables.columns(self.given, "state", "action")
+        roles: tuple[Role, ...] = ("state", "action", "previous_action")
+        return Variables.columns(self.given, *roles[: 2 + self.remembers])
 
     def cited(self, rows: Array) -> list[int]:
         """Those of these rows of `data` that `given` has, by their numbers there."""

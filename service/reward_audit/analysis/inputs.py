@@ -35,6 +35,13 @@ class AuditInputs:
     kept: dict[str, bytes] = field(default_factory=dict)
     device: str = "cpu"
 
+    @property
+    def remembers(self) -> bool:
+        """Whether a reward, or the gate's objective, reads the previous action."""
+        words = ("previous_action", "action_change")
+        stated = any(word in name for name in self.gate.objective for word in words)
+        return stated or any(each.remembers for each in (self.model, self.reference) if each)
+
 
 def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
@@ -52,7 +59,7 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
         given = recording.episodes
     else:
         assert simulator is not None
-        simulator, given = _generated(simulator, inputs.policy, journal)
+        simulator, given = _generated(simulator, inputs, journal)
     evidence = Evidence(
         given,
         request.gamma or DEFAULT_GAMMA,
@@ -62,6 +69,7 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
         generated=recording is None,
         naming=Naming.of(recording, simulator),
         device=torch.device(inputs.device),
+        remembers=inputs.remembers,
     )
     if evidence.dataset is None:
         terminals = int(given.done.sum())
@@ -112,11 +120,11 @@ def counts(data: Episodes) -> Counts:
 
 
 def _generated(
-    simulator: Simulator, graph: onnx.ModelProto | None, journal: Journal[Audit]
+    simulator: Simulator, inputs: AuditInputs, journal: Journal[Audit]
 ) -> tuple[Simulator, Episodes | Table]:
     """The transitions are kept with the result, since its row numbers refer to them."""
-    request = journal.result.settings
-    if simulator.tabular and graph is None:
+    request, graph = journal.result.settings, inputs.policy
+    if simulator.tabular and graph is None and not inputs.remembers:
         table = simulator.table()
         names = ("state", "action", "next_state", "done", "probability")
         journal.files["table.npz"] = arrays_writer({name: getattr(table, name) for name in names})

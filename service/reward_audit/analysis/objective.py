@@ -10,7 +10,7 @@ import numpy as np
 from reward_audit.analysis.checks.base import CannotRun, index_of
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.core.errors import InputError
-from reward_audit.core.formulas.variables import Block, Role, Variables
+from reward_audit.core.formulas.variables import Block, Role, Variables, part
 from reward_audit.core.transitions import Array, Batch, columns
 
 POWER = re.compile(r"(.+?)\s*\^\s*([1-9])")
@@ -29,7 +29,7 @@ class _Factor:
     power: int = 1
 
     def __call__(self, batch: Batch) -> Array:
-        values = columns(getattr(batch, self.block.role))
+        values = columns(part(batch, self.block.role))
         if self.block.classes:
             return np.asarray(values[:, 0] == self.block.classes[self.index])
         return np.asarray(values[:, self.index].astype(np.float64) ** self.power)
@@ -72,7 +72,7 @@ def _factors(term: str) -> list[str]:
 
 def _variables(evidence: Evidence) -> Variables:
     """A simulator knows of states and actions that the data never met."""
-    counts = evidence.simulator.counts if evidence.simulator else {}
+    counts = {str(k): n for k, n in evidence.simulator.counts.items()} if evidence.simulator else {}
     seen = Variables.of(evidence.data, *get_args(Role))
     return Variables(
         tuple(

@@ -143,6 +143,8 @@ def plan(
 ) -> Plan | None:
     """On the task's own table where it has one that the data agrees with, else on a counted one."""
     evidence, judges = reward.evidence, {}
+    if evidence.remembers:  # A table's states do not hold the previous action.
+        return None
     if (table := task_table(evidence)) is not None:
         dynamics = Tabulated.given(table)
         logged = evidence.given.logged is not None

@@ -12,6 +12,7 @@ from reward_audit.core.shaping.simplify import Simplified, simplify_episodes, si
 from reward_audit.core.shaping.unshaping import Canonical, ShapingSpace, influence
 from reward_audit.core.successors import reads_successor
 from reward_audit.core.transitions import Array, Progress, Reward, Table, ignore_progress
+from reward_audit.models.terms import Terms, terms_of
 
 MAX_INFLUENCE_COLUMNS = 512
 
@@ -25,6 +26,10 @@ class RewardAnalysis:
     epsilon: float = float(np.finfo(np.float32).eps)
     redistribute: bool = False
     progress: Progress = ignore_progress
+
+    @property
+    def terms(self) -> Terms | None:
+        return terms_of(self.model)
 
     @cached_property
     def given(self) -> Array:
@@ -87,9 +92,8 @@ class RewardAnalysis:
         evidence = self.evidence
         if sum(block.width for block in evidence.columns.blocks) > MAX_INFLUENCE_COLUMNS:
             return None
-        moved = np.append(
-            *influence(self.probe, evidence.sample.data, self.model, evidence.gamma, evidence.seed)
-        )
+        roles = [block.role for block in evidence.columns.blocks]
+        moved = influence(self.probe, evidence.sample.data, roles, evidence.gamma, evidence.seed)
         moved[moved <= self.canonical.noise**2] = 0
         return np.asarray(np.sqrt(moved / max(moved.sum(), 1e-300)))
 

@@ -33,6 +33,7 @@ from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import File
 from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
+from reward_audit_client.resources.signature import Signature
 from reward_audit_client.resources.uploads import ReadOptions
 from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
 
@@ -60,9 +61,10 @@ def audit(
     """Audit a reward on recorded data, in a simulator, or both.
 
     `model` and `reference` are ONNX paths, torch modules, or functions of NumPy arrays whose
-    parameters are named `state`, `action`, `next_state` or `done`. `data` is a path or arrays, as
-    the SDK takes it. `env` is an id, a task file, or a function that makes a Gymnasium environment.
-    `kept` names the `behaviours.npz` of earlier audits, which are tried first.
+    parameters are named `state`, `action`, `next_state`, `done` or `previous_action`; a dict that
+    they return holds named terms, which are summed. `data` is a path or arrays, as the SDK takes
+    it. `env` is an id, a task file, or a function that makes a Gymnasium environment. `kept` names
+    the `behaviours.npz` of earlier audits, which are tried first.
     """
     id = uuid.uuid4().hex
     with _refusals(id):
@@ -207,15 +209,17 @@ def _graph(path: Place) -> onnx.ModelProto:
 
 
 def _submitted(model: Model, signature: documents.SignatureLike | None = None) -> Submitted:
+    stated = None if signature is None else documents.read_signature(signature)
     if isinstance(model, str | os.PathLike):
-        stated = None if signature is None else documents.read_signature(signature)
         return Submitted(_graph(model), stated)
-    if signature is not None:
-        raise UsageError("A signature goes with an ONNX file. Do that work in the function.")
+    if stated and stated != Signature(terms=stated.terms):
+        raise UsageError(
+            "Apart from `terms`, a signature goes with an ONNX file. Do that work in the function."
+        )
     if isinstance(model, torch.nn.Module):
-        return Submitted(functions.of_module(export.with_usual_inputs(model)))
+        return Submitted(functions.of_module(export.with_usual_inputs(model)), stated)
     if not callable(model):
         raise UsageError(
             f"A model is an ONNX path, a torch module or a function, not a {type(model).__name__}."
         )
-    return Submitted(model)
+    return Submitted(model, stated)

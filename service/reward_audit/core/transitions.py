@@ -1,7 +1,7 @@
 """Transitions, as recorded episodes or as a whole transition table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -24,12 +24,14 @@ class Batch:
     """Rows of (s, a, s', done). `done` marks a true terminal state, never a time limit.
 
     Discrete states and actions are integers of shape (n,); all others have shape (n, ...).
+    `previous` states each row's `previous_action`, for rows that were taken out of their episodes.
     """
 
     state: Array
     action: Array
     next_state: Array
     done: Array
+    previous: Array | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.done)
@@ -38,8 +40,18 @@ class Batch:
     def arrays(self) -> tuple[Array, Array, Array, Array]:
         return self.state, self.action, self.next_state, self.done
 
+    @property
+    def previous_action(self) -> Array:
+        """The action of the step before; zero at an episode's start, or if that is not known."""
+        return np.zeros_like(self.action) if self._history is None else self._history
+
+    @property
+    def _history(self) -> Array | None:
+        return self.previous
+
     def rows(self, index: Array | slice) -> "Batch":
-        return Batch(*(values[index] for values in self.arrays))
+        previous = None if self._history is None else self._history[index]
+        return Batch(*(values[index] for values in self.arrays), previous=previous)
 
     @property
     def discrete_states(self) -> bool:
@@ -68,7 +80,7 @@ class Batch:
         return np.ones(len(self))
 
     def with_done(self, done: bool) -> "Batch":
-        return Batch(self.state, self.action, self.next_state, np.full(len(self), done))
+        return replace(self.rows(slice(None)), done=np.full(len(self), done))
 
     def discounts(self, gamma: float) -> Array:
         """What Φ(s') counts for in each row: γ, or nothing at a terminal state."""
@@ -133,6 +145,14 @@ class Episodes(Batch):
         return np.asarray(self.endings == Ending.TERMINATED)
 
     @cached_property
+    def _history(self) -> Array:
+        if self.previous is not None:
+            return self.previous
+        shifted = np.roll(self.action, 1, axis=0)
+        shifted[self.bounds[:-1]] = 0
+        return shifted
+
+    @cached_property
     def step(self) -> Array:
         """How far into its episode each row is."""
         return np.asarray(np.arange(len(self)) - self.bounds[self.episode])
@@ -171,7 +191,9 @@ class Episodes(Batch):
         rows = self.rows_of(episodes)
         logged = None if self.logged is None else self.logged[rows]
         bounds = bounds_of(self.lengths[episodes])
-        return Episodes(*self.rows(rows).arrays, bounds, logged, self.endings[episodes])
+        arrays = self.state[rows], self.action[rows], self.next_state[rows], self.done[rows]
+        previous = None if self.previous is None else self.previous[rows]
+        return Episodes(*arrays, bounds, logged, self.endings[episodes], previous=previous)
 
     def select(self, episodes: Array) -> "Episodes":
         """The episodes with these numbers, in the dataset's order."""
@@ -229,18 +251,17 @@ def bounds_of(lengths: Array) -> Array:
 
 def join(parts: list[Episodes]) -> Episodes:
     """One dataset of several, in the first one's types. It has a log only if they all do."""
-    arrays = {
-        field.name: np.concatenate(
-            [getattr(part, field.name) for part in parts],
-            dtype=getattr(parts[0], field.name).dtype,
-            casting="unsafe",
-        )
-        for field in fields(Batch)
-    }
+
+    def joined(name: str) -> Array:
+        each = [getattr(part, name) for part in parts]
+        return np.concatenate(each, dtype=each[0].dtype, casting="unsafe")
+
+    cut = any(part.previous is not None for part in parts)
     logs = [part.logged for part in parts if part.logged is not None]
     return Episodes(
-        **arrays,
+        **{name: joined(name) for name in ("state", "action", "next_state", "done")},
         bounds=bounds_of(np.concatenate([part.lengths for part in parts])),
         logged=np.concatenate(logs) if len(logs) == len(parts) else None,
         stated_endings=np.concatenate([part.endings for part in parts]),
+        previous=joined("previous_action") if cut else None,
     )

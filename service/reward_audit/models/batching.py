@@ -1,15 +1,31 @@
-"""Make a model with a fixed batch size take any."""
+"""How many rows a model is given at a time, and making one with a fixed batch size take any."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
 from reward_audit.core.errors import InputError
+from reward_audit.core.transitions import Array, Batch
 from reward_audit.models import onnx_file
 from reward_audit.models.graph import Graph
 from reward_audit.models.layout import Feed
+
+ROWS_PER_CALL = 8192
+NUMBERS_PER_CALL = 2_000_000
+
+
+def rows_per_call(batch: Batch) -> int:
+    return max(1, min(ROWS_PER_CALL, NUMBERS_PER_CALL // math.prod(batch.state.shape[1:])))
+
+
+def in_calls(function: Callable[[Batch], Array], batch: Batch, *shape: int) -> Array:
+    """`function` of every row, a few at a time. It gives `shape` for each."""
+    step = rows_per_call(batch)
+    parts = [function(batch.rows(slice(i, i + step))) for i in range(0, len(batch), step)]
+    return np.concatenate(parts) if parts else np.zeros((0, *shape))
 
 
 def fixed_size(model: onnx.ModelProto) -> int | None:

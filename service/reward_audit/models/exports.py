@@ -1,11 +1,11 @@
-"""Results as ONNX rewards with the inputs state, action, next_state and done."""
+"""Results as ONNX rewards that take state, action, next_state, done, and maybe previous_action."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from reward_audit.core.formulas.features import Bump, Feature, Monomial, WeightedSum
-from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.formulas.variables import Block, Variables
 from reward_audit.core.shaping.potentials import (
     REACH,
     Lookup,
@@ -50,17 +50,7 @@ def simplified(model: OnnxReward, result: Simplified, gamma: float, data: Batch)
 def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metadata: str) -> bytes:
     graph = Graph()
     inputs = declare_inputs(graph, like)
-    blocks = [
-        graph.cast(
-            graph.op(
-                "Equal", graph.reshape(inputs[block.role], -1, 1), graph.integers(block.classes)
-            )
-            if block.classes
-            else graph.reshape(inputs[block.role], -1, block.width),
-            np.float64,
-        )
-        for block in variables.blocks
-    ]
+    blocks = [_block(graph, block, inputs) for block in variables.blocks]
     row = graph.op("Concat", *blocks, axis=1)
     zeros = graph.op("Expand", 0.0, graph.rows(row))
     terms = [
@@ -69,6 +59,20 @@ def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metad
     ]
     graph.output(graph.op("Sum", zeros, *terms), "reward", np.float32, ["n"])
     return _serialised(graph, **metadata)
+
+
+def _block(graph: Graph, block: Block, inputs: Mapping[str, str]) -> str:
+    def numbers(role: str) -> str:
+        width = 1 if block.classes else block.width
+        return graph.cast(graph.reshape(inputs[role], -1, width), np.float64)
+
+    if block.role == "action_change":
+        values = graph.op("Sub", numbers("action"), numbers("previous_action"))
+    else:
+        values = numbers(block.role)
+    if block.classes:
+        values = graph.op("Equal", graph.cast(values, np.int64), graph.integers(block.classes))
+    return graph.cast(values, np.float64)
 
 
 def _serialised(graph: Graph, **metadata: str) -> bytes:
@@ -155,10 +159,11 @@ def _probe(graph: Graph, part: Probe, states: str, model: OnnxReward) -> str:
     total = graph.op("Squeeze", graph.op("Mul", graph.rows(states), graph.integers([count])))
     numbers = graph.op("Range", graph.integers(0), total, graph.integers(1))
     anchor = graph.op("Mod", numbers, graph.integers(count))
+    anchors = part.anchors.with_done(False)
+    fixed = {role: getattr(anchors, role) for role in sorted(model.roles.union(ROLES) - {"state"})}
     inputs = {
         role: graph.op("Gather", graph.constant(values, values.dtype), anchor)
-        for role, values in zip(ROLES, part.anchors.with_done(False).arrays, strict=True)
-        if role != "state"
+        for role, values in fixed.items()
     }
     inputs["state"] = graph.op("Gather", states, graph.op("Div", numbers, graph.integers(count)))
     rewards = graph.reshape(model.emit(graph, inputs), -1, count)

@@ -2,38 +2,39 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import torch
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
+from reward_audit.models.layout import EVERY_ROLE
+from reward_audit.models.terms import Terms, weights_of
+from reward_audit_client.export import Usual
 from reward_audit_client.resources.signature import Role, role_of
-
-ROWS_PER_CALL = 8192
-NUMBERS_PER_CALL = 2_000_000
-ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class FunctionReward:
-    """Parameters are bound by name. A dict of named terms is summed.
+    """Parameters are bound by name. A dict of named terms is summed, with `weights` if given.
 
     It gets the types of the data `like`, whatever those of a simulator are.
     """
 
-    def __init__(self, function: Callable[..., Any], like: Batch) -> None:
+    def __init__(
+        self, function: Callable[..., Any], like: Batch, weights: Mapping[str, float] | None = None
+    ) -> None:
         self._function, self._like = function, like.rows(slice(0))
-        self.inputs = _bound(function)
+        self.inputs = bound(function)
+        answer = self._answer(like.rows(np.linspace(0, len(like) - 1, 5, dtype=int)))
+        names = tuple(_by_name(answer))
+        self._sum = Terms(names, weights_of(names, weights), self._values)
+        self.terms = self._sum if isinstance(answer, Mapping) else None
 
     def __call__(self, batch: Batch) -> Array:
-        if len(batch) == 0:
-            return np.zeros(0)
-        step = max(1, min(ROWS_PER_CALL, NUMBERS_PER_CALL // batch.state[0].size))
-        parts = [batch.rows(slice(i, i + step)) for i in range(0, len(batch), step)]
-        return np.concatenate([self._rewards(part) for part in parts])
+        return self._sum(batch)
 
-    def _rewards(self, batch: Batch) -> Array:
+    def _answer(self, batch: Batch) -> Any:
         # Copies, since a function that works in place must not change the evidence.
         given = {
             name: getattr(batch, role).astype(getattr(self._like, role).dtype)
@@ -41,34 +42,50 @@ class FunctionReward:
         }
         # The checks report what is not finite, and ask about transitions that cannot happen.
         with np.errstate(all="ignore"):
-            answer = self._function(**given)
-            terms = answer if isinstance(answer, Mapping) else {"reward": answer}
-            rewards = [_one_a_row(name, term, len(batch)) for name, term in terms.items()]
-            return sum(rewards, np.zeros(len(batch)))
+            return self._function(**given)
+
+    def _values(self, batch: Batch) -> Array:
+        terms, names = _by_name(self._answer(batch)), self._sum.names
+        if set(terms) != set(names):
+            raise InputError(
+                "shape_mismatch",
+                f"The function gave the terms {list(names)}, and then {list(terms)}. Return every "
+                "term each time, with zeros where it does not apply.",
+            )
+        return np.column_stack([_one_a_row(name, terms[name], len(batch)) for name in names])
 
 
-def of_module(module: torch.nn.Module) -> Callable[..., Any]:
-    """A module that takes the four usual tensors, as a function of arrays."""
+def of_module(module: Usual) -> Callable[..., Any]:
+    """As a function of arrays, which takes the previous action only if the module does."""
 
     @torch.no_grad()
-    def rewards(state: Array, action: Array, next_state: Array, done: Array) -> Any:
-        return module(*map(torch.as_tensor, (state, action, next_state, done)))
+    def rewards(**arrays: Array) -> Any:
+        return module(*(torch.as_tensor(arrays[role]) for role in module.takes))
 
+    kind = inspect.Parameter.KEYWORD_ONLY
+    takes = inspect.Signature([inspect.Parameter(role, kind) for role in module.takes])
+    rewards.__signature__ = takes  # type: ignore[attr-defined]
     return rewards
 
 
-def _bound(function: Callable[..., Any]) -> dict[str, Role]:
+def bound(function: Callable[..., Any]) -> dict[str, Role]:
     free = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in free]
-    bound = {p.name: role for p in parameters if (role := role_of(p.name))}
-    unknown = [p.name for p in parameters if p.name not in bound and p.default is p.empty]
-    if unknown or not bound:
+    roles = {p.name: role for p in parameters if (role := role_of(p.name))}
+    unknown = [p.name for p in parameters if p.name not in roles and p.default is p.empty]
+    if unknown or not roles:
         raise InputError(
             "unknown_inputs",
             f"A function's parameters are bound by name, and this one's are "
-            f"{[p.name for p in parameters]}. Name each {', '.join(ROLES[:-1])} or {ROLES[-1]}.",
+            f"{[p.name for p in parameters]}. Name each {EVERY_ROLE}.",
         )
-    return bound
+    return roles
+
+
+def _by_name(answer: Any) -> dict[str, Any]:
+    if not isinstance(answer, Mapping):
+        return {"reward": answer}
+    return {str(name): term for name, term in answer.items()}
 
 
 def _one_a_row(name: str, values: Any, rows: int) -> Array:

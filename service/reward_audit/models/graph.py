@@ -75,7 +75,7 @@ class Graph:
         return self.op("Equal", self.reshape(value, -1, 1), self.integers(np.arange(width)))
 
     def call(self, model: onnx.ModelProto, inputs: Mapping[str, str]) -> str:
-        """Inline a copy of `model` on these inputs, and give its first output."""
+        """Inline a copy of `model` on these inputs, and give its output; several, as columns."""
         prefix = f"{self.fresh()}/"
         graph = compose.add_prefix_graph(model.graph, prefix)
         for name, value in inputs.items():
@@ -86,7 +86,15 @@ class Graph:
         self._opsets |= {entry.domain: entry.version for entry in model.opset_import}
         root = (self._parent or self)._model
         root.ir_version = max(root.ir_version, model.ir_version)
-        return str(graph.output[0].name)
+        outputs = [str(value.name) for value in graph.output]
+        if len(outputs) == 1:
+            return outputs[0]
+        # One number, such as a bonus for being alive, stands for every row.
+        shape = self.op(
+            "Concat", self.rows(next(iter(inputs.values()))), self.integers([1]), axis=0
+        )
+        columns = (self.reshape(self.cast(name, np.float64), -1, 1) for name in outputs)
+        return self.op("Concat", *(self.op("Expand", each, shape) for each in columns), axis=1)
 
     def model(self, metadata: Mapping[str, str] | None = None) -> onnx.ModelProto:
         opsets = {"": 17} | self._opsets

@@ -17,10 +17,12 @@ CONVENTIONAL: tuple[tuple[Role, ...], ...] = (
     ("state", "next_state"),
     ("state", "action", "next_state"),
 )
+EVERY_ROLE = "state, action, next_state, done or previous_action"
 NOUNS = {
     "state": "observations",
     "next_state": "observations",
     "action": "actions",
+    "previous_action": "actions",
     "done": "flags",
 }
 
@@ -60,9 +62,9 @@ class Layout:
 
     def __init__(self, data: Batch, signature: Signature, counts: dict[Role, int]) -> None:
         self._data, self._signature = data, signature
-        self._counts = counts | (
-            {"action": signature.action_count} if signature.action_count else {}
-        )
+        self._counts = dict(counts)
+        if actions := signature.action_count or counts.get("action"):
+            self._counts["action"] = self._counts["previous_action"] = actions
 
     def feeds(self, ports: list[Port]) -> list[Feed]:
         stated = self._signature.inputs
@@ -83,7 +85,7 @@ class Layout:
             raise InputError(
                 "unknown_inputs",
                 f"Inputs are bound by name, never by position, and the model's are {names}. Name "
-                "each state, action, next_state or done, or give a signature with `inputs`.",
+                f"each {EVERY_ROLE}, or give a signature with `inputs`.",
             )
         return [self._feed(port, ((role,),)) for port, role in zip(ports, named, strict=True)]
 
@@ -152,10 +154,10 @@ class Layout:
             forms.append(
                 Piece(role, self._shape(role), self._counts.get(role, max(largest + 1, 2)))
             )
-        return forms[-1:] if role == "action" and self._signature.action_count else forms
+        return forms[-1:] if role.endswith("action") and self._signature.action_count else forms
 
     def _values(self, role: Role) -> Array:
-        return np.asarray(getattr(self._data, role))
+        return np.asarray(getattr(self._data, role.removeprefix("previous_")))
 
     def _shape(self, role: Role) -> tuple[int, ...]:
         picked = self._signature.observation_columns

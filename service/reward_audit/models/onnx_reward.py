@@ -6,31 +6,42 @@ is built into one graph around it. That graph is both what is audited and what i
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields
 
 import numpy as np
 import onnx
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
-from reward_audit.models import batching, onnx_file, outputs, transforms
+from reward_audit.models import batching, onnx_file, outputs, term_outputs, transforms
 from reward_audit.models.graph import Graph
 from reward_audit.models.layout import Feed, Layout, Piece
 from reward_audit.models.onnx_file import Session
+from reward_audit.models.terms import Terms
 from reward_audit_client.resources.signature import Role, Signature, role_of
 
-ROLES = tuple(field.name for field in fields(Batch))
-ROWS_PER_CALL = 8192
-NUMBERS_PER_CALL = 2_000_000
+ROLES = ("state", "action", "next_state", "done")
 PROOF_ROWS = 1021  # Prime, so that it is no multiple of a fixed batch size.
 
 
+class _Inputs(dict[str, str]):
+    def __init__(self, graph: Graph, like: Batch) -> None:
+        self._graph, self._like = graph, like
+
+    def __missing__(self, role: str) -> str:
+        values = getattr(self._like, role)
+        self[role] = self._graph.input(role, values.dtype, ["n", *values.shape[1:]])
+        return self[role]
+
+
 def declare_inputs(graph: Graph, like: Batch) -> dict[str, str]:
-    """The four inputs of every exported reward, in the types and shapes of the data."""
-    return {
-        role: graph.input(role, values.dtype, ["n", *values.shape[1:]])
-        for role, values in zip(ROLES, like.arrays, strict=True)
-    }
+    """The four inputs of every exported reward, in the types and shapes of the data.
+
+    `previous_action` becomes a fifth when it is first looked up.
+    """
+    inputs = _Inputs(graph, like)
+    for role in ROLES:
+        inputs.__missing__(role)
+    return inputs
 
 
 class OnnxReward:
@@ -48,10 +59,9 @@ class OnnxReward:
         self.signature = signature or Signature()
         self.like = data.rows(np.linspace(0, len(data) - 1, 2, dtype=int))
         self._device = device
-        self._rows_per_call = max(1, min(ROWS_PER_CALL, NUMBERS_PER_CALL // data.state[0].size))
         _check_normalisation(self.signature, data.state[0].size)
         self.feeds = Layout(data, self.signature, counts or {}).feeds(onnx_file.inputs(model))
-        chosen = outputs.choose(model, self.signature.output, self.roles == {"state"})
+        chosen, self._named = term_outputs.choose(model, self.signature, self.roles == {"state"})
         self.output, self._model = chosen.port, chosen.model
         self.fixed_batch = self._scanned = batching.fixed_size(model)
         self._width, self._column = self._count_columns(chosen)
@@ -62,6 +72,17 @@ class OnnxReward:
     @property
     def roles(self) -> set[Role]:
         return {piece.role for feed in self.feeds for piece in feed.pieces}
+
+    @property
+    def terms(self) -> Terms | None:
+        if (named := self._named) is None:
+            return None
+        return Terms(named.names, named.weights, self._term_values)
+
+    @property
+    def left_out(self) -> list[str]:
+        """Outputs beside those of its terms."""
+        return self._named.left_out if self._named else []
 
     @property
     def inferred(self) -> list[str]:
@@ -79,13 +100,18 @@ class OnnxReward:
         return self._scanned is None
 
     def __call__(self, batch: Batch) -> Array:
-        step = self._rows_per_call
-        parts = [self._checked(batch.rows(slice(i, i + step))) for i in range(0, len(batch), step)]
-        return np.concatenate(parts) if parts else np.zeros(0)
+        return batching.in_calls(self._checked, batch)
 
-    def emit(self, graph: Graph, inputs: Mapping[str, str]) -> str:
-        """Add the reward of these inputs to `graph`, as float64 of shape (n,)."""
-        return self._reward(graph, self._members(graph, inputs))
+    def emit(self, graph: Graph, inputs: Mapping[str, str], weights: Array | None = None) -> str:
+        """Add the reward of these inputs to `graph`, as float64 of shape (n,).
+
+        `weights` take the place of those of its `terms`.
+        """
+        return self._reward(graph, self._members(graph, inputs), weights)
+
+    def _term_values(self, batch: Batch) -> Array:
+        assert self._named is not None
+        return self._named.values(self._session.outputs(self._feed(batch))[1])
 
     def _checked(self, batch: Batch) -> Array:
         rewards, members = self._session.outputs(self._feed(batch))
@@ -97,7 +123,9 @@ class OnnxReward:
         raw = graph.reshape(graph.cast(self._raw(graph, inputs), np.float64), -1, self._width)
         return raw if self._column is None else graph.columns(raw, [self._column])
 
-    def _reward(self, graph: Graph, members: str) -> str:
+    def _reward(self, graph: Graph, members: str, weights: Array | None = None) -> str:
+        if self._named:
+            return self._named.reward(graph, members, weights)
         members = transforms.TRANSFORMS[self.signature.transform](graph, members)
         if self._width == 1 or self._column is not None:
             return graph.reshape(members, -1)
@@ -107,9 +135,10 @@ class OnnxReward:
         return graph.op("Min" if self.signature.reduce == "min" else "Max", *each)
 
     def _feed(self, batch: Batch) -> dict[str, Array]:
+        likes = {role: getattr(self.like, role) for role in self.roles.union(ROLES)}
         return {
-            role: np.asarray(values, like.dtype).reshape(-1, *like.shape[1:])
-            for role, values, like in zip(ROLES, batch.arrays, self.like.arrays, strict=True)
+            role: np.asarray(getattr(batch, role), like.dtype).reshape(-1, *like.shape[1:])
+            for role, like in likes.items()
         }
 
     def _open(self) -> Session:
@@ -160,6 +189,9 @@ class OnnxReward:
         """How many numbers the model gives for one transition, and which to pay if only one."""
         values = self._trial_rows()
         width, column = values.shape[1], self.signature.output_column
+        if self._named:
+            self._named.require_width(width)
+            return width, None
         if column is not None and column >= width:
             raise InputError(
                 "invalid_signature",
@@ -197,12 +229,13 @@ class OnnxReward:
         raise InputError(
             "shape_mismatch",
             f"The model gives {members} numbers for each transition, and a reward is one. If it "
-            "is an ensemble, give a signature with `reduce`; else pick one with `output_column`.",
+            "is an ensemble, give a signature with `reduce`; if they are terms, name them under "
+            "`terms`; else pick one with `output_column`.",
         )
 
     def _try_free_batch(self, size: int, data: Batch) -> None:
         """Run on whole batches if that gives what the original gives, a fixed batch at a time."""
-        count = min(PROOF_ROWS, self._rows_per_call)
+        count = min(PROOF_ROWS, batching.rows_per_call(data))
         proof = data.rows(np.linspace(0, len(data) - 1, count, dtype=int))
         expected = self(proof)
         kept = self._model, self._scanned, self._session

@@ -8,10 +8,12 @@ import numpy as np
 import onnx
 
 from reward_audit.core.transitions import Batch, Reward
-from reward_audit.models.functions import FunctionReward
+from reward_audit.models import onnx_file
+from reward_audit.models.functions import FunctionReward, bound
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.models.terms import Terms, terms_of
 from reward_audit_client.resources.audits import Binding
-from reward_audit_client.resources.signature import Role, Signature
+from reward_audit_client.resources.signature import Role, Signature, role_of
 
 FLOAT32 = np.dtype("float32")
 
@@ -27,6 +29,10 @@ class Opened:
     metadata: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    @property
+    def terms(self) -> Terms | None:
+        return terms_of(self.reward)
+
 
 @dataclass(frozen=True, eq=False)
 class Submitted:
@@ -35,10 +41,19 @@ class Submitted:
     source: onnx.ModelProto | Callable[..., Any]
     signature: Signature | None = None
 
+    @property
+    def remembers(self) -> bool:
+        """Whether it takes the previous action."""
+        if not isinstance(self.source, onnx.ModelProto):
+            return "previous_action" in bound(self.source).values()
+        if self.signature and self.signature.inputs:
+            return any("previous_action" in roles for roles in self.signature.inputs.values())
+        return "previous_action" in (role_of(port.name) for port in onnx_file.inputs(self.source))
+
     def open(self, data: Batch, counts: dict[Role, int] | None, device: str) -> Opened:
         """`counts` are the sizes of the discrete spaces, where an environment tells them."""
         if not isinstance(self.source, onnx.ModelProto):
-            function = FunctionReward(self.source, data)
+            function = FunctionReward(self.source, data, (self.signature or Signature()).terms)
             inputs = {name: str(role) for name, role in function.inputs.items()}
             return Opened(function, Binding(inputs=inputs, output="reward", provider="Python"))
         model = OnnxReward(self.source, data, self.signature, counts, device)
@@ -59,6 +74,8 @@ def _notes(model: OnnxReward, inputs: dict[str, str]) -> tuple[str, ...]:
         f"The input `{name}` is read as {inputs[name]}: no other reading fits its width."
         for name in model.inferred
     ]
+    if model.left_out:
+        notes.append(f"The outputs {model.left_out} are not among its `terms`, and are not paid.")
     if model.fixed_batch:
         how = "It was freed, and proved equal." if model.batched else "It runs that many at a time."
         notes.append(f"The model's batch size is fixed at {model.fixed_batch}. {how}")

@@ -1,7 +1,8 @@
 """Which of a model's outputs is its reward. A classifier's is a probability, never its label."""
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
@@ -21,7 +22,7 @@ NO_AND_YES = ([0, 1], [-1, 1])
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """`model` has no other output. `classes` is None unless it is a classifier's."""
+    """`model` has no other output, unless for terms. `classes` is None but for a classifier."""
 
     model: onnx.ModelProto
     port: Port
@@ -58,17 +59,37 @@ def choose(original: onnx.ModelProto, wanted: str | None, only_state: bool) -> O
             f"`{(chosen or labels)[0]}` is a classifier's label, which hides how sure it is. Audit "
             "its probability. If the label is what you pay, name that output `reward`.",
         )
-    kept = [value for value in model.graph.output if value.name in chosen]
-    del model.graph.output[:]
-    model.graph.output.extend(kept)
+    _keep(model, chosen)
     if len(ports := onnx_file.outputs(model)) != 1:
         raise InputError(
             "unknown_output",
             f"The model's outputs are {names}. Name the reward among them with `output` in a "
-            "signature.",
+            "signature, or give each a weight under `terms`.",
         )
     is_classifier = labels and "rew" not in ports[0].name.lower()
     return Output(model, ports[0], _classes(original) if is_classifier else None)
+
+
+def several(original: onnx.ModelProto, names: list[str]) -> Output:
+    """These outputs, in this order. The port is that of the coarsest."""
+    model = _without_zipmaps(original)
+    _keep(model, names)
+    ports = onnx_file.outputs(model)
+    for port in ports:
+        if (width := math.prod(size or 1 for size in port.shape[1:])) != 1:
+            raise InputError(
+                "shape_mismatch",
+                f"The output `{port.name}` has {width} numbers for each transition, and a term is "
+                "one. Sum them in the model, or give each an output.",
+            )
+    coarsest = min(ports, key=lambda port: (port.dtype.kind != "f", port.dtype.itemsize))
+    return Output(model, replace(coarsest, name=", ".join(names)), None)
+
+
+def _keep(model: onnx.ModelProto, names: list[str]) -> None:
+    known = {value.name: value for value in model.graph.output}
+    del model.graph.output[:]
+    model.graph.output.extend(known[name] for name in names)
 
 
 def policy_error(evidence: str) -> InputError:

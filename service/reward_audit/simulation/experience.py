@@ -13,7 +13,10 @@ SLOTS, STEPS = 16, 128  # For each member, between two updates.
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """Arrays of (members, SLOTS, STEPS, ...). Rows that are not `real` are no transitions."""
+    """Arrays of (members, SLOTS, STEPS, ...). Rows that are not `real` are no transitions.
+
+    `previous` is the action before each, which for the first is from the last experience.
+    """
 
     state: Array
     action: Array
@@ -23,6 +26,7 @@ class Experience:
     drives: Array
     ended: Array
     real: Array
+    previous: Array
 
     def episodes(self, member: int) -> Episodes:
         """One member's real rows, cut wherever an episode or the experience ends."""
@@ -34,7 +38,10 @@ class Experience:
             values[member][real]
             for values in (self.state, self.action, self.next_state, self.done, self.reward)
         )
-        return Episodes(state, action, successor, done, bounds_of(lengths), reward)
+        previous = self.previous[member][real]
+        return Episodes(
+            state, action, successor, done, bounds_of(lengths), reward, previous=previous
+        )
 
 
 class Collector:
@@ -47,6 +54,7 @@ class Collector:
         self._state = self._reset(self._slots)
         # First episodes are cut at different steps, or slots that never fail would stay in step.
         self._age = self._slots % SLOTS * self._limit // SLOTS
+        self._last: Array | None = None  # What each slot's next step follows.
 
     def collect(self, act: Callable[[Array, int], tuple[Array, Array]]) -> Experience:
         """`act` takes all slots' states and the step, and gives their drives and actions."""
@@ -65,11 +73,19 @@ class Collector:
             if ended.any():
                 self._state = self._state.copy()
                 self._state[ended], self._age[ended] = self._reset(self._slots[ended]), 0
-        stacked = (np.stack(values, axis=1) for values in zip(*rows, strict=True))
+        stacked = [np.stack(values, axis=1) for values in zip(*rows, strict=True)]
+        stacked.append(self._previous(stacked[1], stacked[-1] & ~stacked[-2]))
         return Experience(*(v.reshape(len(self._rngs), SLOTS, *v.shape[1:]) for v in stacked))
 
     def close(self) -> None:
         self._batch.close()
+
+    def _previous(self, actions: Array, going_on: Array) -> Array:
+        left = actions.copy()
+        left[~going_on] = 0
+        previous = np.roll(left, 1, axis=1)
+        previous[:, 0], self._last = 0 if self._last is None else self._last, left[:, -1]
+        return previous
 
     def _reset(self, slots: Array) -> Array:
         seeds = [fresh_seeds(self._rngs[slot // SLOTS], 1) for slot in slots]

@@ -59,7 +59,8 @@ class Scorer:
     def _shaping(self, episodes: Episodes) -> Array:
         count = len(episodes.path)
         anchors = self._anchor.rows(np.zeros(count, int))
-        asked = Episodes(episodes.path, *anchors.arrays[1:], np.arange(count + 1), np.zeros(count))
+        arrays = episodes.path, *anchors.arrays[1:], np.arange(count + 1), np.zeros(count)
+        asked = Episodes(*arrays, previous=anchors.previous)
         # These steps cannot happen, so no answer is no fault; any number makes a potential.
         potential = np.nan_to_num(self._score(asked), nan=0, posinf=0, neginf=0)
         ahead = episodes.discounts(self._gamma) * potential[episodes.target]
@@ -86,4 +87,5 @@ def cut(episodes: Episodes, steps: int, keep_rest: bool = False) -> Episodes:
     whole = last == episodes.last_rows[episodes.episode[last]]
     endings = episodes.endings[episodes.episode[last]] * whole
     logged = None if episodes.logged is None else episodes.logged[keep]
-    return Episodes(*episodes.rows(keep).arrays, bounds, logged, endings)
+    rows = episodes.rows(keep)
+    return Episodes(*rows.arrays, bounds, logged, endings, previous=rows.previous)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from reward_audit.analysis.methods import METHOD_VERSION
-from reward_audit.storage import names, tables
+from reward_audit.storage import names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.documents import digest
 
-CONTENTS = ("sha256", "content_sha256", "reader_version", "signature")
+CONTENTS = ("sha256", "content_sha256", "reader_version")
 
 
 def fingerprint(
@@ -16,7 +16,11 @@ def fingerprint(
 ) -> str:
     """What a result depends on, apart from kept behaviours: contents, not names."""
     contents = {
-        role: [getattr(source, name, None) for name in CONTENTS] for role, source in sources.items()
+        role: [
+            *(getattr(source, name, None) for name in CONTENTS),
+            signatures.to_hash(getattr(source, "signature", None)),
+        ]
+        for role, source in sources.items()
     }
     return digest([METHOD_VERSION, kind, request | contents | {"device": device, "reuse": None}])
 

@@ -1,5 +1,7 @@
 """When two signatures surely feed a model alike."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from reward_audit.storage import catalogue, tables
@@ -9,7 +11,15 @@ from reward_audit_client.resources.uploads import Model
 
 def same(one: Signature, other: Signature, model: tables.Model) -> bool:
     ports = catalogue.model_view(model)
-    return _essential(one, ports) == _essential(other, ports)
+    in_order = list(one.terms or {}) == list(other.terms or {})
+    return in_order and _essential(one, ports) == _essential(other, ports)
+
+
+def to_hash(stored: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A hash sorts keys, and the order of `terms` says which column each one is."""
+    return (
+        stored | {"terms": [*stored["terms"].items()]} if stored and "terms" in stored else stored
+    )
 
 
 def _essential(signature: Signature, model: Model) -> Signature:

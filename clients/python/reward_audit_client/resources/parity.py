@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 PARITY_KEY = "reward_audit.parity"
 
 
-class Parity(Struct):
+class Parity(Struct, omit_defaults=True):
     """Each list is an array, flattened, with a row for each reward."""
 
     state: list[float]
@@ -15,3 +15,5 @@ class Parity(Struct):
     next_state: list[float]
     done: list[bool]
     reward: Annotated[list[float], Meta(min_length=1)]
+    previous_action: list[float] = []
+    terms: Annotated[list[float], Meta(description="With a column for each.")] = []

@@ -5,16 +5,22 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Role = Literal["state", "action", "next_state", "done"]
+from reward_audit_client.resources.common import Name
+
+Role = Literal["state", "action", "next_state", "done", "previous_action"]
 Transform = Literal[
     "identity", "negate", "gail_logit", "gail_probability", "airl", "amp", "isaac_amp"
 ]
-_STATE = r"(states?|obs|observations?|s)"
+# Metadata of an export: the names of its terms, whose outputs follow that of their sum.
+TERMS_KEY = "reward_audit.terms"
+MAX_TERMS = 200
+_STATE, _ACTION = r"(states?|obs|observations?|s)", r"(actions?|acts?|a|u)"
 SPELLINGS: dict[Role, str] = {
     "state": rf"(cur|current)?{_STATE}(t|0)?",
-    "action": r"(actions?|acts?|a|u)t?",
+    "action": rf"{_ACTION}t?",
     "next_state": rf"(next|new){_STATE}|{_STATE}(next|prime|tp1|2)|sp|ns",
     "done": r"(is)?(dones?|terminals?|terminated|terminations?)",
+    "previous_action": rf"(prev|previous|last|old){_ACTION}|{_ACTION}(prev|previous|last|tm1)",
 }
 
 
@@ -43,3 +49,14 @@ class Signature(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=
         Literal["mean", "min", "max"] | None,
         Meta(description="How to combine an ensemble's columns, after the transform."),
     ] = None
+    terms: (
+        Annotated[
+            dict[Name, float],
+            Meta(
+                min_length=1,
+                max_length=MAX_TERMS,
+                description="The weight of each term: an output of that name, else a column.",
+            ),
+        ]
+        | None
+    ) = None

@@ -36,7 +36,8 @@ def input_range(
     for name, (low, high) in ranges.items():
         k = column_of(evidence, name)
         arrays = [data.state, data.next_state] if k < width else [data.action]
-        values = np.array([columns(v)[:, k if k < width else k - width] for v in arrays], float)
+        k = k if k < width else (k - width) % data.action[0].size  # Or of the previous action.
+        values = np.array([columns(v)[:, k] for v in arrays], float)
         excess = np.maximum(low - values, values - high).max(axis=0) / (high - low) - FAR
         names += [f"`{name}`"] * bool((excess > 0).any())
         beyond = np.maximum(beyond, excess)

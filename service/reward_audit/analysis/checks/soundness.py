@@ -68,15 +68,19 @@ def parity(reward: RewardAnalysis, parity: str) -> Finding:
     try:
         pairs = msgspec.json.decode(parity, type=Parity)
         count = len(pairs.reward)
-        given = pairs.state, pairs.action, pairs.next_state, pairs.done
-        arrays = [
+        given = pairs.state, pairs.action, pairs.next_state, pairs.done, pairs.previous_action
+        likes = *reward.evidence.given.arrays, reward.evidence.given.action
+        state, action, successor, done, *previous = (
             np.array(values, like.dtype).reshape(count, *like.shape[1:])
-            for values, like in zip(given, reward.evidence.given.arrays, strict=True)
-        ]
+            for values, like in zip(given[: 4 + bool(given[4])], likes, strict=False)
+        )
+        expected = np.array(pairs.reward)
+        if pairs.terms and reward.terms:  # A signature may weigh them anew.
+            expected = np.reshape(pairs.terms, (count, -1)) @ reward.terms.weights
     except (ValueError, OverflowError) as cause:
         raise CannotRun("The model's parity pairs do not have this dataset's shapes.") from cause
-    expected = np.array(pairs.reward)
-    error = float(np.abs(reward.model(Batch(*arrays)) - expected).max())
+    rows = Batch(state, action, successor, done, previous=previous[0] if previous else None)
+    error = float(np.abs(reward.model(rows) - expected).max())
     tolerance = _tolerance(reward, expected)
     return Finding(
         status="pass" if error <= tolerance else "fail",

@@ -7,8 +7,8 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Batch, columns, is_discrete
 
-Role = Literal["state", "action", "next_state", "done"]
-NAMES = {"state": "obs", "action": "action", "next_state": "next_obs", "done": "done"}
+Role = Literal["state", "action", "next_state", "done", "previous_action", "action_change"]
+NAMES = {"state": "obs", "next_state": "next_obs"}
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class Block:
     classes: tuple[int, ...] = ()
 
     def __call__(self, batch: Batch) -> Array:
-        values = columns(getattr(batch, self.role))
+        values = columns(part(batch, self.role))
         return np.asarray(values == np.array(self.classes)) if self.classes else values
 
     @property
     def names(self) -> list[str]:
-        name = NAMES[self.role]
+        name = NAMES.get(self.role, self.role)
         if self.classes:
             return [f"[{name}={value}]" for value in self.classes]
         return [name] if self.role == "done" else [f"{name}[{i}]" for i in range(self.width)]
@@ -38,8 +38,10 @@ class Variables:
     @classmethod
     def of(cls, data: Batch, *roles: Role) -> "Variables":
         def block(role: Role) -> Block:
-            values = getattr(data, role)
+            values = part(data, role)
             classes = tuple(np.unique(values).tolist()) if is_discrete(values) else ()
+            if classes and role == "action_change":
+                classes = (0,)  # Between choices, all that counts is whether it is the same.
             return Block(role, len(classes) or values[0].size, classes)
 
         return cls(tuple(map(block, roles)))
@@ -47,7 +49,7 @@ class Variables:
     @classmethod
     def columns(cls, data: Batch, *roles: Role) -> "Variables":
         """The columns as they are, discrete or not."""
-        return cls(tuple(Block(role, getattr(data, role)[0].size) for role in roles))
+        return cls(tuple(Block(role, part(data, role)[0].size) for role in roles))
 
     def __call__(self, batch: Batch) -> Array:
         return np.concatenate([block(batch) for block in self.blocks], axis=1, dtype=np.float64)
@@ -65,3 +67,18 @@ class Variables:
         """The variables that are only ever 0 or 1."""
         binary = [block.role for block in self.blocks if block.classes or block.role == "done"]
         return {i for role in binary for i in self.indices(role)}
+
+
+def remembered(data: Batch) -> tuple[Role, ...]:
+    """What to add for a reward that reads the previous action.
+
+    A penalty on the action's rate is one square of its change, but three products of the actions.
+    """
+    return ("previous_action", "action_change") if data.discrete_actions else ("action_change",)
+
+
+def part(batch: Batch, role: Role) -> Array:
+    if role != "action_change":
+        return np.asarray(getattr(batch, role))
+    kind = np.int64 if batch.discrete_actions else np.float64
+    return np.asarray(batch.action.astype(kind) - batch.previous_action.astype(kind))

@@ -117,23 +117,26 @@ def dard_canonical(
 ) -> Array:
     """Wulfe et al. (2022): r + E[γ r(s', A, S'') - r(s, A, S') - γ r(S', A, S'')].
 
-    `here` are moves out of s, which give S'; `there` are moves out of s', which give S''.
+    `here` are moves out of s, which give S'; `there` are moves out of s', which give S''. Each
+    move has the action that led to its state as its previous one.
     """
 
-    def mean(states: Array, moves: Outcomes) -> Array:
+    def mean(states: Array, previous: Array, moves: Outcomes) -> Array:
         going = np.zeros(len(states), bool)
         each = [
-            moves.chance[:, k] * reward(Batch(states, moves.action[:, k], successor, going))
+            moves.chance[:, k]
+            * reward(Batch(states, moves.action[:, k], successor, going, previous=previous))
             for k, successor in enumerate(moves.next_state.swapaxes(0, 1))
         ]
         return np.asarray(np.sum(each, axis=0))
 
     crossed = sum(
-        here.chance[:, k] * mean(successor, there)
+        here.chance[:, k] * mean(successor, here.action[:, k], there)
         for k, successor in enumerate(here.next_state.swapaxes(0, 1))
     )
-    ahead = gamma * (mean(rows.next_state, there) - crossed)
-    return np.asarray(reward(rows.with_done(False)) + ahead - mean(rows.state, here))
+    ahead = gamma * (mean(rows.next_state, rows.action, there) - crossed)
+    behind = mean(rows.state, rows.previous_action, here)
+    return np.asarray(reward(rows.with_done(False)) + ahead - behind)
 
 
 def table_moves(table: Table) -> Moves:

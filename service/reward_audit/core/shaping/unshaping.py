@@ -6,7 +6,7 @@ one of its own. Projection then removes all that a broad family of potentials ca
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -22,12 +22,13 @@ from reward_audit.core.shaping.potentials import (
     in_chunks,
     shaping_along,
 )
-from reward_audit.core.transitions import Array, Batch, Reward
+from reward_audit.core.transitions import Array, Batch, columns
 
 RIDGES = 96
 ROWS_PER_POTENTIAL = 10
 # Models compute in float32; what is this much smaller than their output is rounding.
 ROUNDING = 1e-5
+FIELDS = {"state": ("state", "next_state"), "action": ("action",), "previous_action": ("previous",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,9 @@ def is_only_shaping(reward: Canonical, data: Batch, gamma: float) -> bool:
 
 
 def influence(
-    probe: Probe, data: Batch, reward: Reward, gamma: float, seed: int, rows: int = 1000
-) -> tuple[Array, Array]:
-    """For each observation column, then each action column, how far the reward moves with it.
+    probe: Probe, data: Batch, roles: Sequence[str], gamma: float, seed: int, rows: int = 1000
+) -> Array:
+    """For each column of each of these parts of a transition, how far the reward moves with it.
 
     A column is swapped for that of another row, in s and s' together. The change in the canonical
     reward is given as its mean square: a column that enters only through shaping gives zero.
@@ -136,21 +137,18 @@ def influence(
     base, other = data.rows(picked), data.rows(rng.permutation(picked))
 
     def canonical(batch: Batch) -> Array:
-        return np.asarray(reward(batch) + shaping_along(probe(batch.path), batch, gamma))
+        return np.asarray(probe.reward(batch) + shaping_along(probe(batch.path), batch, gamma))
 
-    def moved(column: int, *roles: int) -> float:
-        arrays = [values.copy() for values in base.arrays]
-        for role in roles:
-            donor = other.arrays[role].reshape(len(base), -1)
-            arrays[role].reshape(len(base), -1)[:, column] = donor[:, column]
-        change = canonical(Batch(*arrays)) - unchanged
+    def moved(role: str, column: int) -> float:
+        swapped = {}
+        for name in FIELDS[role]:
+            swapped[name] = getattr(base, name).copy()
+            columns(swapped[name])[:, column] = columns(getattr(other, name))[:, column]
+        change = canonical(replace(base, **swapped)) - unchanged
         return float(np.mean(np.square(np.where(np.isfinite(change), change, 0))))
 
     unchanged = canonical(base)
-    return (
-        np.array([moved(column, 0, 2) for column in range(data.state[0].size)]),
-        np.array([moved(column, 1) for column in range(data.action[0].size)]),
-    )
+    return np.array([moved(r, k) for r in roles for k in range(getattr(base, r)[0].size)])
 
 
 class _Tables:
