@@ -121,8 +121,7 @@ class Mjcf:
 
     def _attached(self, element: Element, name: str, depth: int) -> None:
         """Another model, of which `attach` makes copies."""
-        places = posixpath.dirname(name), self._origin[element]
-        found = self._folder.find(element.get("file", ""), *places)
+        found = self._folder.find(element.get("file", ""), self._origin[element])
         self._open.append(name)
         root = self._model(found, depth + 10)
         self._open.pop()

@@ -82,22 +82,38 @@ class Robot:
     @cached_property
     def sources(self) -> list[str]:
         """The field that each column of the observation is from."""
-        return [part.field for part in self.observation for _ in range(self._width(part))]
+        return [
+            part.field for part in self.observation for _ in self._whole(part.field)[part.columns]
+        ]
 
     def states(self, observations: Array) -> dict[str, Array]:
         """`qpos`, `qvel` and `act` for each row. What is not observed is as at the start."""
-        rows, first = len(observations), 0
-        found = {name: np.tile(getattr(self._start, name), (rows, 1)) for name in STATE}
-        for part in self.observation:
-            last = first + self._width(part)
-            if part.field in found:
-                found[part.field][:, part.columns] = observations[:, first:last] / part.scale
-            first = last
-        return found
+        shown = {name: self._shown(name, observations) for name in STATE}
+        return {k: np.where(np.isnan(v), self._whole(k), v) for k, v in shown.items()}
 
-    def _width(self, part: Observed) -> int:
-        whole = getattr(self._start, "ctrl" if part.field == ACTION else part.field)
-        return int(whole.ravel()[part.columns].size)
+    def outside(self, observations: Array) -> tuple[Array, bool]:
+        """The rows that are seen to be outside a limit, and whether all that is limited is seen."""
+        found, whole = np.zeros(len(observations), bool), True
+        for limit in self.rules.healthy:
+            values = self._shown(limit.field, observations)[:, limit.columns]
+            found |= ((values < limit.low) | (values > limit.high)).any(axis=1)
+            whole &= not np.isnan(values).any()
+        return found, whole
+
+    def _shown(self, field: str, observations: Array) -> Array:
+        """A field's values as far as the observations hold them, and NaN elsewhere."""
+        if field == OBSERVATION:
+            return observations.astype(float)
+        values, first = np.full((len(observations), len(self._whole(field))), np.nan), 0
+        for part in self.observation:
+            last = first + len(self._whole(part.field)[part.columns])
+            if part.field == field:
+                values[:, part.columns] = observations[:, first:last] / part.scale
+            first = last
+        return values
+
+    def _whole(self, field: str) -> Array:
+        return np.asarray(getattr(self._start, "ctrl" if field == ACTION else field).ravel())
 
     @cached_property
     def _start(self) -> Any:

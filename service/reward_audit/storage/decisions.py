@@ -3,7 +3,7 @@
 import msgspec
 
 from reward_audit.analysis.methods import READER_VERSION
-from reward_audit.storage import tables
+from reward_audit.storage import signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.documents import digest
@@ -33,7 +33,7 @@ def record(tenant: Tenant, audit: tables.Job) -> None:
             tables.Decision(
                 audit_id=audit.id,
                 verdict=audit.result["verdict"],
-                signature_sha256=digest(inputs["model"]["signature"]),
+                signature_sha256=digest(signatures.to_hash(inputs["model"]["signature"])),
                 method_version=audit.result["method_version"],
                 reader_version=dataset.reader_version if dataset else READER_VERSION,
                 task_sha256=inputs.get("env", {}).get("sha256"),

@@ -1,0 +1,7 @@
+terms:
+  tracking: 1.0
+  alive: 0.2
+  torque: -0.002
+  action_rate: -0.02
+  air_time: 0.1
+  posture: -0.2
