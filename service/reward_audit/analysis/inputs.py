@@ -77,6 +77,8 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     else:
         require_enough(evidence.dataset)
         journal.result.dataset = counts(evidence.dataset)
+    if recording and simulator and request.runs("checks"):
+        journal.note(evidence.replay.note)
     return evidence
 
 
@@ -93,6 +95,7 @@ def matched(data: Recording, simulator: Simulator | None, what: str) -> Recordin
     """The recording in the environment's types, with endings that its time limit settles."""
     if simulator is None:
         return data
+    data = simulator.arranged(data)
     episodes, last = simulator.conformed(data.episodes), data.last_steps
     if episodes.action[0].size:
         simulator.require_match(episodes, what)

@@ -23,6 +23,7 @@ class Naming:
         if simulator is not None:
             observations, actions = simulator.labels
         if recording is not None:
+            recording = simulator.arranged(recording) if simulator else recording
             observations = recording.observation_names or observations
             actions = recording.action_names or actions
         return cls(observations, actions)

@@ -13,6 +13,7 @@ from reward_audit.core.transitions import Array
 from reward_audit.simulation.dynamics import Dynamics, EpisodeBatch, Step, stored
 from reward_audit.simulation.environments import TIME_LIMIT
 from reward_audit.simulation.robots import quietly
+from reward_audit_client import arrays
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
 
@@ -40,8 +41,13 @@ class Spaces:
                 f"Observations must have a fixed size; these are {self._own}. Wrap the "
                 "environment in a gymnasium.ObservationWrapper.",
             )
+        self.parted = self._own if arrays.has_parts(self._own) else None
         self._flatten = not _is_plain(self._own)
         self.observation = gym.spaces.flatten_space(self._own) if self._flatten else self._own
+        if isinstance(self._own, gym.spaces.Tuple) and self.parted is None:
+            # A dataset keeps the numbers of a tuple of discrete values.
+            self._flatten = False
+            self.observation = gym.spaces.Box(-np.inf, np.inf, (len(self._own),))
 
     def states(self, observations: Any) -> Array:
         if self._flatten:
@@ -55,12 +61,21 @@ def _is_plain(space: gym.Space[Any]) -> bool:
     return isinstance(space, gym.spaces.Box) and space.dtype.kind == "f" and space.shape != ()
 
 
+def name_of(env: AnyEnv) -> str:
+    one = env.unwrapped.envs[0] if isinstance(env.unwrapped, SyncVectorEnv) else env
+    return one.spec.id if one.spec else type(one.unwrapped).__name__
+
+
 def stated_time_limit(env: AnyEnv) -> int | None:
-    if isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv):
-        spec = env.unwrapped.get_attr("spec")[0]
-    else:
-        spec = env.spec
+    if isinstance(env.unwrapped, SyncVectorEnv):
+        env = env.unwrapped.envs[0]
+    spec = (
+        env.unwrapped.get_attr("spec")[0] if isinstance(env.unwrapped, AsyncVectorEnv) else env.spec
+    )
     limit = spec and (spec.kwargs.get(TIME_LIMIT) or spec.max_episode_steps)
+    # An environment that was never registered has no spec, but may be wrapped in a TimeLimit.
+    if not limit and isinstance(env, gym.Env) and env.has_wrapper_attr("_max_episode_steps"):
+        limit = env.get_wrapper_attr("_max_episode_steps")
     return int(limit) if limit else None
 
 

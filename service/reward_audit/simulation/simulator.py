@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -20,7 +20,8 @@ from reward_audit.core.transitions import (
     Table,
     ignore_progress,
 )
-from reward_audit.simulation import environments, rollouts
+from reward_audit.datasets.recording import Recording
+from reward_audit.simulation import environments, parts, rollouts
 from reward_audit.simulation.classic import EQUATIONS
 from reward_audit.simulation.dynamics import Dynamics, EpisodeBatch, Kind
 from reward_audit.simulation.environments import Locomotion, Task
@@ -31,6 +32,7 @@ from reward_audit.simulation.gym_batches import (
     SingleEnv,
     Spaces,
     VectorBatch,
+    name_of,
     stated_time_limit,
 )
 from reward_audit.simulation.labels import Labels
@@ -69,10 +71,11 @@ class Simulator(Dynamics):
                 f"returned a {type(env).__name__}.",
             )
         with closing(env):
-            name = env.spec.id if env.spec else type(env.unwrapped).__name__
             lanes = env.num_envs if isinstance(env, VectorEnv) else None
             options = {environments.TIME_LIMIT: stated_time_limit(env) or OWN_TIME_LIMIT}
-            return OwnSimulator(name, options, make_env=make_env, spaces=Spaces(env), lanes=lanes)
+            return OwnSimulator(
+                name_of(env), options, make_env=make_env, spaces=Spaces(env), lanes=lanes
+            )
 
     def make(self) -> gym.Env[Any, Any]:
         options: dict[str, Any] = {environments.TIME_LIMIT: self.time_limit, **self.options}
@@ -206,6 +209,10 @@ class Simulator(Dynamics):
             return replace(self, options={**self.options, option: False})
         return self
 
+    def arranged(self, data: Recording) -> Recording:
+        """With its columns in this simulator's order, where their names tell."""
+        return data
+
     def conformed(self, data: Episodes) -> Episodes:
         """A file cannot tell one column of whole numbers from a discrete value; a space can."""
 
@@ -310,3 +317,22 @@ class OwnSimulator(Simulator):
     @property
     def max_batch(self) -> int:
         return max(self.lanes or 0, MOST_ENVIRONMENTS)
+
+    @property
+    def labels(self) -> Labels:
+        return (() if self.spaces.parted is None else parts.labels(self.spaces.parted)), ()
+
+    def arranged(self, data: Recording) -> Recording:
+        """A file sorts a dict's keys, and a space may not."""
+        space, episodes, last = self.spaces.parted, data.episodes, data.last_steps
+        if space is None or not (places := parts.places(space, data.observation_names or ())):
+            return data
+        moved = partial(parts.arranged, space, places)
+        return replace(
+            data,
+            episodes=replace(
+                episodes, state=moved(episodes.state), next_state=moved(episodes.next_state)
+            ),
+            last_steps=last and replace(last, state=moved(last.state)),
+            observation_names=parts.labels(space),
+        )
