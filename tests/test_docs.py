@@ -12,7 +12,7 @@ from reward_audit.app.settings import Settings
 from tests.support.files import Files, flat, hopper, linear
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def blocks(page, language):
