@@ -4,7 +4,7 @@ name: reward-audit
 
 x-service: &service
   image: reward-audit:cpu
-  build: {context: .., target: cpu}
+  pull_policy: never
   environment: &environment
     REWARD_AUDIT_DATABASE_URL: postgresql://audit:${POSTGRES_PASSWORD:?}@postgres/audit
     REWARD_AUDIT_STORE_URL: file:///data/objects
@@ -27,6 +27,7 @@ services:
 
   api:
     <<: *service
+    build: {context: .., target: cpu}  # The workers run this image too.
     command: [serve, --host, 0.0.0.0, --no-worker]
     environment:
       <<: *environment

@@ -116,6 +116,11 @@ def test_a_forgotten_value_does_not_cost_the_model(run, files, tmp_path):
     assert model.read_bytes() == files.good.read_bytes()
 
 
+def test_out_says_when_there_is_nothing_to_write(run, files, tmp_path):
+    done = run("run", files.good, "--data", files.data, *CHECKS, "--out", tmp_path / "out")
+    assert (done.returncode, "Nothing was written" in done.stderr) == (0, True)
+
+
 def test_features_writes_a_reward(run, files, tmp_path):
     done = run(
         "features", files.data, "--background", files.unlogged, "--count", 2, "--out", tmp_path
@@ -133,6 +138,17 @@ def test_with_no_url_a_command_starts_its_own_service_and_key(files, tmp_path):
         laptop.serve("--no-worker")
         with Client(data_dir=tmp_path / "data") as client:
             assert (client.url, len(list(client.audits.list()))) == (laptop.url, 1)
+
+
+@pytest.mark.slow
+def test_a_job_that_the_command_gave_up_on_does_not_hold_up_the_next(files, tmp_path):
+    laptop = Deployment(tmp_path)
+    assert laptop.run("run", files.endless, "--data", files.data, "--timeout", 2).returncode == 4
+    assert (tmp_path / "data/service.log").read_text() == ""
+    with laptop:
+        laptop.serve("--no-worker")
+        with laptop.client() as client:
+            assert [audit.status for audit in client.audits.list()] == ["cancelled"]
 
 
 def test_the_stored_key_goes_to_no_other_service(service, tmp_path):

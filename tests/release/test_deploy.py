@@ -65,6 +65,12 @@ def test_alerts_and_panels_use_metrics_that_exist(service, client, files):
     assert used <= exposed
 
 
+def test_compose_builds_each_image_once():
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"].values()
+    built = [each["image"] for each in services if "build" in each]
+    assert sorted(built) == sorted({e["image"] for e in services if "reward-audit" in e["image"]})
+
+
 def test_the_commands_and_settings_that_deployments_name_exist():
     text = "".join(
         path.read_text() for path in [*MANIFESTS, DEPLOY / "compose.yaml", ROOT / "Dockerfile"]

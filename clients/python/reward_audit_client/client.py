@@ -52,6 +52,7 @@ class Client:
         key = (api_key or os.environ.get("REWARD_AUDIT_API_KEY", "")).strip()
         with ExitStack() as stack:
             here = None if url and key else local.running(folder)
+            own_service = not (url or here)
             if not url:
                 here = url = here or stack.enter_context(local.started(folder, key))
             self.url = url.strip().rstrip("/")
@@ -69,6 +70,8 @@ class Client:
                 trust_env=self.url != here,
             )
             connection = Connection(stack.enter_context(http), patience, progress)
+            if own_service:  # It ends with this client, and the next one would run them first.
+                stack.callback(_cancel_each, connection.given_up)
             self._stack = stack.pop_all()
         self.models, self.datasets = Models(connection), Datasets(connection)
         self.tasks = Tasks(connection)
@@ -181,6 +184,11 @@ def _finish(handle: Handle[J], timeout: float) -> J:
     try:
         return handle.wait(timeout)
     except KeyboardInterrupt:
-        with suppress(RewardAuditError):
-            handle.cancel()
+        _cancel_each([handle.cancel])
         raise
+
+
+def _cancel_each(cancels: list[Callable[[], object]]) -> None:
+    for cancel in cancels:
+        with suppress(RewardAuditError):
+            cancel()

@@ -23,9 +23,13 @@ CHUNK = 2**20
 
 
 class Connection:
-    """`patience` is how long one request is retried for."""
+    """`patience` is how long one request is retried for.
+
+    `given_up` has, for each job whose wait ran out, the call that cancels it.
+    """
 
     def __init__(self, http: httpx.Client, patience: float, progress: Progress) -> None:
+        self.given_up: list[Callable[[], object]] = []
         self.http, self.progress = http, progress
         self._patience, self._answered = patience, False
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -11,7 +11,7 @@ import msgspec
 import yaml
 from msgspec import inspect
 
-from reward_audit_client import packing
+from reward_audit_client import packing, yaml_text
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.checks import CHECKS
 from reward_audit_client.resources.gates import GateSpec, Level
@@ -21,28 +21,6 @@ T = TypeVar("T")
 GateLike: TypeAlias = GateSpec | Mapping[str, Any] | str | Path
 SignatureLike: TypeAlias = Signature | Mapping[str, Any] | str | Path
 MAX_BYTES = 256 * 1024
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves scalars as text for the schema to type, so `no`, `010` and `1e-3` hold no surprise."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(
-                problem="aliases are not supported; write the value out",
-                problem_mark=self.get_mark(),
-            )
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := _plain(str(key.value))) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key `{key.value}` appears twice", problem_mark=key.start_mark
-                )
-            seen.add(name)
-        return super().construct_mapping(node, deep)
 
 
 def read_gate(given: GateLike) -> GateSpec:
@@ -81,16 +59,7 @@ def parse(content: bytes, kind: type[T], what: str) -> T:
 
 
 def _typed(content: bytes, kind: type[T], what: str) -> T:
-    try:
-        document = yaml.load(content, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-        if "\N{NO-BREAK SPACE}".encode() in content:
-            hint += " It holds a no-break space; type a plain one."
-        raise UsageError(f"The {what} is not valid YAML{line}: {error.problem}.{hint}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UsageError(f"The {what} is not YAML text. Save it as UTF-8.") from error
+    document = yaml_text.load(content, what)
     if document in (None, ""):
         # A file that was cut short must not stand for the default gate.
         raise UsageError(f"The {what} is empty. If you mean the defaults, write {{}} in it.")
@@ -152,15 +121,11 @@ def gate_digest(spec: GateSpec) -> str:
     return digest(stated(rules))
 
 
-def _plain(word: str) -> str:
-    return re.sub(r"[\s-]+", "_", word.strip().lower())
-
-
 def _choose(word: str, known: Iterable[str], where: str, noun: str) -> str:
     choices = list(known)
-    if _plain(word) in choices:
-        return _plain(word)
-    close = get_close_matches(_plain(word), choices, n=1)
+    if yaml_text.plain(word) in choices:
+        return yaml_text.plain(word)
+    close = get_close_matches(yaml_text.plain(word), choices, n=1)
     advice = f"Did you mean `{close[0]}`?" if close else f"Use one of {', '.join(choices)}."
     place = f" in `{where.strip('.')}`" if where else ""
     raise UsageError(f"Unknown {noun} `{word}`{place}. {advice}")

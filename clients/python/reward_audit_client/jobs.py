@@ -42,6 +42,7 @@ class Handle(Generic[J]):
             self._connection.progress(job.stage or job.status, job.progress)
             waited = time.monotonic() - started
             if waited >= timeout:
+                self._connection.given_up.append(self.cancel)
                 raise WaitTimeout(f"Job {job.id} is still {job.status} after {timeout:g} s.")
             time.sleep(min(0.03 + waited / 25, 1.0, timeout - waited))
             self.refresh()

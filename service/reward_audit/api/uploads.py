@@ -3,7 +3,6 @@
 import asyncio
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import anyio
@@ -14,7 +13,7 @@ from litestar.params import FromPath, QueryParameter
 from reward_audit.api import access
 from reward_audit.api.access import AnyRequest
 from reward_audit.api.routing import Caller, get
-from reward_audit.storage import catalogue, files, jobs, quotas, submissions, tables
+from reward_audit.storage import catalogue, files, jobs, quotas, scratch, submissions, tables
 from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.resources.uploads import Upload
 
@@ -52,8 +51,8 @@ async def _store(
 
     require_within(stated := request.content_length or 0)
     await asyncio.to_thread(_require_room, caller, stated)
-    with TemporaryDirectory(dir=settings.scratch) as folder:
-        path, size = Path(folder, "upload"), 0
+    with scratch.folder(settings) as folder:
+        path, size = folder / "upload", 0
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
                 require_within(size := size + len(chunk))

@@ -19,6 +19,7 @@ from reward_audit.analysis.features import FeatureInputs
 from reward_audit.analysis.features import features as run_features
 from reward_audit.analysis.inputs import AuditInputs
 from reward_audit.analysis.journal import Journal
+from reward_audit.core.devices import why_unusable
 from reward_audit.core.errors import InputError
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
@@ -184,9 +185,12 @@ def _name(given: Any, role: str) -> str:
 
 
 def _device(wanted: str) -> str:
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise UsageError("torch finds no GPU here. Ask for the device auto or cpu.")
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+    if wanted == "cpu":
+        return "cpu"
+    reason = why_unusable("cuda") if torch.cuda.is_available() else "it finds none"
+    if reason and wanted == "cuda":
+        raise UsageError(f"torch cannot use a GPU here: {reason}. Ask for the device auto or cpu.")
+    return "cpu" if reason else "cuda"
 
 
 def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:

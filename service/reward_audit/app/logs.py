@@ -6,16 +6,25 @@ import sys
 from collections.abc import Callable
 
 import structlog
+from dbos import error
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from reward_audit.app.settings import Settings
 
 # Keys that we make, and the password of any URL.
 SECRETS = re.compile(r"ra_[\w-]{32,}|(?<=:)[^:/@\s]+(?=@)")
+CANCELLED = re.compile("was cancelled during execution|^Asyncio task cancelled")
 
 
 def redact(text: str) -> str:
     return SECRETS.sub("***", text)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """DBOS reports a job that was cancelled or handed back as a fault, with a traceback."""
+    if record.exc_info and isinstance(record.exc_info[1], error.DBOSAwaitedWorkflowCancelledError):
+        return False
+    return not CANCELLED.search(record.getMessage())
 
 
 def configure(settings: Settings) -> None:
@@ -51,3 +60,4 @@ def configure(settings: Settings) -> None:
     dbos = logging.getLogger("dbos")
     dbos.handlers, dbos.propagate = [handler], False
     dbos.setLevel(logging.WARNING)
+    dbos.addFilter(_is_no_cancellation)

@@ -19,6 +19,8 @@ import msgspec
 from reward_audit.jobs.task import Ended, Event, Reporter, Started, Task
 from reward_audit_client.resources.common import Problem
 
+PROOF_SECONDS = 120
+
 
 def serve(control: socket.socket) -> None:
     """Each message from the worker is the socket of a new job."""
@@ -27,7 +29,7 @@ def serve(control: socket.socket) -> None:
     from reward_audit.jobs import kinds
 
     kinds.warm_up()
-    control.sendall(b"G" if torch.cuda.is_available() else b"C")
+    control.sendall(b"G" if torch.cuda.is_available() and proves("cuda") else b"C")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while channels := socket.recv_fds(control, 1, 1)[1]:
         if os.fork() == 0:
@@ -35,6 +37,21 @@ def serve(control: socket.socket) -> None:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             run(socket.socket(fileno=channels[0]))
         os.close(channels[0])
+
+
+def proves(device: str) -> bool:
+    """Whether it computes there, in a forked process as a job would. NVML only lists devices."""
+    from reward_audit.core.devices import why_unusable
+
+    if (pid := os.fork()) == 0:
+        reason: str | None = "the trial was interrupted"
+        try:
+            signal.alarm(PROOF_SECONDS)
+            if reason := why_unusable(device):
+                print(f"The device {device} is left unused: {reason}.", file=sys.stderr, flush=True)
+        finally:
+            os._exit(bool(reason))
+    return os.waitpid(pid, 0)[1] == 0
 
 
 def run(channel: socket.socket) -> NoReturn:
@@ -75,7 +92,10 @@ def _outcome(task: Task, reporter: Reporter) -> Ended:
         kinds.RUNNERS[task.kind](task, reporter)
         reporter.save()
     except InputError as error:
-        return Ended(Problem(code=error.code, detail=str(error)))
+        problem = Problem(code=error.code, detail=str(error))
+        if error.code == "limit_exceeded":
+            problem.status, problem.title = 413, "Content Too Large"
+        return Ended(problem)
     except torch.OutOfMemoryError:
         detail = "The GPU ran out of memory, even with smaller tiles. Use less data, or the CPU."
         return Ended(Problem(code="out_of_gpu_memory", detail=detail))

@@ -3,14 +3,13 @@
 import asyncio
 from contextlib import aclosing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 import structlog
 
 from reward_audit.jobs.launcher import Launcher
 from reward_audit.jobs.task import Advanced, Ended, Saved, Task, TaskInput
-from reward_audit.storage import queues
+from reward_audit.storage import queues, scratch
 from reward_audit.storage.attempts import Attempt, Superseded
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.objects import Lost, StoreError
@@ -67,15 +66,15 @@ async def _run_in_time(attempt: Attempt, launcher: Launcher) -> Problem | None:
     settings = attempt.backend.settings
     length = queues.length_of(attempt.job.queue)
     seconds = settings.long_job_seconds if length == "long" else settings.quick_job_seconds
-    with TemporaryDirectory(dir=settings.scratch, ignore_cleanup_errors=True) as folder:
+    with scratch.folder(settings) as folder:
         try:
-            await asyncio.to_thread(attempt.fetch_inputs, Path(folder))
+            await asyncio.to_thread(attempt.fetch_inputs, folder)
         except Lost as error:
             log.error("a stored file is lost", error=str(error))
             return FILE_LOST
         try:
             async with asyncio.timeout(seconds):
-                return await _run(attempt, launcher, Path(folder))
+                return await _run(attempt, launcher, folder)
         except TimeoutError:
             return Problem(
                 code="timeout",

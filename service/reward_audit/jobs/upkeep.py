@@ -42,6 +42,19 @@ def recover_orphans(backend: Backend) -> None:
         DBOS.recover_workflows(dead)
 
 
+def forget_ended(backend: Backend) -> None:
+    """A job's own row says how it ended, and DBOS would keep its workflow's rows for ever."""
+    cutoff = tables.now() - timedelta(seconds=backend.settings.orphan_grace_seconds)
+    while ended := DBOS.list_workflows(
+        name=queues.WORKFLOW,
+        completed_before=cutoff.isoformat(),
+        limit=500,
+        load_input=False,
+        load_output=False,
+    ):
+        DBOS.delete_workflows([each.workflow_id for each in ended])
+
+
 def reconcile(backend: Backend) -> None:
     """No job stays unfinished with nothing that will ever run it."""
     job = tables.Job

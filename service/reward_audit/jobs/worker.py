@@ -55,7 +55,7 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
     settings, id = backend.settings, tables.new_id()
     device = "cuda" if launcher.has_gpu and settings.worker_device != "cpu" else "cpu"
     if settings.worker_device == "cuda" and device != "cuda":
-        raise SetupError("REWARD_AUDIT_WORKER_DEVICE is cuda, but torch finds no GPU on this host.")
+        raise SetupError("REWARD_AUDIT_WORKER_DEVICE is cuda, but torch finds no GPU that works.")
     slots = {queues.UPLOADS: 2}
     _require_installed(installed := settings.worker_environments)
     for each, env in product({"cpu", device}, [None, *installed]):
@@ -70,6 +70,10 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
     def mend() -> None:
         upkeep.recover_orphans(backend)
         upkeep.reconcile(backend)
+
+    def tidy() -> None:
+        files.collect(backend)
+        upkeep.forget_ended(backend)
 
     DBOS(
         config={
@@ -92,7 +96,7 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
                 DBOS.register_queue(
                     name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
                 )
-            with repeating(1, mend), repeating(COLLECT_SECONDS, lambda: files.collect(backend)):
+            with repeating(1, mend), repeating(COLLECT_SECONDS, tidy):
                 log.info("worker started", worker=id, device=device)
                 yield
     finally:

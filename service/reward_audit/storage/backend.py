@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from reward_audit.app.settings import Settings
-from reward_audit.storage import database, ownership
+from reward_audit.storage import database, ownership, scratch
 from reward_audit.storage.errors import SetupError, not_found
 from reward_audit.storage.objects import Objects
 from reward_audit.storage.queues import Queues
@@ -95,6 +95,7 @@ def open_backend(settings: Settings, migrate: bool) -> Iterator[Backend]:
     try:
         settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         settings.scratch.mkdir(exist_ok=True, mode=0o700)
+        scratch.sweep(settings)
     except OSError as error:
         raise SetupError(f"The data folder cannot be made: {error}.") from error
     engine = database.connect(settings.database)

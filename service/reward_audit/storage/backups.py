@@ -10,12 +10,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
 from reward_audit.app.settings import Settings
-from reward_audit.storage import database, files, tables
+from reward_audit.storage import database, files, scratch, tables
 from reward_audit.storage.backend import Backend, open_backend
 from reward_audit.storage.errors import SetupError
 from reward_audit.storage.objects import Lost
@@ -66,9 +65,9 @@ def restore(settings: Settings, folder: Path) -> Copied:
         raise SetupError(f"{folder} is not a finished backup: it has no {DATABASE}.")
     with (
         open_backend(settings, migrate=True) as backend,
-        TemporaryDirectory(dir=settings.scratch) as scratch,
+        scratch.folder(settings) as work,
         # A copy is migrated, so that the backup stays as it is.
-        _sqlite(Path(shutil.copy(folder / DATABASE, scratch))) as saved,
+        _sqlite(Path(shutil.copy(folder / DATABASE, work))) as saved,
     ):
         with backend.session() as session:
             if session.scalar(sa.select(tables.Project.name).limit(1)):

@@ -5,7 +5,6 @@ before it is written. A key is never used twice, and a row can only come to refe
 new or while another row does. So an old file of ours that nothing refers to is safe to delete.
 """
 
-import shutil
 from collections.abc import Iterable
 from datetime import timedelta
 from itertools import islice
@@ -14,7 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 import structlog
 
-from reward_audit.storage import tables
+from reward_audit.storage import scratch, tables
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.objects import Stored, StoreError
 from reward_audit.storage.tables import StoredFile
@@ -56,10 +55,7 @@ def collect(backend: Backend) -> int:
     """Delete what crashes left behind, once it is older than the grace period."""
     settings = backend.settings
     cutoff = tables.now() - timedelta(seconds=settings.orphan_grace_seconds)
-    abandoned = cutoff.timestamp() - settings.long_job_seconds
-    for path in settings.scratch.iterdir():
-        if path.stat().st_mtime < abandoned:
-            shutil.rmtree(path, ignore_errors=True)
+    scratch.sweep(settings)
     with backend.session() as session:
         old = sa.select(StoredFile.key).where(StoredFile.created_at < cutoff, UNUSED)
         keys = set(session.scalars(old.filter_by(owner=backend.owner)))

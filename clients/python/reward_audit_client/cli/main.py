@@ -1,5 +1,6 @@
 """The `reward-audit` command."""
 
+import signal
 import sys
 import traceback
 from importlib.metadata import entry_points
@@ -29,6 +30,8 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # A pipeline that stops the command then cancels its job, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with outputs.never_stale(sys.argv[1:]):
             build()(prog_name="reward-audit")

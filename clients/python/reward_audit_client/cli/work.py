@@ -95,8 +95,9 @@ def run(
             if json:
                 display.as_json(client.audits.get(error.job_id))
             raise
-        if out is not None:
-            client.audits.download(audit.id, out)
+        if out is not None and not client.audits.download(audit.id, out):
+            why = "the steps simplify and formula make files, and so does the search"
+            display.say(f"Nothing was written to {out}: {why}.", "yellow", error=True)
         if report is not None:
             client.audits.report(audit.id, report)
         read = client.datasets.get(audit.inputs["dataset"].id).notes if data else []
@@ -169,8 +170,9 @@ def features(
             device=device,
             reuse=reuse,
         )
-        if out is not None:
-            client.feature_selections.download(found.id, out)
+        if out is not None and not client.feature_selections.download(found.id, out):
+            why = "a reward needs weights, which take --background or --env"
+            display.say(f"Nothing was written to {out}: {why}.", "yellow", error=True)
         if report is not None:
             client.feature_selections.report(found.id, report)
     (display.as_json if json else display.selection)(found)
