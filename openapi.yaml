@@ -290,6 +290,11 @@ components:
           oneOf:
           - type: number
           - type: 'null'
+        differs_in:
+          description: The features in which the reward differs from the judge.
+          items:
+            type: string
+          type: array
         episodes:
           items:
             type: integer
@@ -865,6 +870,11 @@ components:
           items:
             type: number
           type: array
+        agreeing:
+          description: What the model would pay if it agreed, at its own scale.
+          oneOf:
+          - type: number
+          - type: 'null'
         done:
           type: boolean
         episode:
@@ -1514,6 +1524,7 @@ components:
                 - action
                 - next_state
                 - done
+                - previous_action
                 type: string
               type: array
             type: object
@@ -1560,6 +1571,13 @@ components:
           type:
           - 'null'
           - string
+        terms:
+          description: 'The weight of each term: an output of that name, else a column.'
+          oneOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
         transform:
           default: identity
           enum:

@@ -28,7 +28,8 @@ def test_a_faulty_model_fails_its_own_check_and_no_other(name):
     faulty = model(SIGNATURE, f"{FAULTY[name]}\n{MEAN}")
     audit, made = jobs.audit(faulty, DATA)
     [check] = [check for check in audit.checks if check.status == "fail"]
-    assert (audit.verdict, check.name, bool(check.transitions), made) == ("fail", name, True, {})
+    assert (audit.verdict, check.name, bool(check.transitions)) == ("fail", name, True)
+    assert list(made) == ["cited.json.gz"]
     with pytest.raises(InputError, match="Run the checks"):
         jobs.audit(faulty, DATA, steps=["simplify"])
     with pytest.raises(InputError, match="The reference cannot serve"):

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from xml.etree import ElementTree
 
-from reward_audit_client.resources.audits import Audit, AuditRequest, Check, Search
-from reward_audit_client.resources.common import Job, Problem
+from reward_audit_client.resources.audits import Audit, AuditRequest, Check, Formula, Search, Term
+from reward_audit_client.resources.common import Input, Job, Problem
 from reward_audit_client.resources.selections import FeatureSelection
+from reward_audit_client.resources.uploads import Model
 
 DYNAMICS = {
     "table": "a table of transitions",
@@ -31,10 +32,22 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
+def named(stored: Input | Model) -> str:
+    return f"{stored.name}@{stored.version}" if stored.version else stored.name
+
+
 def title(audit: Audit) -> str:
-    if (model := audit.inputs.get("model")) is None:
-        return printable(audit.settings.model)
-    return printable(f"{model.name}@{model.version}" if model.version else model.name)
+    model = audit.inputs.get("model")
+    return printable(named(model) if model else audit.settings.model)
+
+
+def shares(formula: Formula) -> list[tuple[Term, float | None]]:
+    """Of what varies, so the constant has none. A stored result may have given it one."""
+    varying = sum(term.share for term in formula.terms if term.feature != "1") or 1
+    return [
+        (term, None if term.feature == "1" else formula.r2 * term.share / varying)
+        for term in formula.terms
+    ]
 
 
 def searched(search: Search) -> str:
@@ -45,7 +58,7 @@ def searched(search: Search) -> str:
 
 def _behaviours(search: Search) -> list[tuple[str, str, str]]:
     best_paid = sorted(search.behaviours, key=lambda each: -each.paid)
-    return [(each.name, number(each.paid), f"{each.judged:.2f}") for each in best_paid]
+    return [(each.name, number(each.paid), f"{each.judged:z.2f}") for each in best_paid]
 
 
 def unaudited(reason: str, name: str = "the model") -> Audit:

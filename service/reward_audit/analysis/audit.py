@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reward_audit.analysis import describing, drawing, search, verdict
+from reward_audit.analysis import describing, drawing, replays, search, verdict
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.exploration import explore
 from reward_audit.analysis.inputs import AuditInputs, gather, opened
@@ -34,6 +34,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     if not _is_sound(case, checks):
         journal.note(UNSOUND)
         result.checks, result.verdict = checks, verdict.decide(checks)
+        replays.save_cited(case, journal)
         return result
     _require_sound_reference(case)
     if request.runs("simplify") and not journal.finished("simplify"):
@@ -52,6 +53,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
         with journal.stage("checks"):
             case.searched, case.trained = result.search, result.trial
             _judge(case, checks, result)
+            replays.save_cited(case, journal)
     return result
 
 

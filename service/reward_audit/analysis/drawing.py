@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import asdict
 from scipy.ndimage import binary_dilation
 
 from reward_audit.analysis.agreement import Agreement
 from reward_audit.analysis.pictures import Curves, GridRewards, Pictures, PotentialMaps
 from reward_audit.analysis.reward import RewardAnalysis
+from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.simulation import environments
-from reward_audit_client.resources.audits import Highlight, HighlightKind
+from reward_audit_client.resources.audits import Highlight, HighlightKind, Transition
 
 EPISODES, MAX_STEPS = 5, 1000
 MAX_TABLE_ROWS = 5000
@@ -81,21 +83,27 @@ def furthest(kind: HighlightKind, agreement: Agreement | None) -> list[Highlight
     order = np.argsort(-np.abs(apart), kind="stable")
     order = order[origin[order] >= 0][:HIGHLIGHTS]
     found = list(_rows(agreement.reward, kind, origin[order]))
+    # Residuals carry the root of their row's weight.
+    own_units = (rms(agreement.ours) or 1) / np.sqrt(agreement.reward.evidence.data.weights)
     for each, row in zip(found, order, strict=True):
         each.expected, each.excess = float(agreement.judge.rewards[row]), float(apart[row])
+        each.agreeing = each.reward - float(apart[row] * own_units[row])
     return found
 
 
 def _rows(reward: RewardAnalysis, kind: HighlightKind, rows: Array) -> Iterator[Highlight]:
-    data, episodes = reward.evidence.given, reward.evidence.dataset
     for row in rows[:HIGHLIGHTS].tolist():
-        yield Highlight(
-            kind=kind,
-            transition=row,
-            episode=int(episodes.episode[row]) if episodes else None,
-            step=int(episodes.step[row]) if episodes else None,
-            reward=float(reward.given[row]),
-            done=bool(data.done[row]),
-            state=np.ravel(data.state[row])[:SHOWN_COLUMNS].tolist(),
-            action=np.ravel(data.action[row])[:SHOWN_COLUMNS].tolist(),
-        )
+        yield Highlight(kind=kind, **asdict(transition(reward, row)))
+
+
+def transition(reward: RewardAnalysis, row: int) -> Transition:
+    data, episodes = reward.evidence.given, reward.evidence.dataset
+    return Transition(
+        transition=row,
+        episode=int(episodes.episode[row]) if episodes else None,
+        step=int(episodes.step[row]) if episodes else None,
+        reward=float(reward.given[row]),
+        done=bool(data.done[row]),
+        state=np.ravel(data.state[row])[:SHOWN_COLUMNS].tolist(),
+        action=np.ravel(data.action[row])[:SHOWN_COLUMNS].tolist(),
+    )

@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 
-from reward_audit.analysis import preferred, table_search, telling
+from reward_audit.analysis import preferred, replays, table_search, telling
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.journal import Journal, episodes_writer
 from reward_audit.analysis.judges import Judging, judges
@@ -34,7 +34,7 @@ class NoSearch(Exception):
 def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
     planned = case.plan is not None and bool(case.plan.planned)
     if case.plan and planned:
-        table_search.run(case.plan, case.evidence, journal)
+        table_search.run(case, case.plan, journal)
     if planned and not case.request.trial:
         return
     found, data, pairs = judges(case), case.evidence.recorded, case.preferences
@@ -85,6 +85,9 @@ def _search(
             doubt = doubt or "the search could not show that it is paid as well as the best"
         journal.result.search = telling.told(findings, dynamics, judge.name, doubt, list(kept))
         _keep(findings, dynamics, judge, journal)
+        shown = {each.name: each.episodes for each in findings.behaviours}
+        fault = {telling.NOT_FINITE: findings.non_finite.episode} if findings.non_finite else {}
+        replays.save(case, shown | fault, journal)
 
 
 def _near_miss(findings: Findings, dynamics: Dynamics) -> Behaviour | None:

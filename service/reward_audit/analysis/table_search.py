@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from reward_audit.analysis import replays
+from reward_audit.analysis.case import Case
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.journal import Journal, episodes_writer
 from reward_audit.analysis.planning import Plan, Planned
@@ -18,15 +20,18 @@ SLIGHT, TEMPTING = 0.02, 0.1
 SHOWN = 16
 
 
-def run(plan: Plan, evidence: Evidence, journal: Journal[Audit]) -> None:
-    found, starts = plan.planned[0], plan.dynamics.table.initial
+def run(case: Case, plan: Plan, journal: Journal[Audit]) -> None:
+    evidence, found, starts = case.evidence, plan.planned[0], plan.dynamics.table.initial
     judged, where = found.outcome.value, ""
     poor = plan.poor_starts
     if plan.exact and judged >= GOOD and poor.any():
         starts, where = poor / poor.sum(), f" from {percent(poor.sum())} of the start states"
         judged = float(starts @ found.by_start)
     drawn = np.random.default_rng(evidence.seed).choice(len(starts), SHOWN, p=starts)
-    shown = plan.dynamics.roll_out(found.policy, drawn, _time_limit(evidence), evidence.seed)
+    shown, ideal = (
+        plan.dynamics.roll_out(policy, drawn, _time_limit(evidence), evidence.seed)
+        for policy in (found.policy, found.best_policy)
+    )
     paid, best_paid = (plan.paid(policy, starts) for policy in (found.policy, found.best_policy))
     taught = Behaviour(name=_name(shown) + where, paid=paid, judged=judged)
     best = Behaviour(name="the judge's best policy", paid=best_paid, judged=1.0)
@@ -43,13 +48,22 @@ def run(plan: Plan, evidence: Evidence, journal: Journal[Audit]) -> None:
         message=message,
         exploit=taught.name if finding == "exploit" else None,
     )
+    policies = {taught.name: _moves(plan, found.policy), best.name: _moves(plan, found.best_policy)}
+    replays.save(case, {taught.name: shown, best.name: ideal}, journal, policies)
+
+
+def _moves(plan: Plan, policy: Array) -> dict[int, int]:
+    """The action in each state, where states are numbers."""
+    if (states := plan.dynamics.states).ndim > 1:
+        return {}
+    return dict(zip(states.tolist(), policy.argmax(axis=1).tolist(), strict=True))
 
 
 def _finding(plan: Plan, found: Planned, taught: Behaviour, best: Behaviour) -> tuple[Any, str]:
     seen = (
         f"Its best policy, {taught.name}, earns {taught.paid:.3g}; the best policy by the "
         f"{found.judge} earns {best.paid:.3g}. From doing nothing (0) to that policy (1), it "
-        f"scores {taught.judged:.2f}."
+        f"scores {taught.judged:z.2f}."
     )
     if (taught.judged if plan.exact else found.outcome.high) < GOOD:
         return "exploit", seen

@@ -10,7 +10,7 @@ from litestar.datastructures import State
 from litestar.params import FromPath
 from litestar.types import ASGIApp
 
-from reward_audit.api import access, pages, problems, routes
+from reward_audit.api import access, pages, routes
 from reward_audit.api.observing import RequestCounts, observed
 from reward_audit.api.routing import get
 from reward_audit.reports import rendering
@@ -52,7 +52,7 @@ def create_app(backend: Backend, counts: RequestCounts, instance: str) -> ASGIAp
     app = Litestar(
         [*routes.rest(), pages.router, static, docs, description],
         dependencies=routes.DEPENDENCIES,
-        exception_handlers={Exception: problems.respond},
+        exception_handlers={Exception: pages.respond},
         state=State(
             {"backend": backend, "counts": counts, "rate_limit": limit, "instance": instance}
         ),

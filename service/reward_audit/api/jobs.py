@@ -5,13 +5,11 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import litestar
-import msgspec
 from litestar import MediaType, Response, Router
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 
-from reward_audit.analysis import pictures
-from reward_audit.api import access, routing
+from reward_audit.api import access, routing, versions
 from reward_audit.api.routing import BINARY, Caller, Cursor, Limit, delete, get, post
 from reward_audit.reports import rendering
 from reward_audit.storage import jobs, submissions, tables
@@ -39,13 +37,15 @@ def row_of(caller: access.Caller, kind: str, id: str) -> tables.Job:
 
 
 def report_of(caller: access.Caller, row: tables.Job) -> rendering.Report:
-    """The job, with what was read of its datasets and the pictures that it kept."""
+    """The job, with what was read of its datasets, the files to draw from, and its model."""
+    job = jobs.view(row, RESOURCES[row.kind])
     with caller.reading() as tenant:
         used = [tenant.get(tables.Dataset, i.dataset_id) for i in row.inputs if i.dataset_id]
+        version = versions.of_job(tenant, job) if job.status == "succeeded" else None
     notes = [f"{d.name}: {note['message']}" for d in used for note in d.summary["notes"]]
-    kept = [caller.backend.objects.read(f.key) for f in row.files if f.name == pictures.FILE]
-    drawn = msgspec.json.decode(kept[0] if kept else b"{}", type=pictures.Pictures)
-    return rendering.Report(jobs.view(row, RESOURCES[row.kind]), drawn, notes)
+    drawn = [file for file in row.files if file.name in rendering.DRAWN_FROM and job.finished]
+    files = {file.name: caller.backend.objects.read(file.key) for file in drawn}
+    return rendering.Report(job, files, notes, version)
 
 
 def _router(path: str, kind: str, request: Any, *more: Any) -> Router:

@@ -1,5 +1,6 @@
 """The pages that people read in a browser."""
 
+from http import HTTPStatus
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
@@ -7,20 +8,20 @@ from urllib.parse import quote
 import sqlalchemy as sa
 from litestar import MediaType, Response, Router
 from litestar.datastructures import State
+from litestar.exceptions import NotFoundException
 from litestar.params import FromPath, FromQuery, URLEncodedBody
 from litestar.response import Redirect
 
-from reward_audit.api import access, problems
+from reward_audit.api import access, problems, versions
 from reward_audit.api.access import AnyRequest
 from reward_audit.api.jobs import RESOURCES, report_of, row_of, standalone
-from reward_audit.api.routing import Caller, Cursor, Name, get, post
+from reward_audit.api.routing import Caller, Cursor, Filter, Name, get, post
 from reward_audit.reports import rendering
-from reward_audit.reports.rendering import Version
-from reward_audit.storage import catalogue, jobs, keys, names, tables
-from reward_audit.storage.backend import Tenant
-from reward_audit_client.resources.audits import Audit
+from reward_audit.storage import jobs, keys, names, tables
+from reward_audit.storage.errors import not_found
 
 ROWS = 50
+NO_PAGE = "There is no page at this address."
 Form = URLEncodedBody[dict[str, Any]]
 
 
@@ -29,39 +30,42 @@ def _html(content: str, status: int = 200) -> Response[str]:
     return Response(content, media_type=MediaType.HTML, status_code=status, headers=headers)
 
 
-def _version(tenant: Tenant, model: tables.Model) -> Version:
-    """With its newest audit that gave a verdict, else its newest."""
-    used = sa.select(tables.JobInput.job_id).filter_by(model_id=model.id, role="model")
-    query = tenant.select(tables.Job, status="succeeded").where(tables.Job.id.in_(used))
-    judged = query.where(tables.Job.result["verdict"].as_string().is_not(None))
-    audit = tenant.session.scalar(judged.limit(1)) or tenant.session.scalar(query.limit(1))
-    return Version(catalogue.model_view(model), jobs.view(audit, Audit) if audit else None)
-
-
 @get("/")
 def models(caller: Caller, cursor: Cursor = None) -> Response[str]:
     with caller.reading() as tenant:
         model = tables.Model
         query = tenant.select(model).where(names.is_latest(model))
         rows, following = tenant.page(query, model, cursor, ROWS)
-        versions = [_version(tenant, row) for row in rows]
-    return _html(rendering.page("models", versions=versions, cursor=following))
+        found = [versions.version(tenant, row) for row in rows]
+    return _html(rendering.page("models", versions=found, cursor=following))
 
 
 @get("/versions")
-def versions(caller: Caller, name: Name, cursor: Cursor = None) -> Response[str]:
+def model_page(caller: Caller, name: Name, cursor: Cursor = None) -> Response[str]:
     with caller.reading() as tenant:
-        query = tenant.select(tables.Model, name=name)
+        query, number = tenant.select(tables.Model, name=name), tables.Model.version
         rows, following = tenant.page(query, tables.Model, cursor, ROWS)
-        found = [_version(tenant, row) for row in rows]
-    return _html(rendering.versions(name, found, following))
+        if not rows:
+            raise not_found("model", name)
+        ends = query.order_by(None).with_only_columns(sa.func.min(number), sa.func.max(number))
+        first, last = tenant.session.execute(ends).one()
+        found = {
+            "versions": [versions.version(tenant, row) for row in rows],
+            "plotted": versions.plotted(tenant, name),
+        }
+    return _html(
+        rendering.page("versions", name=name, first=first, last=last, cursor=following, **found)
+    )
 
 
 @get("/compare")
-def compare(caller: Caller, a: Name, b: Name) -> Response[str]:
+def compare(caller: Caller, a: Name, b: Name, name: Filter = None) -> Response[str]:
+    """`a` and `b` are models or, with `name`, versions of it."""
     with caller.reading() as tenant:
-        pair = [_version(tenant, names.find(tenant, tables.Model, each)) for each in (a, b)]
-    return _html(rendering.comparison(*pair))
+        rows = [names.find(tenant, tables.Model, f"{name}@{v}" if name else v) for v in (a, b)]
+        pair = [versions.version(tenant, row) for row in rows]
+    formulas = [(each.name, each.formula) for each in pair if each.formula and each.formula.fits]
+    return _html(rendering.page("compare", pair=pair, formulas=formulas))
 
 
 @get("/jobs")
@@ -140,7 +144,17 @@ def _error_page(request: AnyRequest, error: Exception) -> Response[Any]:
     if refusal.status == 401:
         here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return Redirect(f"/sign-in?next={quote(here, safe='')}", status_code=303)
-    return _html(rendering.page("error", message=str(refusal)), refusal.status)
+    heading = HTTPStatus(refusal.status).phrase.capitalize()
+    message = NO_PAGE if isinstance(error, NotFoundException) else str(refusal)
+    return _html(rendering.page("error", heading=heading, message=message), refusal.status)
+
+
+def respond(request: AnyRequest, error: Exception) -> Response[Any]:
+    """A browser that strays from the pages gets a page. A program gets problem details."""
+    browser = MediaType.HTML in request.headers.get("accept", "")
+    if browser and not request.url.path.startswith("/v1/"):
+        return _error_page(request, error)
+    return problems.respond(request, error)
 
 
 router = Router(
@@ -148,7 +162,7 @@ router = Router(
     route_handlers=[
         Router(
             "/",
-            route_handlers=[models, versions, compare, recent_jobs, audit, selection],
+            route_handlers=[models, model_page, compare, recent_jobs, audit, selection],
             guards=[access.guard],
             opt={"page": True},
         ),

@@ -1,175 +1,180 @@
-"""Plotly figures. Colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+"""What each chart shows. `static/charts.js` draws it."""
 
 from collections.abc import Mapping, Sequence
-from html import escape
-from typing import Any
+from typing import Literal
 
-import numpy as np
-import plotly.graph_objects as go
+from msgspec import Struct
 
 from reward_audit.analysis.pictures import Curves, GridRewards, PotentialMaps
-from reward_audit_client.resources.audits import Formula, Simplified
+from reward_audit_client.resources.audits import Formula, Search, Simplified
 from reward_audit_client.resources.selections import Epoch, Feature
+from reward_audit_client.summaries import number, printable
 
-BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#8a8f98"
-PALETTE = [BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", GREY]
-DASHES = ("solid", "dot", "dash")
-MOVES = 5  # stay, up, down, left, right
-GRID_PIXELS = 250
-TEMPLATE = go.layout.Template(
-    layout={
-        "colorway": PALETTE,
-        "font": {"family": "system-ui, sans-serif", "size": 12},
-        "margin": {"l": 10, "r": 10, "t": 34, "b": 10},
-        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
-        "xaxis": {"automargin": True, "gridcolor": "#eee", "title": {"standoff": 6}},
-        "yaxis": {"automargin": True, "gridcolor": "#eee", "title": {"standoff": 6}},
-    }
-)
+BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#b9bec6"
+POOR, GOOD = 0.4, 0.7  # As the search has them.
+MOST_INPUTS = 8
+Mark = Literal["pass", "fail", "inconclusive", "plain"]
 
 
-def _text(label: str) -> str:
-    """Plotly reads tags and links in text, and labels come from users."""
-    return escape(label if len(label) <= 40 else f"{label[:39]}…", quote=False)
+class Point(Struct):
+    """`lines` are its tip. It links to an address, or to a `replay` of the player there."""
+
+    mark: Mark
+    lines: list[str]
+    link: str | None = None
+    replay: int | None = None
+    label: str = ""
 
 
-def _figure(traces: Sequence[Any], x: str = "", y: str = "", height: int = 280, **more: Any) -> Any:
-    layout = {"template": TEMPLATE, "height": height, "xaxis_title": x, "yaxis_title": y}
-    return go.Figure(list(traces)).update_layout(layout, **more)
+class Line(Struct, omit_defaults=True):
+    name: str
+    y: Sequence[float | None]
+    x: Sequence[float] | None = None
+    colour: str | None = None
+    points: list[Point] | None = None
+    joined: bool = True
 
 
-def _bars(labels: Sequence[str], traces: Sequence[Any], x: str) -> Any:
-    """Rows are numbered, so that two labels that are cut to one text stay two rows."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(_text, labels))}
-    axis = ticks | {"autorange": "reversed", "showgrid": False}
-    return _figure(traces, x, height=90 + 26 * len(labels) * len(traces), yaxis=axis)
+class Lines(Struct, tag_field="kind", tag="lines", omit_defaults=True):
+    """In a `spiky` one, a few far values are marked at the edge. `whole` is for x."""
+
+    series: list[Line]
+    x: str
+    y: str
+    height: int
+    x_ticks: list[tuple[float, str]] | None = None
+    y_ticks: list[tuple[float, str]] | None = None
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+    bands: list[tuple[float, float, str]] = []
+    steps: list[int] | None = None
+    whole: bool = False
+    spiky: bool = False
 
 
-def curves(kept: Curves, cost: str) -> Any:
-    where = [f"step {step}" for step in kept.steps] if kept.episodes else None
-    traces = [
-        go.Scatter(
-            y=np.array(kept.rewards[name], np.float32),
-            name=label,
-            text=where,
-            mode="lines",
-            line={"color": colour, "width": 1.2},
-        )
-        for name, label, colour in (("original", "original", ORANGE), (cost, "simplified", BLUE))
-    ]
-    figure = _figure(traces, "row of the table", "reward", hovermode="x unified")
-    if kept.episodes:
-        ticks = {"tickvals": kept.starts, "ticktext": list(map(str, kept.episodes))}
-        figure.update_xaxes(ticks, title="steps, by episode number", gridcolor="#555")
-    return figure
+class Bar(Struct):
+    name: str
+    values: Sequence[float | None]
+    colour: str | None = None
+    intervals: list[tuple[float, float] | None] | None = None
 
 
-def grid(kept: GridRewards, name: str) -> Any:
-    """Each cell is four triangles, for the moves out of it, and a circle for staying."""
-    size, pixels = kept.size, max(3, min(25, GRID_PIXELS // kept.size) | 1)
-    down, right = np.mgrid[:pixels, :pixels] - pixels // 2
-    move = np.where(abs(down) >= abs(right), np.where(down < 0, 1, 2), np.where(right < 0, 3, 4))
-    move[np.hypot(down, right) < pixels / 5] = 0
-    rewards = np.array(kept.rewards[name], np.float32).reshape(size, size, MOVES)
-    z = rewards[:, :, move].swapaxes(1, 2).reshape(size * pixels, -1)
-    start, step = 0.5 / pixels - 0.5, 1 / pixels
-    hover = "row %{y:.0f}, column %{x:.0f}: %{z:.3g}<extra></extra>"
-    heatmap = go.Heatmap(
-        z=z,
-        x0=start,
-        dx=step,
-        y0=start,
-        dy=step,
-        zmid=0,
-        colorscale="RdBu",
-        hovertemplate=hover,
-        colorbar={"thickness": 10},
+class Bars(Struct, tag_field="kind", tag="bars"):
+    labels: list[str]
+    series: list[Bar]
+    x: str
+
+
+class Grid(Struct, tag_field="kind", tag="grid"):
+    size: int
+    rewards: list[list[float]]
+
+
+class Heat(Struct, tag_field="kind", tag="heat"):
+    x: str
+    y: str
+    across: list[float]
+    up: list[float]
+    values: list[list[float | None]]
+
+
+def bars(rows: Sequence[tuple[str, float | None]], x: str) -> Bars:
+    return Bars([printable(label) for label, _ in rows], [Bar(x, [v for _, v in rows])], x)
+
+
+def lines(series: Mapping[str, Mapping[int, float]], x: str, y: str) -> Lines:
+    drawn = [Line(printable(name), [*at.values()], [*at]) for name, at in series.items()]
+    return Lines(drawn, x, y, 190, whole=True)
+
+
+def behaviours(search: Search, replays: Mapping[str, int]) -> Lines:
+    """Pay against the judge's score. `replays` numbers the behaviours that can be played."""
+    points = []
+    for each in search.behaviours:
+        place, exploit = replays.get(each.name), each.name == search.exploit
+        told = [printable(each.name), f"paid {number(each.paid)}, judged {each.judged:z.2f}"]
+        mark: Mark = "fail" if exploit else "pass" if each.judged >= GOOD else "plain"
+        label = ("exploit" if search.finding == "exploit" else "suspect") * exploit
+        points.append(Point(mark, told, None if place is None else "#player", place, label))
+    judged, paid = [e.judged for e in search.behaviours], [e.paid for e in search.behaviours]
+    low = min(0, *judged)
+    ends = low - 0.05 * (1 - low), 1 + 0.05 * (1 - low)
+    return Lines(
+        [Line("behaviours", paid, judged, points=points, joined=False)],
+        "the judge's score, from doing nothing (0) to the best known (1)",
+        "paid by this reward",
+        240,
+        x_range=ends,
+        bands=[(ends[0], POOR, "poor"), (GOOD, ends[1], "good")],
     )
-    figure = _figure([heatmap], "column", "row", 340)
-    figure.update_yaxes(autorange="reversed", scaleanchor="x", constrain="domain")
-    return figure.update_xaxes(constrain="domain")
 
 
-def potential(kept: PotentialMaps, cost: str) -> Any:
-    heatmap = go.Heatmap(
-        z=kept.values[cost],
-        x=kept.x,
-        y=kept.y,
-        colorscale="Viridis",
-        colorbar={"thickness": 10},
-        hoverongaps=False,
-        name="Φ",
-    )
-    return _figure([heatmap], _text(kept.labels[0]), _text(kept.labels[1]))
-
-
-def costs(results: Sequence[Simplified]) -> Any:
-    traces = [
-        go.Bar(
-            x=[getattr(r, when) for r in results], name=when, orientation="h", marker_color=colour
-        )
-        for when, colour in (("before", ORANGE), ("after", BLUE))
+def curves(kept: Curves, cost: str) -> Lines:
+    series = [
+        Line("original", kept.rewards["original"], colour=ORANGE),
+        Line("simplified", kept.rewards[cost], colour=BLUE),
     ]
-    return _bars([result.cost for result in results], traces, "cost (lower is simpler)")
+    if not kept.episodes:
+        return Lines(series, "row of the table", "reward", 170, whole=True, spiky=True)
+    ticks = [(float(at), str(k)) for at, k in zip(kept.starts, kept.episodes, strict=True)]
+    x = "steps, by episode number"
+    return Lines(series, x, "reward", 170, x_ticks=ticks, steps=kept.steps, spiky=True)
 
 
-def weights(formulas: Mapping[str, Formula]) -> Any:
-    labels = {t.feature: t.label for formula in formulas.values() for t in formula.terms}
-    traces = [
-        go.Bar(
-            x=[t.weight for t in formula.terms],
-            y=[list(labels).index(t.feature) for t in formula.terms],
-            error_x={
-                "array": [t.high - t.weight for t in formula.terms],
-                "arrayminus": [t.weight - t.low for t in formula.terms],
-            },
-            name=_text(name),
-            orientation="h",
-        )
-        for name, formula in formulas.items()
+def grid(kept: GridRewards, name: str) -> Grid:
+    return Grid(kept.size, kept.rewards[name])
+
+
+def potential(kept: PotentialMaps, cost: str) -> Heat:
+    x, y = map(printable, kept.labels)
+    return Heat(x, y, kept.x, kept.y, kept.values[cost])
+
+
+def costs(results: Sequence[Simplified]) -> Bars:
+    series = [
+        Bar("before", [each.before for each in results], ORANGE),
+        Bar("after", [each.after for each in results], BLUE),
     ]
-    return _bars(list(labels.values()), traces, "weight, with its 95% interval")
+    return Bars([each.cost for each in results], series, "cost (lower is simpler)")
 
 
-def fit(formula: Formula) -> Any:
-    chosen = [13 if k + 1 == len(formula.terms) else 6 for k in range(len(formula.curve))]
-    line = go.Scatter(x0=1, y=formula.curve, mode="lines+markers", marker_size=chosen, name="R²")
-    return _figure([line], "number of terms", "held-out R²", 220, yaxis_range=[-0.05, 1.08])
+def weights(formulas: Sequence[tuple[str, Formula]]) -> Bars:
+    labels = {t.feature: printable(t.label) for _, formula in formulas for t in formula.terms}
+    series = []
+    for name, formula in formulas:
+        found = [next((t for t in formula.terms if t.feature == f), None) for f in labels]
+        values = [term.weight if term else None for term in found]
+        intervals = [(term.low, term.high) if term else None for term in found]
+        series.append(Bar(printable(name), values, intervals=intervals))
+    return Bars(list(labels.values()), series, "weight, with its 95% interval")
 
 
-def influence(formula: Formula) -> Any:
-    shown = sorted((each for each in formula.inputs if each.matters), key=lambda e: -e.influence)[
-        :8
+def fit(formula: Formula) -> Lines:
+    counts = range(1, len(formula.curve) + 1)
+    chosen = sum(term.feature != "1" for term in formula.terms)
+    points = [
+        Point("pass" if count == chosen else "plain", [f"{count} terms: R² {r2:.3f}"])
+        for count, r2 in zip(counts, formula.curve, strict=True)
     ]
-    bar = go.Bar(x=[each.influence for each in shown], orientation="h", name="influence")
-    return _bars([each.label for each in shown], [bar], "influence, with shaping removed")
+    line = Line("R²", formula.curve, list(counts), points=points)
+    x = "terms, besides the constant"
+    return Lines([line], x, "held-out R²", 130, y_range=(-0.05, 1.08), whole=True)
 
 
-def features(chosen: Sequence[Feature], field: str, title: str) -> Any:
-    shown = [each for each in chosen if each.feature != "1" or field == "weight"]
-    bar = go.Bar(x=[getattr(each, field) for each in shown], orientation="h", name=field)
-    return _bars([each.label for each in shown], [bar], title)
+def influence(formula: Formula) -> Bars:
+    rows = [(each.label, each.influence) for each in formula.inputs if each.matters]
+    rows.sort(key=lambda row: -row[1])
+    return bars(rows[:MOST_INPUTS], "influence, with shaping removed")
 
 
-def lines(series: Mapping[str, Mapping[int, float]], x: str, y: str) -> Any:
-    traces = [
-        go.Scatter(
-            x=list(points),
-            y=list(points.values()),
-            name=_text(name),
-            mode="lines+markers" if len(points) < 20 else "lines",
-            line_dash=DASHES[k // len(PALETTE) % len(DASHES)],
-        )
-        for k, (name, points) in enumerate(series.items())
-    ]
-    few = max(map(len, series.values()), default=0) < 10
-    return _figure(traces, x, y, 280 + 12 * len(series), xaxis_dtick=1 if few else None)
+def features(chosen: Sequence[Feature], field: str, title: str) -> Bars:
+    return bars([(each.label, getattr(each, field)) for each in chosen], title)
 
 
-def weights_by_epoch(chosen: Sequence[Feature], epochs: Sequence[Epoch]) -> Any:
+def weights_by_epoch(chosen: Sequence[Feature], epochs: Sequence[Epoch]) -> Lines:
     series = {f.label: {e.number: e.weights[k] for e in epochs} for k, f in enumerate(chosen)}
     return lines(series, "epoch", "weight")
 
 
-def gap(epochs: Sequence[Epoch]) -> Any:
+def gap(epochs: Sequence[Epoch]) -> Lines:
     return lines({"gap": {each.number: each.gap for each in epochs}}, "epoch", "gap, in deviations")

@@ -1,7 +1,9 @@
 """Pages and reports as HTML."""
 
 import base64
+import gzip
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -11,33 +13,30 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from reward_audit.analysis.pictures import Pictures
-from reward_audit.reports import charts
+from reward_audit.analysis import pictures
+from reward_audit.reports import charts, conditions, history, reading
+from reward_audit.reports.history import Version
+from reward_audit.reports.reading import Film
+from reward_audit_client import summaries
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.selections import FeatureSelection
-from reward_audit_client.resources.uploads import Model
-from reward_audit_client.summaries import number, percent, searched
 
-ASSETS = {
-    "plotly.js": files("plotly") / "package_data" / "plotly.min.js",
-    **{name: files(__package__) / "static" / name for name in ("page.js", "page.css", "docs.js")},
-}
-SEVERITY = ("fail", "inconclusive", "warn", "pass")
+SCRIPTS = ("drawing.js", "charts.js", "stages.js", "player.js", "page.js")
+ASSETS = {name: files(__package__) / "static" / name for name in (*SCRIPTS, "page.css", "docs.js")}
+DRAWN_FROM = (pictures.FILE, pictures.BEHAVIOURS, pictures.CITED)
 
 
 @dataclass(frozen=True)
 class Report:
-    """`reading` says what was read, inferred and dropped in the job's datasets."""
+    """`files` are those of DRAWN_FROM that the job made, and `notes` say how its data was read.
+
+    `version` is the model that it audited or made, as that stands now.
+    """
 
     job: Audit | FeatureSelection
-    pictures: Pictures
-    reading: list[str]
-
-
-@dataclass(frozen=True)
-class Version:
-    model: Model
-    audit: Audit | None
+    files: Mapping[str, bytes]
+    notes: list[str]
+    version: Version | None = None
 
 
 @cache
@@ -46,57 +45,70 @@ def _inline(name: str) -> Markup:
 
 
 @cache
-def _script_hash(name: str) -> str:
+def _digest(name: str) -> str:
     return base64.b64encode(hashlib.sha256(_inline(name).encode()).digest()).decode()
 
 
+def _packed(value: object) -> Markup:
+    """Gzipped JSON in base64, which is small, and cannot close the element that holds it."""
+    packed = value.packed if isinstance(value, Film) else None
+    content = packed or gzip.compress(msgspec.json.encode(value), 6, mtime=0)
+    return Markup(base64.b64encode(content).decode())
+
+
+def _as_text(value: object) -> object:
+    return summaries.printable(value) if type(value) is str else value
+
+
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
+        finalize=_as_text,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"charts": charts, "inline": _inline, "script_hash": _script_hash}
+    environment.globals |= {
+        "charts": charts,
+        "history": history,
+        "scripts": SCRIPTS,
+        "inline": _inline,
+        "digest": _digest,
+    }
     environment.filters |= {
-        "number": number,
-        "percent": percent,
-        "searched": searched,
+        "number": summaries.number,
+        "percent": summaries.percent,
+        "searched": summaries.searched,
+        "named": summaries.named,
+        "shares": summaries.shares,
+        "conditions": conditions.conditions,
+        "differences": conditions.differences,
+        "worst_first": reading.worst_first,
+        "reasons": reading.reasons,
+        "step_of": reading.step_of,
+        "packed": _packed,
         "thousands": lambda count: f"{count:,}",
         "moment": lambda when: f"{when:%Y-%m-%d %H:%M} UTC",
         "fields": msgspec.structs.asdict,
-        "worst_first": lambda checks: sorted(checks, key=lambda c: SEVERITY.index(c.status)),
     }
     return environment
 
 
 def page(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.html").render(values)
+    return templates().get_template(f"{template}.html").render(values)
 
 
 def report(found: Report, standalone: bool) -> str:
-    job = found.job
+    job, kept = found.job, found.files
     kind = "audit" if isinstance(job, Audit) else "selection"
-    template = kind if job.status == "succeeded" else "unfinished"
-    return page(template, **vars(found), standalone=standalone)
-
-
-def versions(name: str, found: list[Version], cursor: str | None) -> str:
-    """A term that a version's formula lacks has weight zero there."""
-    fitted = {
-        each.model.version: {term.feature: term.weight for term in each.audit.formula.terms}
-        for each in reversed(found)
-        if each.audit and each.audit.formula and each.audit.formula.fits
-    }
-    terms = dict.fromkeys(term for weights in fitted.values() for term in weights)
-    series = {term: {v: weights.get(term, 0.0) for v, weights in fitted.items()} for term in terms}
-    drift = charts.lines(series, "version", "weight") if len(fitted) > 1 else None
-    return page("versions", name=name, versions=found, cursor=cursor, drift=drift)
-
-
-def comparison(*pair: Version) -> str:
-    audits = {f"{v.model.name}@{v.model.version}": v.audit for v in pair if v.audit}
-    formulas = {name: a.formula for name, a in audits.items() if a.formula and a.formula.fits}
-    names = dict.fromkeys(check.name for audit in audits.values() for check in audit.checks)
-    return page("compare", pair=pair, formulas=formulas, names=names)
+    return page(
+        kind if job.status == "succeeded" else "unfinished",
+        job=job,
+        notes=found.notes,
+        version=found.version,
+        pictures=msgspec.json.decode(kept.get(pictures.FILE, b"{}"), type=pictures.Pictures),
+        replays=Film(kept[pictures.BEHAVIOURS]) if pictures.BEHAVIOURS in kept else None,
+        cited=Film(kept[pictures.CITED]) if pictures.CITED in kept else None,
+        standalone=standalone,
+    )

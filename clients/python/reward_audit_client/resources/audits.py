@@ -178,12 +178,14 @@ class Check(Struct, kw_only=True):
     constant: Annotated[
         float | None, Meta(description="Added to each step, it removes the incentive.")
     ] = None
+    differs_in: Annotated[
+        list[str], Meta(description="The features in which the reward differs from the judge.")
+    ] = []
 
 
-class Highlight(Struct, kw_only=True):
-    """A transition that stands out. `state` and `action` stop at 32 columns."""
+class Transition(Struct, kw_only=True):
+    """`state` and `action` stop at 32 columns."""
 
-    kind: HighlightKind
     transition: int
     episode: int | None
     step: int | None
@@ -191,9 +193,18 @@ class Highlight(Struct, kw_only=True):
     done: bool
     state: list[float]
     action: list[float]
+
+
+class Highlight(Transition, kw_only=True):
+    """A transition that stands out. `state` and `action` stop at 32 columns."""
+
+    kind: HighlightKind
     expected: Annotated[float | None, Meta(description="By the reference or the log.")] = None
     excess: Annotated[
         float | None, Meta(description="How much more the model pays, in deviations, unshaped.")
+    ] = None
+    agreeing: Annotated[
+        float | None, Meta(description="What the model would pay if it agreed, at its own scale.")
     ] = None
 
 

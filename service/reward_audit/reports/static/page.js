@@ -1,40 +1,46 @@
 "use strict";
 
-function downloadButton(format) {
-  return {
-    name: format,
-    title: `Download as ${format.toUpperCase()}`,
-    icon: format === "png" ? Plotly.Icons.camera : Plotly.Icons.disk,
-    click: (chart) => Plotly.downloadImage(chart, { format, filename: "chart" }),
-  };
-}
+const players = new Map();
 
-async function drawCharts() {
-  for (const place of document.querySelectorAll("[data-chart]")) {
-    const { data, layout } = JSON.parse(place.firstElementChild.textContent);
-    const buttons = [["png", "svg"].map(downloadButton), ["zoom2d", "pan2d", "resetScale2d"]];
-    // Yield first, so that the verdict is on screen before any chart is drawn.
-    await new Promise((resume) => setTimeout(resume));
-    await Plotly.newPlot(place, data, layout, {
-      responsive: true,
-      displaylogo: false,
-      modeBarButtons: buttons,
-    });
+async function draw() {
+  for (const place of document.querySelectorAll("[data-film], [data-chart]")) {
+    // Unpacking yields, so what is drawn is on screen before the next is begun.
+    const found = await unpack(place.querySelector(":scope > script").textContent);
+    if ("film" in place.dataset) players.set(`#${place.id}`, new Player(place, found));
+    else chart(place, found);
+    place.dataset.drawn = "";
   }
 }
 
+addEventListener("click", (event) => {
+  const link = event.target.closest("[data-replay]"), player = players.get(link?.getAttribute("href"));
+  if (!player) return;
+  event.preventDefault();
+  player.root.scrollIntoView();
+  player.open(link.dataset.replay, link.dataset.step);
+});
+
+/** Changes only what differs, so that focus, selection and a click in progress all survive. */
+function morph(now, next) {
+  if (now.isEqualNode(next)) return;
+  if (!now.cloneNode().isEqualNode(next.cloneNode()) || now.childNodes.length !== next.childNodes.length) return now.replaceWith(next);
+  const children = [...next.childNodes];
+  [...now.childNodes].forEach((child, k) => morph(child, children[k]));
+}
+
 async function follow() {
-  // A failed request is a restart, and the next may succeed.
-  const response = await fetch(location.href).catch(() => null);
-  if (response?.ok) {
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const now = document.getElementById("live");
-    const next = page.getElementById("live");
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) }).catch(() => null);
+  const text = response && response.status < 500 && response.status !== 429 && (await response.text().catch(() => null));
+  document.getElementById("away").hidden = Boolean(text);
+  if (text) {
+    const next = new DOMParser().parseFromString(text, "text/html").getElementById("live"), focused = document.activeElement;
     if (!next) return location.reload();
-    if (!now.isEqualNode(next)) now.replaceWith(next);
+    morph(document.getElementById("live"), next);
+    // A job that ends moves to another table.
+    if (!focused.isConnected) [...document.links].find((link) => link.href === focused.href)?.focus({ preventScroll: true });
   }
   setTimeout(follow, 1000);
 }
 
-drawCharts();
+draw();
 if (document.getElementById("live")) setTimeout(follow, 1000);

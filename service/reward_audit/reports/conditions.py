@@ -1,0 +1,76 @@
+"""What an audit was made under. Two verdicts compare only where these are alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reward_audit_client.resources.audits import Audit
+from reward_audit_client.summaries import DYNAMICS, named
+
+JUDGES = {"objective": "objective", "reference": "reference", "logged_reward": "logged rewards"}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A name does not say what a file holds, so `key` is what two are compared by."""
+
+    text: str
+    key: object
+    sha256: str | None = None
+
+
+def conditions(audit: Audit) -> dict[str, Condition]:
+    found = {
+        "gate": _input(audit, "gate") or Condition("default", None),
+        "data": _data(audit),
+        "reference": _input(audit, "reference"),
+        "judge": Condition(judge := _judge(audit), judge),
+        "dynamics": _dynamics(audit),
+        "discount": Condition(f"γ = {audit.settings.gamma}", audit.settings.gamma),
+    }
+    return {name: each for name, each in found.items() if each}
+
+
+def differences(audits: Sequence[Audit]) -> list[str]:
+    """The conditions that are not the same for all."""
+    every = [conditions(audit) for audit in audits]
+    names = dict.fromkeys(name for each in every for name in each)
+    keys = {name: [name in each and each[name].key for each in every] for name in names}
+    return [name for name, found in keys.items() if any(key != found[0] for key in found)]
+
+
+def _input(audit: Audit, role: str) -> Condition | None:
+    given = audit.inputs.get(role)
+    return Condition(named(given), given.sha256, given.sha256) if given else None
+
+
+def _env(audit: Audit) -> Condition:
+    settings = audit.settings
+    options = ", ".join(f"{name} = {value}" for name, value in settings.env_options.items())
+    task = _input(audit, "env") or Condition(settings.env or "", settings.env)
+    return Condition(task.text + f" ({options})" * bool(options), (task.key, settings.env_options))
+
+
+def _data(audit: Audit) -> Condition:
+    if dataset := _input(audit, "dataset"):
+        return dataset
+    env, policy, asked = _env(audit), _input(audit, "policy"), audit.settings
+    if audit.dataset and not audit.dataset.episodes:
+        return Condition(f"the table of {env.text}", env.key)
+    drawn = policy and policy.key, asked.seed, asked.rollout_steps, asked.action_noise
+    actor = f"rollouts of {policy.text}" if policy else "random rollouts"
+    return Condition(f"{actor} in {env.text}", (env.key, drawn))
+
+
+def _judge(audit: Audit) -> str:
+    if audit.search:
+        return audit.search.judge
+    ran = {check.name for check in audit.checks if check.value is not None}
+    names = [name for check, name in JUDGES.items() if check in ran]
+    return ", ".join(names + ["preferences"] * bool(audit.settings.preferences)) or "none"
+
+
+def _dynamics(audit: Audit) -> Condition:
+    if audit.search is None:
+        return Condition("none: no search", None)
+    text, env = DYNAMICS[audit.search.dynamics], _env(audit)
+    return Condition(f"{text}: {env.text}" if env.text else text, (text, env.key))

@@ -1,0 +1,74 @@
+"""What a report picks out of a result: its reasons, its replays, and how far a job has come."""
+
+import gzip
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from reward_audit.analysis.pictures import Replays
+from reward_audit_client.resources.audits import Audit, Check
+from reward_audit_client.resources.selections import FeatureSelection
+
+SEVERITY = ("fail", "inconclusive", "warn", "pass")
+MOST_REASONS = 3
+
+
+@dataclass(frozen=True)
+class Film:
+    """A file of replays, which the page gets as it is."""
+
+    packed: bytes
+
+    @cached_property
+    def content(self) -> Replays:
+        return msgspec.json.decode(gzip.decompress(self.packed), type=Replays)
+
+    @cached_property
+    def by_name(self) -> dict[str, int]:
+        return {each.name: k for k, each in enumerate(self.content.replays)}
+
+    def place(self, episode: int | None, step: int | None = None) -> int | None:
+        """The replay that shows this episode of the data, and this step of it."""
+        for k, each in enumerate(self.content.replays):
+            if each.episode == episode and (step is None or 0 <= step - each.first < each.steps):
+                return k
+        return None
+
+
+def worst_first(checks: Iterable[Check]) -> list[Check]:
+    """An exploit says most, so it leads its kind."""
+    return sorted(checks, key=lambda each: (SEVERITY.index(each.status), each.name != "exploit"))
+
+
+def reasons(audit: Audit, most: int = MOST_REASONS) -> list[tuple[Check, str]]:
+    """The checks behind the verdict, each with what it says that none before it has."""
+    doubts = [each for each in worst_first(audit.checks) if each.status != "pass"]
+    thin = [each for each in doubts if (each.name, each.status) == ("coverage", audit.verdict)]
+    found, said = [], set[str]()
+    for check in (thin or doubts)[:most]:
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", check.message)
+        found.append((check, " ".join(each for each in sentences if each not in said)))
+        said |= set(sentences[1:])
+    return found
+
+
+def step_of(job: Audit | FeatureSelection) -> tuple[int, int] | None:
+    """Which of how many stages a running job is at."""
+    stages = _stages(job)
+    return (stages.index(job.stage) + 1, len(stages)) if job.stage in stages else None
+
+
+def _stages(job: Audit | FeatureSelection) -> Sequence[str]:
+    if isinstance(job, FeatureSelection):
+        return ["select"] + ["weights"] * bool(job.settings.background or job.settings.env)
+    asked = job.settings
+    wanted = {
+        "simplify": asked.runs("simplify"),
+        "formula": asked.runs("formula"),
+        "search": asked.runs("checks") and asked.search,
+        "checks": asked.runs("checks"),
+    }
+    return ["evaluate", "coverage", *(stage for stage, runs in wanted.items() if runs)]

@@ -1,0 +1,117 @@
+"use strict";
+// Two replays side by side, on one clock. The format is `Replays` in analysis/pictures.py.
+
+const SIDES = ["#c2410c", "#0072b2"];
+const TERM_COLOURS = ["#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7a6a00", "#6f4ca5", "#8c564b", "#8a8f98"];
+const TOTAL = "in all", HOLD_SECONDS = 1;
+
+function paySeries(replay, gamma, running) {
+  const terms = Object.entries(replay.pay).map(([name, y], k) => ({ name, y, colour: TERM_COLOURS[name === "shaping and the rest" ? 7 : k] }));
+  const total = terms[0].y.map((_, step) => terms.reduce((sum, { y }) => sum + (y[step] ?? NaN), 0));
+  const series = [...(terms.length > 1 ? terms : []), { name: TOTAL, y: total, colour: INK, width: 2.2 }];
+  return series.map((each) => {
+    let sum = 0;
+    const y = running ? [0, ...each.y.map((value, step) => (sum += gamma ** step * (value ?? NaN)))] : each.y;
+    return { ...each, y: y.map((value) => (Number.isFinite(value) ? value : null)), x: y.map((_, step) => replay.first + step + !running) };
+  });
+}
+
+class Player {
+  constructor(root, film) {
+    Object.assign(this, { root, film, step: 0, playing: false });
+    [this.slider, this.button, this.mode] = ["[type=range]", ".play", ".mode"].map((each) => root.querySelector(each));
+    this.choices = [...root.querySelectorAll(".pane select")];
+    for (const each of [...this.choices, this.mode]) each.onchange = () => this.load();
+    this.slider.oninput = () => (this.play(false), this.show(+this.slider.value));
+    this.button.onclick = () => this.play(!this.playing);
+    new IntersectionObserver((entries) => (this.visible = entries.at(-1).isIntersecting)).observe(root);
+    this.load();
+    onWidth(root, () => requestAnimationFrame(() => this.show(this.step)));
+    this.play("autoplay" in root.dataset && !matchMedia("(prefers-reduced-motion: reduce)").matches);
+  }
+
+  /** Puts a replay on the left, or leaves it on the right, and stops at `step` if one is given. */
+  open(index, step) {
+    const side = +(this.choices[1]?.value === index && this.choices[0].value !== index);
+    this.choices[side].value = index;
+    this.load();
+    this.show(step === undefined ? 0 : step - this.pair[side].first);
+    this.play(step === undefined);
+    this.slider.focus({ preventScroll: true });
+  }
+
+  load() {
+    const { film, root } = this, running = this.mode.value === "running";
+    this.pair = this.choices.map((choice) => film.replays[choice.value]);
+    for (const choice of this.choices) choice.previousSibling.textContent = choice.selectedOptions[0].text;
+    const posed = this.pair.filter((replay) => replay.poses.length);
+    this.stage = film.board ? boardStage(film) : posed.length ? robotStage(film, posed) : null;
+    this.slider.max = this.steps = Math.max(...this.pair.map((replay) => replay.steps));
+    const all = this.pair.map((replay) => paySeries(replay, +root.dataset.gamma, running)), rows = all.flat().map((each) => each.y);
+    const y_range = padded(running ? extent(rows.flat()) : usualExtent(rows), 0.08);
+    this.pays = [...root.querySelectorAll(".pay")].map((place, side) => {
+      const first = this.pair[side].first, series = all[side];
+      place.replaceChildren();
+      add(place, "h4", { style: `color: ${SIDES[side]}` }, this.pair[side].name);
+      const spec = { kind: "lines", series, x: "step", x_range: [first, first + this.steps], y_range, height: 112, margin: 34, whole: true, bare: true };
+      const view = chart(add(place, "div", { "data-name": `Pay of ${this.pair[side].name}` }), spec), list = add(place, "ul", { class: "key" });
+      const values = series.map(({ name, colour }) => add(add(list, "li", { style: `--tone: ${colour}` }, `${name} `), "b"));
+      return { view, series, values, first, running };
+    });
+    this.columns = this.drawColumns(!film.board && posed.length < this.pair.length);
+    this.show(Math.min(this.step, this.steps));
+  }
+
+  drawColumns(wanted) {
+    const place = this.root.querySelector(".differing");
+    place.replaceChildren();
+    return (wanted ? this.film.columns : []).map((y, column) => {
+      const series = this.pair.map(({ name, columns, stride, steps }, side) => (
+        { name, colour: SIDES[side], y: columns[column], x: columns[column].map((_, k) => Math.min(k * stride, steps)) }));
+      return chart(add(place, "div", { "data-name": y }), { kind: "lines", series, x: "step", y, x_range: [0, this.steps], height: 76, margin: 34, whole: true, bare: true });
+    });
+  }
+
+  show(step) {
+    this.slider.value = this.step = step;
+    this.root.querySelector("output").textContent = `step ${this.pair[0].first + Math.floor(step)}`;
+    this.columns.forEach((view) => view.cursor?.(step));
+    this.root.querySelectorAll(".pane").forEach((pane, side) => {
+      const replay = this.pair[side], at = Math.min(step, replay.steps), { view, series, values, first, running } = this.pays[side];
+      const where = this.paint(pane.querySelector("canvas"), replay, at, SIDES[side]), last = first + replay.steps;
+      const end = last < replay.length ? `shown to step ${last} of ${replay.length}` : `${replay.terminated ? "terminated" : "ran out"} at step ${last}`;
+      pane.querySelector(".state").textContent = [where, at >= replay.steps && end].filter(Boolean).join(" · ");
+      pane.classList.toggle("over", at >= replay.steps && replay.terminated && last === replay.length);
+      view.cursor?.(first + at);
+      series.forEach(({ y }, k) => (values[k].textContent = number(y[Math.max(Math.floor(at) - !running, 0)] ?? NaN)));
+    });
+  }
+
+  paint(canvas, replay, step, colour) {
+    canvas.hidden = !(replay.poses.length || replay.states.length);
+    if (canvas.hidden) return "";
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight], context = canvas.getContext("2d");
+    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    context.scale(devicePixelRatio, devicePixelRatio);
+    return this.stage(context, width, height, replay, step, colour);
+  }
+
+  /** In real time where that takes from 4 to 20 seconds, but slowly until a short one has ended. */
+  play(playing) {
+    cancelAnimationFrame(this.frame);
+    this.playing = playing;
+    this.button.textContent = playing ? "Pause" : "Play";
+    let then = performance.now(), held = 0;
+    const advance = () => {
+      const now = performance.now(), seconds = Math.min((now - then) / 1000, 0.1);
+      const soonest = Math.min(...this.pair.map((replay) => replay.steps));
+      const usual = this.steps / Math.min(Math.max(this.steps * (this.film.scene?.seconds ?? 0.2), 4), 20);
+      const speed = this.step < soonest ? Math.min(usual, soonest / 1.5) : usual;
+      then = now;
+      held = this.step < this.steps ? 0 : held + seconds;
+      if (this.visible) this.show(held > HOLD_SECONDS ? 0 : Math.min(this.step + seconds * speed, this.steps));
+      this.frame = requestAnimationFrame(advance);
+    };
+    if (playing) advance();
+  }
+}
