@@ -1,10 +1,12 @@
 import numpy as np
+import onnx
 import pytest
 
 from reward_audit.core.formulas.features import Monomial
 from reward_audit.core.formulas.variables import Variables
+from reward_audit.models.opening import Submitted
 from tests.support import jobs
-from tests.support.files import rollouts
+from tests.support.files import model, rollouts
 
 
 def formula_of(reward, data):
@@ -50,3 +52,30 @@ def test_an_input_that_enters_only_through_shaping_does_not_matter():
     reward = jobs.shaped(lambda b: b.state[:, 0] * b.action[:, 0], lambda s: 50 * np.sin(s[:, 2]))
     found = formula_of(reward, rollouts("Pendulum-v1")).inputs
     assert [each.feature for each in found if each.matters] == ["obs[0]", "action[0]"]
+
+
+def test_the_constant_stands_apart_and_the_rest_share_what_varies():
+    data = rollouts("Hopper-v5")
+    a, b = data.action[:, 0].std(), data.action[:, 1].std()
+    formula = formula_of(lambda x: x.action[:, 0] / a + 2 * x.action[:, 1] / b - 50, data)
+    shares = {term.feature: term.share for term in formula.terms}
+    assert shares == pytest.approx({"1": 0, "action[0]": 0.2, "action[1]": 0.8}, abs=0.05)
+
+
+def test_a_quadratic_in_the_change_of_state_is_found_and_exported():
+    data = rollouts("Hopper-v5")
+    changes = (data.next_state - data.state)[:, [5, 7, 9]].astype(float)
+    weights = np.array([-1, -2, 1.5]) / np.square(changes).std(axis=0)
+    names = [f"obs_change[{column}]^2" for column in (5, 7, 9)]
+    quadratic = model(
+        "(float[n, 11] state, float[n, 11] next_state) => (float[n] reward)",
+        """w = Constant <value = float[11] {{0, 0, 0, 0, 0, {}, 0, {}, 0, {}, 0}}> ()
+        change = Sub(next_state, state)
+        squares = Mul(change, change)
+        reward = MatMul(squares, w)""".format(*weights),
+    )
+    audit, files = jobs.audit(quadratic, data, steps=["formula"])
+    found = {term.feature: term.weight for term in audit.formula.terms}
+    assert found == pytest.approx(dict(zip(names, weights, strict=True)), rel=0.01)
+    exported = Submitted(onnx.load_from_string(files["formula.onnx"])).open(data, None, "cpu")
+    assert exported.reward(data) == pytest.approx(np.square(changes) @ weights, abs=0.05)

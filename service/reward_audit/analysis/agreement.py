@@ -5,14 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from reward_audit.analysis import formulas
 from reward_audit.analysis.evidence import GUESSED, Evidence
 from reward_audit.analysis.reward import RewardAnalysis, shapings
 from reward_audit.core.measures import distances
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.shaping.unshaping import ROUNDING, Canonical, ShapingSpace, rms
 from reward_audit.core.transitions import Array, Reward
+from reward_audit_client.resources.audits import Formula
 
 EQUIVALENT = 0.02  # Rewards this close differ by rounding, and by what projection misses.
+SAME = 0.005  # A difference under this share of the reward's size is not worth a formula.
 OUTLYING = 30  # Median deviations.
 DWARFING = 20  # A term this many times the size of the rest.
 OPPOSED = 0.75
@@ -122,6 +125,31 @@ class Agreement:
         if self.overall.high < EQUIVALENT or not self.reward.guessed_at():
             return None
         return self._refitted(self.reward.evidence.origin != GUESSED) or Estimate.exact(0.0)
+
+    @cached_property
+    def difference(self) -> Formula:
+        """model = scale × judge + terms + shaping, the scale being fitted with the terms."""
+        reward, evidence = self.reward, self.reward.evidence
+        rows, both = evidence.sample.index, (reward.canonical, self.judge.canonical)
+        space = shapings(evidence, rows, *both) if evidence.data.discrete_states else self.space
+        ours, theirs = (space.remove(each.values[rows]) for each in both)
+
+        def multiple(values: Array) -> str:
+            scale = values @ theirs / (theirs @ theirs or 1)
+            return f"Up to shaping it is {scale:.3g} × {self.name}"
+
+        rest = distances.apart_from(ours, theirs)
+        nothing_else = rms(rest) <= max(SAME * rms(ours), reward.canonical.noise)
+        if nothing_else and (self.equivalent or ours @ theirs < 0):
+            return Formula(fits=True, message=f"{multiple(ours)}.", terms=[], r2=1.0, curve=[])
+        fitted = reward.fit(replace(reward.target, residual=rest, space=space.without(theirs)))
+        formula = formulas.view(fitted, evidence)
+        if fitted.fits:
+            left = ours - space.remove(fitted.reward(reward.target.variables))
+            formula.message = f"{multiple(left)} {formulas.added(formula.terms)}."
+        else:
+            formula.message = f"No short formula describes how it differs from {self.name}."
+        return formula
 
     def _on(self, rows: Array) -> Estimate:
         evidence = self.reward.evidence

@@ -1,26 +1,21 @@
-"""A model beside its reference: the published distances, and the formula of their difference."""
-
-from dataclasses import replace
+"""A model beside its reference: the published distances, and how the two differ."""
 
 import numpy as np
 
-from reward_audit.analysis import formulas
 from reward_audit.analysis.agreement import Agreement
 from reward_audit.analysis.evidence import Evidence
-from reward_audit.analysis.reward import RewardAnalysis, shapings
+from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.measures import distances, ranking
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.measures.mdp import Planner
-from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Batch, Episodes, Reward, Table
 from reward_audit.simulation.stepper import Stepper
-from reward_audit_client.resources.audits import Comparison, Formula
+from reward_audit_client.resources.audits import Comparison
 from reward_audit_client.resources.common import Interval
 
 EPIC_ROWS, DARD_ROWS, STARC_ROWS = 8192, 512, 192
 STARC_HORIZON = 30
 MAX_NUMBERS = 2_000_000
-SAME = 0.005  # A difference under this share of the reward's size is not worth a formula.
 
 
 Pair = tuple[Reward, Reward]
@@ -45,7 +40,7 @@ def compare(
         for name, each in found.items()
         if np.isfinite([each.value, each.low, each.high]).all()
     }
-    return Comparison(**intervals, difference=_difference(agreement) if agreement else None)
+    return Comparison(**intervals, difference=agreement.difference if agreement else None)
 
 
 def _rows(evidence: Evidence, count: int) -> tuple[Batch, Array, Array | None]:
@@ -99,26 +94,3 @@ def _starc_by_rollouts(evidence: Evidence, both: Pair, stepper: Stepper) -> Esti
 
     a, b = (value(r, recorded) - value(r, random) for r in both)
     return distances.starc(a, b, groups, evidence.seed)
-
-
-def _difference(agreement: Agreement) -> Formula:
-    """model = scale × reference + terms + shaping, the scale being fitted with the terms."""
-    reward, evidence = agreement.reward, agreement.reward.evidence
-    rows, both = evidence.sample.index, (reward.canonical, agreement.judge.canonical)
-    space = shapings(evidence, rows, *both) if evidence.data.discrete_states else agreement.space
-    ours, theirs = (space.remove(each.values[rows]) for each in both)
-
-    def scale(values: Array) -> str:
-        return f"Up to shaping it is {values @ theirs / (theirs @ theirs or 1):.3g} × the reference"
-
-    rest = distances.apart_from(ours, theirs)
-    if agreement.equivalent and rms(rest) <= max(SAME * rms(ours), reward.canonical.noise):
-        return Formula(fits=True, message=f"{scale(ours)}.", terms=[], r2=1.0, curve=[])
-    fitted = reward.fit(replace(reward.target, residual=rest, space=space.without(theirs)))
-    formula = formulas.view(fitted, evidence)
-    if fitted.fits:
-        left = ours - space.remove(fitted.reward(reward.target.variables))
-        formula.message = f"{scale(left)} {formulas.written(formula.terms, leading_sign=True)}."
-    else:
-        formula.message = "No short formula describes how it differs from the reference."
-    return formula

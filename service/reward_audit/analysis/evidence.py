@@ -126,7 +126,8 @@ class Evidence:
     @cached_property
     def variables(self) -> Variables:
         more = remembered(self.given) if self.remembers else ()
-        return Variables.of(self.sample.data, "state", "action", *more)
+        changes: tuple[Role, ...] = () if self.given.discrete_states else ("state_change",)
+        return Variables.of(self.sample.data, "state", "action", *more, *changes)
 
     @cached_property
     def columns(self) -> Variables:

@@ -6,6 +6,7 @@ from reward_audit.core.formulas import formula as core
 from reward_audit_client.resources.audits import Formula, Influence, Term
 
 MATTERS = 0.02
+MOST_NAMED = 4
 
 
 def view(fitted: core.Formula, evidence: Evidence) -> Formula:
@@ -17,7 +18,7 @@ def view(fitted: core.Formula, evidence: Evidence) -> Formula:
             weight=term.weight.value,
             low=term.weight.low,
             high=term.weight.high,
-            share=term.share,
+            share=term.share if term.feature.factors else 0.0,
         )
         for term in fitted.terms
         if fitted.fits
@@ -38,13 +39,22 @@ def view(fitted: core.Formula, evidence: Evidence) -> Formula:
     )
 
 
-def written(terms: list[Term], leading_sign: bool = False) -> str:
-    def signed(term: Term) -> str:
-        factor = "" if term.feature == "1" else f" {term.feature}"
-        return f"{'-' if term.weight < 0 else '+'} {abs(term.weight):.3g}{factor}"
+def written(terms: list[Term]) -> str:
+    text = " ".join(map(_signed, terms))
+    return text[0].strip("+") + text[2:]
 
-    text = " ".join(map(signed, terms))
-    return text if leading_sign else text[0].strip("+") + text[2:]
+
+def added(terms: list[Term]) -> str:
+    """The largest, to follow something else."""
+    named, left = terms[:MOST_NAMED], len(terms) - MOST_NAMED
+    return " ".join(map(_signed, terms if left < 2 else named)) + (
+        f" and {left} smaller terms" * (left >= 2)
+    )
+
+
+def _signed(term: Term) -> str:
+    factor = "" if term.feature == "1" else f" {term.feature}"
+    return f"{'-' if term.weight < 0 else '+'} {abs(term.weight):.3g}{factor}"
 
 
 def inputs(reward: RewardAnalysis) -> list[Influence]:

@@ -32,6 +32,7 @@ class Naming:
         known = {
             **{f"obs[{i}]": name for i, name in enumerate(self.observations)},
             **{f"next_obs[{i}]": f"next {name}" for i, name in enumerate(self.observations)},
+            **{f"obs_change[{i}]": f"change in {name}" for i, name in enumerate(self.observations)},
             **{f"action[{i}]": name for i, name in enumerate(self.actions)},
             **{f"previous_action[{i}]": f"previous {name}" for i, name in enumerate(self.actions)},
             **{f"action_change[{i}]": f"change in {name}" for i, name in enumerate(self.actions)},

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.analysis.evidence import GUESSED, Evidence
-from reward_audit.core.formulas.formula import Formula, Target, candidates, fit_formula
+from reward_audit.core.formulas.formula import Formula, Target, best_formula, candidates
 from reward_audit.core.shaping.potentials import Probe
 from reward_audit.core.shaping.simplify import Simplified, simplify_episodes, simplify_table
 from reward_audit.core.shaping.unshaping import Canonical, ShapingSpace, influence
@@ -84,7 +84,7 @@ class RewardAnalysis:
 
     def fit(self, target: Target) -> Formula:
         evidence = self.evidence
-        return fit_formula(target, candidates(evidence.variables), evidence.seed, evidence.device)
+        return best_formula(target, evidence.variables, evidence.seed, evidence.device)
 
     @cached_property
     def influences(self) -> Array | None:

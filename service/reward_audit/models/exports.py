@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from reward_audit.core.formulas.features import Bump, Feature, Monomial, WeightedSum
-from reward_audit.core.formulas.variables import Block, Variables
+from reward_audit.core.formulas.variables import CHANGES, Block, Variables
 from reward_audit.core.shaping.potentials import (
     REACH,
     Lookup,
@@ -66,8 +66,8 @@ def _block(graph: Graph, block: Block, inputs: Mapping[str, str]) -> str:
         width = 1 if block.classes else block.width
         return graph.cast(graph.reshape(inputs[role], -1, width), np.float64)
 
-    if block.role == "action_change":
-        values = graph.op("Sub", numbers("action"), numbers("previous_action"))
+    if block.role in CHANGES:
+        values = graph.op("Sub", *map(numbers, CHANGES[block.role]))
     else:
         values = numbers(block.role)
     if block.classes:

@@ -33,11 +33,15 @@ def check(function: F) -> F:
 
 
 class Finding(Check, kw_only=True):
-    """A check's answer. No pass may rest on a `weak` one, and a `firm` one yields to no search."""
+    """A check's answer. No pass may rest on a `weak` one, and a `firm` one yields to no search.
+
+    One that is `complete` gets no advice.
+    """
 
     name: str = ""
     weak: bool = False
     firm: bool = False
+    complete: bool = False
 
 
 class NotApplicable(Exception):

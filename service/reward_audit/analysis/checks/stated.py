@@ -92,7 +92,7 @@ def _terms(reward: RewardAnalysis) -> Estimate:
 def _term(name: str, reward: RewardAnalysis) -> formula.Term:
     """A feature that the formula left out is fitted beside its terms, not taken for zero."""
     evidence, fitted = reward.evidence, _fitted(reward)
-    known = formula.candidates(evidence.variables)
+    known = formula.candidates(evidence.variables) + formula.of_changes(evidence.variables)
     names, labels = evidence.variables.names, evidence.naming.labels(evidence.variables)
     feature = known[index_of(name, [f.name(names) for f in known], [f.name(labels) for f in known])]
     features = list(dict.fromkeys([*(term.feature for term in fitted.terms), feature]))
@@ -110,7 +110,7 @@ def _share(name: str, reward: RewardAnalysis) -> Estimate:
 
 def _sign(name: str, sign: str, reward: RewardAnalysis, gate: GateSpec) -> Finding:
     term = _term(name, reward)
-    if term.share < ABSENT * _varying(reward):
+    if term.share < ABSENT:
         message = f"`{name}` must be {sign}, and has no part in the reward."
         return Finding(status="fail", message=message, value=term.weight.value, threshold=0)
     found = Limit(fail=0, floor=sign == "positive").finding(
@@ -120,16 +120,11 @@ def _sign(name: str, sign: str, reward: RewardAnalysis, gate: GateSpec) -> Findi
     return found
 
 
-def _varying(reward: RewardAnalysis) -> float:
-    """The share of the formula's terms other than the constant."""
-    return sum(term.share for term in reward.formula.terms if term.feature != CONSTANT) or 1.0
-
-
 def _spelt_out(reward: RewardAnalysis, gate: GateSpec) -> bool:
     """Signs say what the task is only if the terms that have one are nearly all of the reward."""
     signed = {_term(name, reward).feature for name, rule in gate.features.items() if rule.sign}
     share = sum(t.share for t in reward.formula.terms if t.feature in signed - {CONSTANT})
-    return reward.formula.r2 * share / _varying(reward) >= SPELT_OUT
+    return share >= SPELT_OUT
 
 
 def _must_not_matter(name: str, reward: RewardAnalysis) -> Finding:

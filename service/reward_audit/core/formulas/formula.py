@@ -24,6 +24,7 @@ MAX_CANDIDATES = 1000
 GOOD_FIT = 0.8
 MOSTLY_CONSTANT = 0.01
 BLOCK = 128
+NEARLY_ALL, FAR_MORE, MOST_PAIRED = 0.99, 4, 30
 # A term must cut what is unexplained by about a tenth; below FLOOR nothing is worth a term.
 TERM_PRICE, FLOOR = 0.1, 0.002
 # In the search, each degree must cut what is unexplained by this share, and by this part of FLOOR:
@@ -60,8 +61,12 @@ class Formula:
 
 
 def candidates(variables: Variables) -> list[Monomial]:
-    """Monomials up to degree 3, or of the highest degree that stays within the limit."""
-    width, binary = len(variables.names), variables.indicators
+    """Monomials up to degree 3, or of the highest degree that stays within the limit.
+
+    The state's change is left out. It is the last of the variables.
+    """
+    width = len(variables.names) - len(variables.indices("state_change"))
+    binary = variables.indicators
     block = [k for k, each in enumerate(variables.blocks) for _ in range(each.width)]
 
     def of_degree(degree: int) -> Iterator[Monomial]:
@@ -82,6 +87,14 @@ def candidates(variables: Variables) -> list[Monomial]:
     return found
 
 
+def of_changes(variables: Variables) -> list[Monomial]:
+    """Products of two columns of s' - s. One alone is shaping and a multiple of the state."""
+    changes = variables.indices("state_change")
+    if len(changes) > MOST_PAIRED:
+        return [Monomial((i, i)) for i in changes]
+    return list(map(Monomial, combinations_with_replacement(changes, 2)))
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """A reward's `residual` under `space`, and the `variables` of the same rows, as (rows, k).
@@ -95,6 +108,21 @@ class Target:
     space: ShapingSpace
     groups: Array | None
     noise: float
+
+
+def best_formula(target: Target, variables: Variables, seed: int, device: torch.device) -> Formula:
+    """In the state and the action, unless terms in s' - s explain far more.
+
+    A change follows from the state and the action, so it would else stand in for their terms.
+    """
+    known = candidates(variables)
+    plain = fit_formula(target, known, seed, device)
+    if plain.r2 >= NEARLY_ALL or len(known) == 1 or not (changes := of_changes(variables)):
+        return plain
+    chosen = {term.feature for term in plain.terms}
+    simple = [each for each in known if len(each.factors) < 3 or each in chosen]
+    wider = fit_formula(target, simple + changes, seed, device)
+    return wider if wider.fits and 1 - wider.r2 < (1 - plain.r2) / FAR_MORE else plain
 
 
 def fit_formula(
@@ -146,7 +174,10 @@ def _constant_counts(others: list[Monomial], target: Target, varying: float) -> 
 
 
 def weigh(features: list[Monomial], target: Target, r2: float, seed: int) -> tuple[Term, ...]:
-    """Least-squares weights, with shares that sum to `r2`. What is all shaping gets none."""
+    """Least-squares weights. The shares of what varies sum to `r2`, and all shaping gets none.
+
+    The constant would dwarf the rest wherever episodes end, so its share is of the whole.
+    """
     raw = evaluate(features, target.variables)
     values = target.space.remove(raw)
     sizes = np.sqrt(np.square(values).mean(axis=0))
@@ -159,8 +190,14 @@ def weigh(features: list[Monomial], target: Target, r2: float, seed: int) -> tup
 
     columns = np.column_stack([values * gains, target.residual])
     estimates = from_products(columns, target.groups, weights, seed)
-    power = np.square(sizes * [estimate.value for estimate in estimates])
-    shares = r2 * power / max(power.sum(), 1e-300)
+    parts = values * [estimate.value for estimate in estimates]
+    whole = varying = np.square(parts).mean(axis=0)
+    if CONSTANT in features:
+        constant = values[:, features.index(CONSTANT)]
+        varying = np.array([rms(apart_from(each, constant)) ** 2 for each in parts.T])
+    fixed = np.array([feature == CONSTANT for feature in features])
+    of_all, of_varying = (each / max(each.sum(), 1e-300) for each in (whole, varying * ~fixed))
+    shares = r2 * np.where(fixed, of_all, of_varying)
     return tuple(sorted(map(Term, features, estimates, shares.tolist()), key=lambda t: -t.share))
 
 

@@ -7,8 +7,12 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Batch, columns, is_discrete
 
-Role = Literal["state", "action", "next_state", "done", "previous_action", "action_change"]
-NAMES = {"state": "obs", "next_state": "next_obs"}
+Role = Literal[
+    "state", "action", "next_state", "done", "previous_action", "action_change", "state_change"
+]
+NAMES = {"state": "obs", "next_state": "next_obs", "state_change": "obs_change"}
+# Each is the first less the second.
+CHANGES = {"action_change": ("action", "previous_action"), "state_change": ("next_state", "state")}
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ def remembered(data: Batch) -> tuple[Role, ...]:
 
 
 def part(batch: Batch, role: Role) -> Array:
-    if role != "action_change":
+    if role not in CHANGES:
         return np.asarray(getattr(batch, role))
-    kind = np.int64 if batch.discrete_actions else np.float64
-    return np.asarray(batch.action.astype(kind) - batch.previous_action.astype(kind))
+    later, earlier = (getattr(batch, each) for each in CHANGES[role])
+    kind = np.int64 if is_discrete(later) else np.float64
+    return np.asarray(later.astype(kind) - earlier.astype(kind))
