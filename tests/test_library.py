@@ -39,9 +39,9 @@ def test_the_library_and_the_service_give_the_same_audit(client, files, tmp_path
 
 
 def test_the_library_and_the_service_give_the_same_features(client, files):
-    served = client.features(files.data, background=files.unlogged, count=4, seed=3)
-    here = reward_audit.features(files.arrays, background=files.unlogged, count=4, seed=3)
-    assert (len(here.features), here.features) == (4, served.features)
+    served = client.features(files.data, background=files.faster, count=2, seed=3)
+    here = reward_audit.features(files.arrays, background=files.faster, count=2, seed=3)
+    assert (len(here.features), here.features) == (2, served.features)
 
 
 def test_a_path_a_module_and_a_function_are_audited_alike(files, tmp_path, monkeypatch):

@@ -123,7 +123,7 @@ def test_out_says_when_there_is_nothing_to_write(run, files, tmp_path):
 
 def test_features_writes_a_reward(run, files, tmp_path):
     done = run(
-        "features", files.data, "--background", files.unlogged, "--count", 2, "--out", tmp_path
+        "features", files.data, "--background", files.faster, "--count", 2, "--out", tmp_path
     )
     assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (0, ["reward.onnx"])
 

@@ -101,6 +101,11 @@ class Files:
         return self.save("unlogged.npz", {k: v for k, v in self.arrays.items() if k != "rewards"})
 
     @cached_property
+    def faster(self):
+        shifted = {k: self.arrays[k] + 1 for k in ("observations", "next_observations")}
+        return self.save("faster.npz", self.arrays | shifted)
+
+    @cached_property
     def good(self):
         return self.save("good.onnx", linear([2, 1, 0]))
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes
+from reward_audit.core.transitions import Array, Episodes, Progress
 from reward_audit.datasets.recording import Recording
 from reward_audit_client.resources.common import Job
 
@@ -52,6 +52,19 @@ class Journal(Generic[R]):
     def keep(self, checkpoint: dict[str, Array]) -> None:
         self.checkpoint = checkpoint
         self.save()
+
+    def keep_as(self, prefix: str, arrays: dict[str, Array]) -> None:
+        """One part of the checkpoint, beside the others."""
+        self.keep(self.checkpoint | {prefix + name: values for name, values in arrays.items()})
+
+    def kept(self, prefix: str) -> dict[str, Array]:
+        saved = self.checkpoint
+        return {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
+
+
+def span(progress: Progress, start: float, stop: float) -> Progress:
+    """For a part of the work that lies between these fractions of the whole."""
+    return lambda done: progress(float(start + (stop - start) * done))
 
 
 def arrays_writer(arrays: dict[str, Any]) -> Writer:

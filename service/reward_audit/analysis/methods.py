@@ -19,20 +19,21 @@ READER_VERSION = 2
 
 @dataclass(frozen=True)
 class Preset:
-    """Settings for learning weights in a simulator. `budget` is in steps, over all epochs."""
+    """Settings for learning weights in a simulator. `budget` is in steps, in all."""
 
     count: int = 10
     algorithm: str = "ppo"
-    budget: int = 1_000_000
+    budget: int = 5_000_000
     epochs: int = 50
     rate: float = 0.05
     decay: float = 0.99
     batch: int = 256
-    contrast: int = 3
+    contrast: int = 64
 
 
 # Baimukashev et al. (2024), for v4 and v5 of each task.
-_paper = partial(Preset, algorithm="sac", contrast=0)
+FIXED = Preset(budget=1_000_000, contrast=0)  # For features that are chosen before any training.
+_paper = partial(Preset, algorithm="sac", budget=FIXED.budget, contrast=0)
 PAPER = {
     "HalfCheetah": _paper(count=12, rate=0.05, decay=0.985, batch=1024),
     "Walker2d": _paper(count=16, rate=0.03, decay=0.99, batch=256),
@@ -76,12 +77,12 @@ def _why_not(request: AuditRequest) -> str | None:
 
 def resolved_selection(request: SelectionRequest) -> SelectionRequest:
     """The request with its open settings filled in. Raises UsageError if it cannot be run."""
-    preset = Preset()
     if request.env_options and not request.env:
         raise UsageError("`env_options` needs an environment to run in. Give `env`.")
+    if not (request.env or request.background or request.baseline):
+        request = replace(request, preset="paper")
+    preset = FIXED if request.baseline or request.contrast == 0 else Preset()
     if request.preset:
-        if (task := (request.env or "").rsplit("-v", 1)[0]) not in PAPER:
-            raise UsageError(f"The paper's presets need one of {', '.join(PAPER)} as `env`.")
-        preset = PAPER[task]
+        preset = PAPER.get((request.env or "").rsplit("-v", 1)[0], _paper())
     defaults = asdict(preset)
     return replace(request, **{k: v for k, v in defaults.items() if getattr(request, k) is None})

@@ -1,4 +1,4 @@
-"""Weights for selected features: from background trajectories, then by the simulator loop."""
+"""The paper's weights for fixed features: from a background, then by its simulator loop."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from reward_audit.core.demonstrations.contrast import ending_of
 from reward_audit.core.demonstrations.maxent import (
     FeatureSpace,
     ascend,
@@ -38,6 +39,7 @@ class Epoch:
     number: int
     reward: WeightedSum
     gap: float
+    steps: int
     checkpoint: dict[str, Array]
 
 
@@ -55,18 +57,14 @@ class Weights:
         self._space = FeatureSpace.over(features, demonstrations, background)
         self._theta = fit_to_background(self._space, demonstrations, background, window, device)
         self._behaviours = [self._space(data.state) for data in (demonstrations, background)]
-        self._can_end = bool(demonstrations.terminated.any() or background.terminated.any())
-        self._ending_is_success = demonstrations.terminated.sum() > demonstrations.count / 2 and (
-            not background.terminated.any()
-            or demonstrations.lengths.mean() < background.lengths.mean()
-        )
+        self._ending = ending_of(demonstrations, background)
 
     def reward(self) -> WeightedSum:
         theta = self._theta / max(float(np.linalg.norm(self._theta)), 1e-12)
-        if not self._can_end:
+        if not self._ending:
             return self._space.reward(theta)
         paid = [values @ theta for values in self._behaviours]
-        return self._space.reward(theta, ending_constant(paid, self._ending_is_success))
+        return self._space.reward(theta, ending_constant(paid, self._ending == "success"))
 
     def improve(
         self,
@@ -76,8 +74,7 @@ class Weights:
         checkpoint: dict[str, Array] | None = None,
     ) -> Iterator[Epoch]:
         """Each epoch trains the policy on, then moves the weights toward what it lacks."""
-        sac = settings.learner.algorithm == "sac"
-        learner = (SacLearner if sac else Learner)(simulator, settings.learner)
+        learner = learner_for(simulator, settings.learner)
         shown, background = self._behaviours
         first = 0
         if checkpoint is not None:
@@ -98,9 +95,12 @@ class Weights:
             recent = values[-RECENT_STATES:]
             self._behaviours = [shown, background, recent]
             saved = {"theta": self._theta, "epochs": np.array(epoch + 1), "recent": recent}
-            yield Epoch(
-                epoch + 1, self.reward(), float(np.linalg.norm(gap)), saved | learner.snapshot()
-            )
+            size = float(np.linalg.norm(gap))
+            yield Epoch(epoch + 1, self.reward(), size, len(values), saved | learner.snapshot())
+
+
+def learner_for(simulator: Simulator, settings: LearnerSettings) -> Learner | SacLearner:
+    return (SacLearner if settings.algorithm == "sac" else Learner)(simulator, settings)
 
 
 def of_states(reward: WeightedSum) -> Reward:

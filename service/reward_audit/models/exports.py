@@ -4,7 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from reward_audit.core.formulas.features import Bump, Feature, Monomial, WeightedSum
+from reward_audit.core.formulas.features import (
+    Bounded,
+    Bump,
+    Feature,
+    Monomial,
+    Squares,
+    WeightedSum,
+)
 from reward_audit.core.formulas.variables import CHANGES, Block, Variables
 from reward_audit.core.shaping.potentials import (
     REACH,
@@ -50,15 +57,22 @@ def simplified(model: OnnxReward, result: Simplified, gamma: float, data: Batch)
 def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metadata: str) -> bytes:
     graph = Graph()
     inputs = declare_inputs(graph, like)
-    blocks = [_block(graph, block, inputs) for block in variables.blocks]
-    row = graph.op("Concat", *blocks, axis=1)
-    zeros = graph.op("Expand", 0.0, graph.rows(row))
+    if like.action[0].size == 0:  # Learned from states alone, it must take any task's actions.
+        graph.proto.input.remove(next(i for i in graph.proto.input if i.name == "action"))
+    graph.output(_sum(graph, reward, _row(graph, variables, inputs)), "reward", np.float32, ["n"])
+    return _serialised(graph, **metadata)
+
+
+def _row(graph: Graph, variables: Variables, inputs: Mapping[str, str]) -> str:
+    return graph.op("Concat", *(_block(graph, b, inputs) for b in variables.blocks), axis=1)
+
+
+def _sum(graph: Graph, reward: WeightedSum, row: str) -> str:
     terms = [
         graph.op("Mul", _feature(graph, feature, row), weight)
         for feature, weight in zip(reward.features, reward.weights, strict=True)
     ]
-    graph.output(graph.op("Sum", zeros, *terms), "reward", np.float32, ["n"])
-    return _serialised(graph, **metadata)
+    return graph.op("Sum", graph.op("Expand", 0.0, graph.rows(row)), *terms)
 
 
 def _block(graph: Graph, block: Block, inputs: Mapping[str, str]) -> str:
@@ -80,12 +94,18 @@ def _serialised(graph: Graph, **metadata: str) -> bytes:
 
 
 def _feature(graph: Graph, feature: Feature, row: str) -> str:
+    if isinstance(feature, Bounded):
+        value = graph.op("Max", _feature(graph, feature.inner, row), feature.low)
+        return graph.op("Min", value, feature.high)
     if isinstance(feature, Monomial):
         value = graph.constant(1.0)
         for factor in feature.factors:
             value = graph.op("Mul", value, graph.columns(row, factor))
         return value
     used = graph.columns(row, feature.factors)
+    if isinstance(feature, Squares):
+        away = graph.op("Sub", used, feature.centre)
+        return graph.sum(graph.op("Mul", away, away), 1)
     if isinstance(feature, Bump):
         z = graph.op(
             "Div", graph.op("Sub", used, np.array(feature.centre)), np.array(feature.widths)

@@ -13,7 +13,7 @@ from rich.text import Text
 from reward_audit_client.connection import Progress
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
-from reward_audit_client.resources.selections import FeatureSelection
+from reward_audit_client.resources.selections import Feature, FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
 from reward_audit_client.summaries import number, percent, printable, title
 
@@ -120,10 +120,24 @@ def audit(found: Audit) -> None:
     say(f"{verdict} (audit {found.id})", STYLES.get(found.verdict or "", ""))
 
 
+def _bounds(term: Feature) -> str:
+    return "" if term.low is None else f"{number(term.low)} to {number(term.high)}"
+
+
 def selection(found: FeatureSelection) -> None:
     say(f"{len(found.features)} terms, from {found.candidates or 0:,} candidates", "bold")
-    rows = [(f.feature, f.label, f.score, percent(f.stability), f.weight) for f in found.features]
-    table(("Feature", "Label", "Score", "Stability", "Weight"), rows)
+    if found.sentence:
+        say(found.sentence, "bold")
+        rows = [
+            (f.feature, f.label, f.weight, "" if f.share is None else percent(f.share), _bounds(f))
+            for f in found.features
+        ]
+        table(("Feature", "Label", "Weight", "Share", "Clipped to"), rows)
+    else:
+        scored = [(f.feature, f.label, f.score, percent(f.stability)) for f in found.features]
+        table(("Feature", "Label", "Score", "Stability"), scored)
+    if found.message:
+        say(found.message, {True: "green", False: "bold yellow", None: ""}[found.near])
     _footer(found)
     stored = f"; its reward is the model {found.model_id}" if found.model_id else ""
     say(f"Feature selection {found.id}{stored}")

@@ -12,6 +12,7 @@ Score = Literal["f_test", "mutual_information"]
 Likelihood = Literal["transitions", "states"]
 Algorithm = Literal["ppo", "sac"]
 Baseline = Literal["first_order", "random"]
+Emphasis = Literal["even", "sharp", "single"]
 
 
 class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -23,7 +24,7 @@ class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     env_options: EnvOptions = {}
     name: Annotated[Name | None, Meta(description="For the resulting model.")] = None
     preset: Annotated[
-        Literal["paper"] | None, Meta(description="The paper's settings for `env`.")
+        Literal["paper"] | None, Meta(description="The paper's method, with its settings.")
     ] = None
     count: Annotated[int, Meta(ge=1, le=64)] | None = None
     family: Family = "polynomial"
@@ -32,8 +33,8 @@ class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     likelihood: Likelihood = "transitions"
     window: Annotated[int, Meta(ge=1, le=10_000)] = 20
     contrast: Annotated[
-        Annotated[int, Meta(ge=0, le=32)] | None,
-        Meta(description="Places for the columns that most differ from the background's."),
+        Annotated[int, Meta(ge=0, le=64)] | None,
+        Meta(description="The most terms that the paper's scores did not propose. Default: all."),
     ] = None
     baseline: Annotated[
         Baseline | None, Meta(description="Use these features instead of selecting any.")
@@ -51,21 +52,44 @@ class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Feature(Struct, kw_only=True):
-    """`stability` is the share of folds that chose it."""
+    """One term: `weight` times `feature`, which is first clipped to [`low`, `high`].
+
+    `score` is the paper's if it was `chosen_by` likelihood. By contrast, it is how far the
+    demonstrations lie from other behaviour, in deviations. `stability` is the share of folds that
+    chose it, and `share` its part of what the demonstrations earn over other behaviour.
+    """
 
     feature: str
     label: str
     score: float
     stability: float
     weight: float | None = None
+    chosen_by: Literal["likelihood", "contrast"] | None = None
+    share: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 class Epoch(Struct, kw_only=True):
-    """`gap` is how far the policy's features are from the demonstrations', in deviations."""
+    """`gap` is how far the policies are from the demonstrations, in deviations."""
 
     number: int
     gap: float
     weights: list[float]
+    features: list[str] = []
+
+
+class Finalist(Struct, kw_only=True):
+    """A reward on which a fresh policy was trained. docs/demonstrations.md explains the fields."""
+
+    round: int
+    emphasis: Emphasis
+    floor: float
+    stake: float
+    nearness: float = 0.0
+    searched: bool = False
+    exploit: str | None = None
+    chosen: bool = False
 
 
 class FeatureSelection(Job, kw_only=True):
@@ -75,6 +99,15 @@ class FeatureSelection(Job, kw_only=True):
     dataset: Counts | None = None
     candidates: int | None = None
     features: list[Feature] = []
+    sentence: Annotated[str | None, Meta(description="The reward, in words.")] = None
+    nearness: Annotated[
+        float | None,
+        Meta(description="Of a fresh policy, from doing nothing (0) to the demonstrations (1)."),
+    ] = None
+    near: Annotated[bool | None, Meta(description="It came near, and showed no exploit.")] = None
+    message: Annotated[str | None, Meta(description="What training on the reward showed.")] = None
     weights_from: Literal["background", "simulator"] | None = None
+    steps: Annotated[int, Meta(description="In the simulator.")] = 0
     epochs: list[Epoch] = []
+    finalists: list[Finalist] = []
     model_id: str | None = None

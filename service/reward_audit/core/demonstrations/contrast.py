@@ -1,50 +1,151 @@
-"""Features on which demonstrations differ most from other behaviour.
+"""Rewards for what demonstrations do and other behaviour does not, and how near a behaviour comes.
 
-Density finds what varies with log-probability among the demonstrations. What an expert always
-does, such as moving forward, hardly varies there, and shows only against a background.
+Density finds what varies among the demonstrations. What an expert always does, such as moving
+forward, hardly varies there, and shows only against other behaviour.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from reward_audit.core.demonstrations.selection import (
-    FOLDS,
-    SPAN_SAMPLE,
-    Selected,
-    Selection,
-    SelectionSettings,
-    independent,
-)
-from reward_audit.core.formulas.features import Monomial
-from reward_audit.core.transitions import Array, Episodes, columns
+from reward_audit.core.demonstrations import terms
+from reward_audit.core.demonstrations.discriminant import Discriminant, Moments, Selector
+from reward_audit.core.demonstrations.selection import FOLDS
+from reward_audit.core.errors import InputError
+from reward_audit.core.formulas.features import CONSTANT, Feature, Monomial, WeightedSum
+from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.transitions import Array, Batch, Episodes
+
+Ending: TypeAlias = Literal["failure", "success"] | None
+Emphasis: TypeAlias = Literal["even", "sharp", "single"]
+MOST_ROWS = 50_000
 
 
-def separation(shown: Array, other: Array) -> Array:
-    """For each column, the squared distance between the two means, in pooled deviations."""
-    variance = (shown.var(axis=0, dtype=np.float64) + other.var(axis=0, dtype=np.float64)) / 2
-    gap = shown.mean(axis=0, dtype=np.float64) - other.mean(axis=0, dtype=np.float64)
-    return np.asarray(np.square(gap) / np.where(variance > 0, variance, np.inf))
+@dataclass(frozen=True)
+class Recipe:
+    """One way to make a reward of a discriminant.
+
+    `even` takes its weights, `sharp` multiplies each by its share, and `single` keeps the first.
+    The demonstrations earn 1 a step and the worst behaviour `floor`; where ending is success, both
+    earn 1 + `floor` less. Ending then pays `stake`, and otherwise costs it.
+    """
+
+    emphasis: Emphasis = "even"
+    floor: float = 0.2
+    stake: float = 0.0
 
 
-def with_contrast(
-    found: Selection, data: Episodes, background: Episodes, count: int, settings: SelectionSettings
-) -> Selection:
-    """The selection with up to `count` of its places, and at most half, given to such columns."""
-    shown, other = columns(data.state), columns(background.state)
-    rng = np.random.default_rng(settings.seed)
-    fold = (rng.permutation(data.count) % FOLDS)[data.episode]
-    scores = np.array([separation(shown[fold != k], other) for k in np.unique(fold)])
-    # Even a column that does not differ is kept: the loop needs it to undo a one-sided term.
-    count = min(count, settings.count // 2, shown.shape[1])
-    leading = np.argsort(-scores, axis=1)[:, :count]
-    mean = scores.mean(axis=0)
-    offered = [
-        Selected(Monomial((int(i),)), float(mean[i]), float((leading == i).any(axis=1).mean()))
-        for i in np.argsort(-mean)[:count]
-    ] + list(found.features)
-    sample = np.concatenate([v[rng.integers(len(v), size=SPAN_SAMPLE)] for v in (shown, other)])
-    features = [each.feature for each in offered]
-    kept = independent(features, np.arange(len(offered)), sample, settings.count)
-    contrasted = sum(i < count for i in kept)
-    return replace(found, features=tuple(offered[i] for i in kept), contrasted=contrasted)
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """`reward` starts with a feature for each of `chosen`. `gaps` are in pooled deviations."""
+
+    reward: WeightedSum
+    chosen: Array
+    gaps: Array
+    shares: Array
+    separation: float
+
+
+class Contrast:
+    """`variables` end with `done`, unless no episode can end."""
+
+    def __init__(
+        self,
+        shown: Episodes,
+        variables: Variables,
+        proposed: Sequence[Feature],
+        ending: Ending,
+        count: int,
+        contrasted: int,
+    ) -> None:
+        self.variables, self._shown, self._ending = variables, shown, ending
+        rows = variables(shown.rows(_spread(shown)))
+        self.terms = terms.candidates(variables, rows, proposed)
+        self._select = Selector(self.terms, count, contrasted)
+        self._centre = terms.oriented(self.terms, rows).mean(axis=0)
+        self._own = self.moments(shown)
+
+    def moments(self, data: Batch, owner: Array | None = None) -> Moments:
+        """Of one behaviour, or of one for each number in `owner`."""
+        rows = _spread(data)
+        values = terms.oriented(self.terms, self.variables(data.rows(rows))) - self._centre
+        return Moments.of(values, None if owner is None else owner[rows])
+
+    def learn(self, seen: Moments, recipe: Recipe) -> Learned:
+        found = self._discriminant(seen)
+        size = 1 if recipe.emphasis == "single" else None
+        weights = found.weights * (found.shares if recipe.emphasis == "sharp" else 1)
+        chosen, weights = found.chosen[:size], weights[:size]
+        behind = -seen.means[:, chosen] @ weights
+        worst = max(np.quantile(behind, 0.95, method="higher"), behind.mean())
+        weights = weights * (1 - recipe.floor) / worst
+        level = -recipe.floor if self._ending == "success" else 1.0
+        paid: dict[Feature, float] = {
+            self.terms[k].feature: self.terms[k].sign * weight
+            for k, weight in zip(chosen, weights, strict=True)
+        }
+        if self._ending:
+            paid[CONSTANT] = level - self._centre[chosen] @ weights
+        if self._ending and recipe.stake:
+            done = Monomial(tuple(self.variables.indices("done")))
+            paid[done] = recipe.stake if self._ending == "success" else -recipe.stake
+        parts = -seen.mean[chosen] * weights
+        reward = WeightedSum(tuple(paid), tuple(map(float, paid.values())))
+        return Learned(reward, chosen, found.gaps[:size], parts / parts.sum(), found.separation)
+
+    def nearness(self, data: Episodes, seen: Moments, horizon: int) -> float:
+        """From no nearer to the demonstrations than the first of `seen` (0), to as near as any (1).
+
+        It is what `data` makes up of the demonstrations' lead in the sharp reward, with no credit
+        for overdoing a term, times how far its episodes end as theirs do.
+        """
+        found = self._discriminant(seen)
+        own, idle = (
+            (-means[found.chosen]).clip(0) @ (found.weights * found.shares)
+            for means in (self.moments(data).mean, seen.means[0])
+        )
+        typical = -seen.mean[found.chosen] @ (found.weights * found.shares)
+        return float(max(0.0, 1 - own / max(idle, typical)) * self.timeliness(data, horizon))
+
+    def timeliness(self, data: Episodes, horizon: int) -> float:
+        """The share of the demonstrations' time that `data` lasts or, with a goal, saves."""
+        ours, theirs = (
+            np.where(each.terminated, each.lengths, horizon).clip(max=horizon).mean()
+            for each in (data, self._shown)
+        )
+        if self._ending == "success" and ours > theirs:
+            return float((horizon - ours) / (horizon - theirs))
+        return 1.0 if self._ending == "success" else float(min(1.0, ours / theirs))
+
+    def stability(self, seen: Moments, seed: int) -> Array:
+        """For each term, how often it is chosen when episodes and behaviours are drawn again."""
+        rng, each = np.random.default_rng(seed), self.moments(self._shown, self._shown.episode)
+        votes = np.zeros(len(self.terms))
+        for _ in range(FOLDS):
+            ours, theirs = (rng.choice(m.means, len(m.means)).mean(axis=0) for m in (each, seen))
+            votes[self._select(self._own, seen, ours - theirs).chosen] += 1
+        return votes / FOLDS
+
+    def _discriminant(self, seen: Moments) -> Discriminant:
+        found = self._select(self._own, seen)
+        if len(found.chosen) == 0:
+            raise InputError(
+                "invalid_dataset",
+                "No term tells the demonstrations from the other behaviour. Give a background that "
+                "does the task worse, such as random actions.",
+            )
+        return found
+
+
+def ending_of(shown: Episodes, other: Episodes) -> Ending:
+    """Success if most demonstrations end, and sooner than other behaviour does."""
+    if not (shown.terminated.any() or other.terminated.any()):
+        return None
+    sooner = not other.terminated.any() or shown.lengths.mean() < other.lengths.mean()
+    return "success" if shown.terminated.mean() > 0.5 and sooner else "failure"
+
+
+def _spread(data: Batch) -> Array:
+    return np.linspace(0, len(data) - 1, min(len(data), MOST_ROWS), dtype=int)

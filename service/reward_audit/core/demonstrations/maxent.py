@@ -31,7 +31,7 @@ class FeatureSpace:
         values = [evaluate(features, columns(data.state)) for data in datasets]
         centre = np.mean([v.mean(axis=0) for v in values], axis=0)
         covariance = np.mean([(v - centre).T @ (v - centre) / len(v) for v in values], axis=0)
-        spread = np.sqrt(np.diag(covariance))
+        spread = np.sqrt(np.diag(covariance).clip(1e-18))
         sizes, axes = np.linalg.eigh(covariance / np.outer(spread, spread))
         whitening = (axes / np.sqrt((1 - SHRINKAGE) * sizes + SHRINKAGE)) @ axes.T
         return cls(features, centre, whitening / spread[:, None])

@@ -46,14 +46,11 @@ class Selected:
 
 @dataclass(frozen=True)
 class Selection:
-    """The first `contrasted` features were chosen against a background, not by density."""
-
     features: tuple[Selected, ...]
     candidates: int
     windows: int
     constant_columns: tuple[int, ...]
     short_episodes: int
-    contrasted: int = 0
 
 
 def window_rows(data: Episodes, length: int) -> Array:

@@ -61,7 +61,43 @@ class Wave:
         return f"cos({'+'.join(f'{f:.4g}{times}{names[i]}' for f, i in terms)}{self.phase:+.4g})"
 
 
-Feature: TypeAlias = Monomial | Bump | Wave
+@dataclass(frozen=True)
+class Squares:
+    """Σ (x - centre)² over `factors`: one column, or all those of the action."""
+
+    factors: tuple[int, ...]
+    centre: float
+
+    def __call__(self, variables: Array) -> Array:
+        return np.asarray(np.square(variables[:, list(self.factors)] - self.centre).sum(axis=1))
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        if len(self.factors) > 1:
+            return "|action|^2"
+        name = names[self.factors[0]]
+        return f"({name}{-self.centre:+g})^2" if self.centre else f"{name}^2"
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """A feature clipped to [low, high], so that no policy can climb it for ever."""
+
+    inner: "Feature"
+    low: float
+    high: float
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return self.inner.factors
+
+    def __call__(self, variables: Array) -> Array:
+        return self.inner(variables).clip(self.low, self.high)
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        return self.inner.name(names, times)
+
+
+Feature: TypeAlias = Monomial | Bump | Wave | Squares | Bounded
 CONSTANT = Monomial(())
 
 

@@ -1,0 +1,1 @@
+"""What a fresh policy learns from a reward that was learned from demonstrations."""

@@ -1,0 +1,98 @@
+"""Learn a reward by each method, train fresh policies on it, and score them by the true reward.
+
+Every figure is saved in FOLDER as it comes, so a run goes on where the last one stopped.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import reward_audit
+from benchmarks.demonstrations.tasks import TASKS, demonstrations, simulator_of
+from reward_audit.analysis import methods
+from reward_audit.models import onnx_file
+from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.simulation.arena import baselines
+from reward_audit.simulation.dynamics import own_reward
+from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
+
+METHODS = ("features", "true", "paper", "columns", "airl")
+SEEDS, EPISODES = (1, 2, 3), 1000 + np.arange(20)
+
+
+def saved(path, make):
+    if not path.exists():
+        path.write_text(json.dumps(make()))
+    return json.loads(path.read_text())
+
+
+def mean_return(data):
+    return float(data.logged.sum() / data.count)
+
+
+def learn(args, task, method, shown, folder):
+    """Leaves `reward.onnx` in `folder`."""
+    if method == "airl":
+        command = [args.airl_python, "-m", "benchmarks.demonstrations.airl", task]
+        subprocess.run([*command, shown, folder / "reward.onnx", str(args.budget)], check=True)
+        return {"steps": args.budget}
+    simulator = simulator_of(task)
+    count = methods.PAPER.get(simulator.task, methods.Preset()).count
+    settings = {
+        "features": {},
+        "paper": {"contrast": 0, "count": count, "budget": args.budget},
+        "columns": {"baseline": "first_order", "budget": args.budget},
+    }[method]
+    found = reward_audit.features(shown, env=simulator.id, out=folder, **settings)
+    weights = {each.label: each.weight for each in found.features}
+    return {"steps": found.steps, "sentence": found.sentence, "near": found.nearness} | weights
+
+
+def fresh_return(simulator, reward, steps, seed):
+    learner = Learner(simulator, LearnerSettings(seed=seed))
+    learner.train([reward], steps, rates=FALLING)
+    return mean_return(learner.play(EPISODES)[0])
+
+
+def measure(args, task, method):
+    folder, simulator = args.folder / task / method, simulator_of(task)
+    folder.mkdir(parents=True, exist_ok=True)
+    path, shown = demonstrations(task, args.samples, args.folder)
+    reward, learned = own_reward, {}
+    if method != "true":
+        learned = saved(folder / "learned.json", lambda: learn(args, task, method, path, folder))
+        reward = OnnxReward(onnx_file.load(folder / "reward.onnx"), shown)
+    returns = [
+        saved(
+            folder / f"{args.fresh}-{seed}.json",
+            lambda: fresh_return(simulator, reward, args.fresh, seed),
+        )
+        for seed in SEEDS
+    ]
+    expert, random = mean_return(shown), mean_return(baselines(simulator)[1].episodes)
+    shares = np.round((np.array(returns) - random) / (expert - random), 2)
+    row = {"task": task, "method": method, "share": np.median(shares), "seeds": shares.tolist()}
+    return row | {"expert": round(expert)} | learned
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--samples", type=Path, required=True)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--budget", type=int, default=600_000, help="steps for each other method")
+    parser.add_argument("--fresh", type=int, default=1_000_000, help="steps for a fresh policy")
+    parser.add_argument("--airl-python", default=sys.executable, help="one that has imitation")
+    args = parser.parse_args()
+    for method in args.methods:
+        for task in args.tasks:
+            print(json.dumps(measure(args, task, method)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""The tasks, and thirty or more demonstrations of each."""
+
+import numpy as np
+
+from reward_audit.datasets import formats
+from reward_audit.datasets.recording import Recording
+from reward_audit.models import onnx_file
+from reward_audit.simulation.dynamics import play
+from reward_audit.simulation.onnx_policy import OnnxPolicy
+from reward_audit.simulation.simulator import Simulator
+from reward_audit_client.resources.uploads import ReadOptions
+
+TASKS = {
+    "pendulum": "Pendulum-v1",
+    "hopper": "Hopper-v5",
+    "walker2d": "Walker2d-v5",
+    "halfcheetah": "HalfCheetah-v5",
+    "ant": "Ant-v5",
+}
+EPISODES, NOISE = 30, 0.02
+
+
+def simulator_of(task):
+    return Simulator(TASKS[task]).with_width(27)
+
+
+def demonstrations(task, samples, folder):
+    """The samples' own where they have some, else rollouts of their expert. With their file."""
+    path = samples / "trajectories" / f"{task}_expert.npz"
+    if not path.exists():
+        path = folder / f"{task}_expert.npz"
+    if not path.exists():
+        simulator, rng = simulator_of(task), np.random.default_rng(0)
+        expert = OnnxPolicy(onnx_file.load(samples / f"policies/{task}_expert.onnx"), simulator)
+
+        def act(states, *_):
+            action = expert(states)
+            return np.float32(action + NOISE * rng.standard_normal(action.shape)).clip(-1, 1)
+
+        data = play(simulator, act, 5000 + np.arange(EPISODES))
+        Recording(data, data.lengths, np.arange(len(data))).save(path)
+    return path, formats.read_any(path, ReadOptions())[1].episodes

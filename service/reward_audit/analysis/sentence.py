@@ -1,0 +1,48 @@
+"""A learned reward in words: "go forward, spend little torque, keep torso angle near 0"."""
+
+from collections.abc import Sequence
+
+from reward_audit.core.formulas.features import Bounded, Feature, Monomial, Squares
+from reward_audit.core.formulas.variables import Variables
+
+MOST_CLAUSES, LEAST_SHARE = 5, 0.03
+
+
+def sentence(
+    terms: Sequence[tuple[Feature, float, float]],
+    variables: Variables,
+    labels: Sequence[str],
+    forward_speed: int | None,
+) -> str:
+    """`terms` are (feature, weight, share). Of those on the same columns, the largest speaks."""
+    clauses: dict[frozenset[int], str] = {}
+    for feature, weight, share in sorted(terms, key=lambda term: -term[2]):
+        if isinstance(feature, Bounded) and (share >= LEAST_SHARE or not clauses):
+            words = _clause(feature.inner, weight, variables, labels, forward_speed)
+            clauses.setdefault(frozenset(feature.factors), words)
+    said = list(clauses.values())[:MOST_CLAUSES]
+    for feature, weight, _ in terms:
+        if feature.factors and list(feature.factors) == variables.indices("done"):
+            said.append("finish" if weight > 0 else "do not fail")
+    text = ", ".join(said)
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _clause(
+    feature: Feature, weight: float, variables: Variables, labels: Sequence[str], speed: int | None
+) -> str:
+    first, more = feature.factors[0], weight > 0
+    if isinstance(feature, Squares) and len(feature.factors) > 1:
+        return "act gently" if speed is None else "spend little torque"
+    if isinstance(feature, Squares) and first in variables.indices("action"):
+        return f"use little {labels[first]}"
+    if isinstance(feature, Squares):
+        near = f"{round(feature.centre, 2) + 0:.3g}"
+        if first == speed:
+            return f"go at about {near} m/s"
+        return f"keep {labels[first]} near {near}"
+    if feature == Monomial((first,)) and first == speed:
+        return "go forward" if more else "go backward"
+    if first in variables.indicators:
+        return f"{'choose' if more else 'avoid'} {labels[first].strip('[]').replace('=', ' ')}"
+    return f"keep {feature.name(labels, ' × ')} {'high' if more else 'low'}"
