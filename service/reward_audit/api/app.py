@@ -10,7 +10,7 @@ from litestar.datastructures import State
 from litestar.params import FromPath
 from litestar.types import ASGIApp
 
-from reward_audit.api import access, pages, routes
+from reward_audit.api import access, pages, routes, stalls
 from reward_audit.api.observing import RequestCounts, observed
 from reward_audit.api.routing import get
 from reward_audit.reports import rendering
@@ -60,4 +60,4 @@ def create_app(backend: Backend, counts: RequestCounts, instance: str) -> ASGIAp
         openapi_config=None,
         logging_config=None,
     )
-    return observed(app, counts)
+    return observed(stalls.impatient(app), counts)
