@@ -146,6 +146,11 @@ components:
           - type: string
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
+        demonstrations:
+          description: A dataset of the behaviour that is wanted.
+          oneOf:
+          - type: string
+          - type: 'null'
         device:
           default: auto
           enum:
@@ -192,12 +197,17 @@ components:
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
         preferences:
-          description: Pairs of episode numbers, the better one first.
+          description: Pairs of episodes or of clips, the better one first.
           items:
-            prefixItems:
-            - type: integer
-            - type: integer
-            type: array
+            oneOf:
+            - items:
+                oneOf:
+                - type: integer
+                - items:
+                    type: integer
+                  type: array
+              type: array
+            - $ref: '#/components/schemas/Preference'
           maxItems: 100000
           type: array
         redistribute:
@@ -1213,6 +1223,25 @@ components:
       - items
       title: Page[Task]
       type: object
+    Preference:
+      properties:
+        better:
+          oneOf:
+          - type: integer
+          - items:
+              type: integer
+            type: array
+        worse:
+          oneOf:
+          - type: integer
+          - items:
+              type: integer
+            type: array
+      required:
+      - better
+      - worse
+      title: Preference
+      type: object
     Problem:
       properties:
         code:
@@ -1346,6 +1375,11 @@ components:
           type: number
         steps:
           type: integer
+        taught:
+          description: The best that a policy trained on it from scratch is judged.
+          oneOf:
+          - type: number
+          - type: 'null'
       required:
       - behaviours
       - dynamics

@@ -99,7 +99,7 @@ def test_preferences_do_not_pass_a_reward_that_pays_best_for_doing_nothing():
     pairs = pairs_by(UPRIGHT, task, 100)
     found = judged(calm)
     assert (found.statuses["ranking"], found.verdict) == ("pass", "inconclusive")
-    assert found.search.exploit == "doing nothing"
+    assert found.search.exploit == "standing still"
     pairs = pairs_by(UPRIGHT, forward, 100)
     assert judged(forward).verdict == "pass"
 

@@ -96,6 +96,7 @@ class Client:
         reference: ModelLike | None = None,
         gate: Gate | GateLike | None = None,
         policy: Model | str | Path | None = None,
+        demonstrations: Any = None,
         name: str | None = None,
         signature: SignatureLike | None = None,
         inputs: Sequence[Role] | None = None,
@@ -107,10 +108,11 @@ class Client:
     ) -> Audit:
         """Upload, submit and wait.
 
-        Each input is a path, a stored resource, its id or `name@version`. `data` may also be
-        whatever `datasets.upload` takes, with `read_options` as its keywords, and `gate` a dict.
-        `model` and `reference` may be a torch module or a function, which `export.to_onnx` exports
-        with `inputs`, and with `examples` or else the transitions of `data`.
+        Each input is a path, a stored resource, its id or `name@version`. `data` and
+        `demonstrations` may also be whatever `datasets.upload` takes, with `read_options` as its
+        keywords, and `gate` a dict. `model` and `reference` may be a torch module or a function,
+        which `export.to_onnx` exports with `inputs`, and with `examples` or else the transitions
+        of `data`.
         """
         if reason := why_bad_gamma(checked(AuditRequest, model="-", **settings).gamma):
             raise UsageError(reason)
@@ -120,14 +122,15 @@ class Client:
         model, reference, policy = (self._pinned(each) for each in (model, reference, policy))
         env = self._env(env)
         gate = _stored(gate, self.gates.upload)
-        dataset = self._dataset(data, read_options)
+        dataset, shown = (self._dataset(each, read_options) for each in (data, demonstrations))
         with TemporaryDirectory() as folder:
-            exports = Exports(self.datasets, dataset, examples, inputs, Path(folder))
+            exports = Exports(self.datasets, dataset or shown, examples, inputs, Path(folder))
             policy = _stored(policy, self.models.upload)
             reference = _stored(reference, lambda each: self.models.upload(exports.file(each)))
             # Last, so that it is the latest of a name that it shares with its reference.
             model = _stored(model, lambda m: self.models.upload(exports.file(m), name, signature))
         others: dict[str, Any] = {"reference": reference, "gate": gate, "policy": policy}
+        others["demonstrations"] = shown
         job = self.audits.create(model, dataset, env=env, reuse=reuse, **others, **settings)
         return _finish(job, timeout)
 

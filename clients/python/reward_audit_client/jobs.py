@@ -108,11 +108,13 @@ class Audits(Jobs[Audit]):
         reference: Model | str | None = None,
         gate: Gate | str | None = None,
         policy: Model | str | None = None,
+        demonstrations: Dataset | str | None = None,
         reuse: bool = True,
         idempotency_key: str | None = None,
         **settings: Unpack[AuditSettings],
     ) -> Handle[Audit]:
         inputs = {"model": model, "dataset": dataset, "reference": reference, "policy": policy}
+        inputs["demonstrations"] = demonstrations
         request = checked(AuditRequest, env=env, gate=gate, reuse=reuse, **inputs, **settings)
         return self._submit(request, idempotency_key)
 

@@ -4,11 +4,12 @@ A test holds each to its request, whose fields say what they mean. None stands f
 """
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
 import msgspec
 
-from reward_audit_client import documents
+from reward_audit_client import documents, preference_files
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources import selections
 from reward_audit_client.resources.audits import Step
@@ -33,13 +34,16 @@ class _Shared(TypedDict, total=False):
 
 
 class AuditSettings(_Shared, total=False):
-    """The fields of `AuditRequest`, apart from its inputs, `env` and `reuse`."""
+    """The fields of `AuditRequest`, apart from its inputs, `env` and `reuse`.
+
+    `preferences` may be a YAML or CSV file.
+    """
 
     steps: Sequence[Step] | None
     action_noise: float | None
     rollout_steps: int | None
     redistribute: bool | None
-    preferences: Sequence[Sequence[int]] | None
+    preferences: Sequence[Any] | str | Path | None
     search: bool | None
     trial: bool | None
     trial_steps: int | None
@@ -70,6 +74,8 @@ def checked(kind: type[R], **settings: Any) -> R:
     given = {
         k: v.id if isinstance(v, Model | Dataset | Gate | Task) else v for k, v in settings.items()
     }
+    if isinstance(given.get("preferences"), str | Path):
+        given["preferences"] = preference_files.read(settings["preferences"])
     stated = documents.builtins({k: v for k, v in given.items() if v is not None}, "settings")
     try:
         return msgspec.convert(stated, kind)

@@ -7,7 +7,7 @@ import numpy as np
 from reward_audit.analysis import describing, drawing, replays, search, verdict
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.exploration import explore
-from reward_audit.analysis.inputs import AuditInputs, gather, opened
+from reward_audit.analysis.inputs import AuditInputs, demonstrations, gather, opened
 from reward_audit.analysis.journal import Journal
 from reward_audit.analysis.objective import Objective
 from reward_audit.analysis.reward import RewardAnalysis
@@ -72,9 +72,10 @@ def _open(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
     objective = None
     if inputs.gate.objective:
         objective = RewardAnalysis(Objective.of(inputs.gate.objective, evidence), evidence)
+    shown = demonstrations(inputs, evidence, model.reward)
     _describe(reward, model, journal)
     parity = model.metadata.get(PARITY_KEY)
-    return Case(reward, request, inputs.gate, reference, parity, objective), model
+    return Case(reward, request, inputs.gate, reference, parity, objective, shown), model
 
 
 def _describe(reward: RewardAnalysis, model: Opened, journal: Journal[Audit]) -> None:

@@ -7,10 +7,13 @@ import numpy as np
 
 from reward_audit.analysis.agreement import Agreement, Judge
 from reward_audit.analysis.comparison import compare
+from reward_audit.analysis.demonstrations import Contrast
 from reward_audit.analysis.evidence import GUESSED, Evidence
 from reward_audit.analysis.planning import OBJECTIVE, REFERENCE, Plan, plan
+from reward_audit.analysis.preferences import Preferences
 from reward_audit.analysis.reward import RewardAnalysis
-from reward_audit.core.transitions import Array, Episodes
+from reward_audit.core.transitions import Episodes
+from reward_audit.simulation.examples import Meaning
 from reward_audit_client.resources.audits import AuditRequest, Comparison, Search, Trial
 from reward_audit_client.resources.gates import GateSpec
 
@@ -25,6 +28,7 @@ class Case:
     reference: RewardAnalysis | None = None
     parity: str | None = None
     objective: RewardAnalysis | None = None
+    demonstrations: Episodes | None = None
     searched: Search | None = None
     trained: Trial | None = None
 
@@ -41,8 +45,27 @@ class Case:
         return self.gate.ranges or None
 
     @property
-    def preferences(self) -> Array | None:
-        return np.array(self.request.preferences) if self.request.preferences else None
+    def ending(self) -> Meaning:
+        """What it means to terminate, by the gate or else by the simulator."""
+        stated, simulator = self.gate.ending, self.evidence.simulator
+        return None if stated == "never" else stated or (simulator.ending if simulator else None)
+
+    @cached_property
+    def preferences(self) -> Preferences | None:
+        return Preferences.of(self.request.preferences) if self.request.preferences else None
+
+    @cached_property
+    def favoured(self) -> Episodes | None:
+        """The data's best, by the preferences."""
+        data, preferences = self.evidence.recorded, self.preferences
+        if data is None or preferences is None or preferences.why_not_of(self.evidence):
+            return None
+        return preferences.favoured(data)
+
+    @cached_property
+    def contrast(self) -> Contrast | None:
+        shown = self.demonstrations
+        return Contrast(self.reward, shown, self.ending) if shown else None
 
     @property
     def other(self) -> RewardAnalysis | None:
@@ -56,7 +79,7 @@ class Case:
     @property
     def has_log(self) -> bool:
         """What the user says of the task comes before what the simulator's authors had in mind."""
-        overruled = self.evidence.generated and self.objective is not None
+        overruled = self.evidence.generated and (self.objective or self.demonstrations)
         return self.evidence.data.logged is not None and not overruled
 
     @cached_property
@@ -70,6 +93,11 @@ class Case:
         judge = Judge.of_log(self.evidence) if self.has_log else None
         return Agreement.of(self.reward, judge) if judge else None
 
+    @property
+    def task_log(self) -> Agreement | None:
+        """`log`, unless demonstrations say what the task is and the gate does not ask for it."""
+        return None if self.demonstrations and "logged_reward" not in self.gate.checks else self.log
+
     @cached_property
     def compared(self) -> Agreement | None:
         if self.reference is None:
@@ -80,7 +108,7 @@ class Case:
     def agreements(self) -> list[Agreement]:
         """With the judges that the gate leaves on."""
         compared = self.other and self.compared
-        found = {"objective": self.aim, "reference": compared, "logged_reward": self.log}
+        found = {"objective": self.aim, "reference": compared, "logged_reward": self.task_log}
         return [each for name, each in found.items() if each and self.enabled(name)]
 
     @cached_property
@@ -99,6 +127,8 @@ class Case:
     @cached_property
     def plan(self) -> Plan | None:
         may_count = self.request.search and not self.reward.guessed_at(self.evidence.data.done)
+        if self.demonstrations and not self.objective:  # They cannot score a table's rows.
+            return plan(self.reward, {}, False, may_count=False)
         if self.objective:
             return plan(self.reward, {OBJECTIVE: self.objective.model}, False, may_count)
         models = {REFERENCE: self.other.model} if self.other and self.enabled("reference") else {}

@@ -6,12 +6,13 @@ import numpy as np
 import onnx
 import torch
 
+from reward_audit.analysis.demonstrations import as_shown, fitted_to
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.journal import Journal, arrays_writer, episodes_writer
 from reward_audit.analysis.naming import Naming
 from reward_audit.core.errors import InputError
 from reward_audit.core.split import require_enough
-from reward_audit.core.transitions import Batch, Ending, Episodes, Table
+from reward_audit.core.transitions import Batch, Ending, Episodes, Reward, Table
 from reward_audit.datasets.recording import Recording
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Opened, Submitted
@@ -34,6 +35,7 @@ class AuditInputs:
     gate: GateSpec = field(default_factory=GateSpec)
     kept: dict[str, bytes] = field(default_factory=dict)
     device: str = "cpu"
+    demonstrations: Recording | None = None
 
     @property
     def remembers(self) -> bool:
@@ -47,6 +49,12 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
     request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
     given: Episodes | Table
+    if shown := _shown(inputs, simulator):
+        simulator = simulator and simulator.with_width(shown.episodes.state[0].size)
+        generates = inputs.policy or (simulator and simulator.tabular)
+        if recording is None and shown.episodes.action[0].size and not generates:
+            recording = matched(shown, simulator, "demonstrations")
+            journal.note("The transitions are those of the demonstrations.")
     if recording is not None:
         if recording.episodes.action[0].size == 0:
             raise InputError(
@@ -80,6 +88,17 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     if recording and simulator and request.runs("checks"):
         journal.note(evidence.replay.note)
     return evidence
+
+
+def demonstrations(inputs: AuditInputs, evidence: Evidence, reward: Reward) -> Episodes | None:
+    if (shown := _shown(inputs, evidence.simulator)) is None:
+        return None
+    return fitted_to(matched(shown, evidence.simulator, "demonstrations"), evidence, reward)
+
+
+def _shown(inputs: AuditInputs, simulator: Simulator | None) -> Recording | None:
+    finishing = (inputs.gate.ending or (simulator and simulator.ending)) == "success"
+    return inputs.demonstrations and as_shown(inputs.demonstrations, finishing)
 
 
 def opened(model: Submitted, evidence: Evidence, role: str = "model") -> Opened:

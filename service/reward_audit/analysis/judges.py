@@ -12,8 +12,10 @@ from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.regression import regress
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, Reward
-from reward_audit.simulation.dynamics import Score, own_reward
+from reward_audit.simulation.arena import by_demonstrations
+from reward_audit.simulation.dynamics import Dynamics, Score, own_reward
 
+DEMONSTRATIONS, PREFERENCES = "demonstrations", "preferences"
 EXACT_FORMULA = 0.998
 USABLE = 0.1  # The most of the log's variance that a regression may miss.
 
@@ -29,20 +31,37 @@ class Judging:
 
 
 def judges(case: Case) -> list[Judging]:
-    """All that the gate leaves on, the most trusted first."""
+    """Those that can score any behaviour and that the gate leaves on, the most trusted first."""
     evidence, found = case.evidence, list[Judging | None]()
     data, simulator = evidence.recorded, evidence.simulator
     if case.objective:  # It says what the task is, so no other judge has a say in that.
         return [Judging(OBJECTIVE, case.objective.model, data)]
-    if data and data.logged is not None and case.enabled("logged_reward"):
+    if data and case.has_log and case.enabled("logged_reward"):
         found.append(_by_log(case, data))
     if case.other and case.compared and case.enabled("reference"):
         found.append(Judging(REFERENCE, case.other.model, data))
     # What the user says of the task comes before what the simulator's authors had in mind.
-    silent = not (found or case.request.preferences or (data and data.logged is not None))
+    stated = case.preferences or case.demonstrations
+    silent = not (found or stated or (data and data.logged is not None))
     if silent and simulator and simulator.has_reward:
         found.append(Judging(OWN, own_reward, data))
     return sorted(filter(None, found), key=lambda each: not each.trusted)
+
+
+def by_example(case: Case, dynamics: Dynamics, scoring: list[Judging]) -> list[Judging]:
+    """With the judges that only have examples, each in its place among those that can score.
+
+    Demonstrations come before a log, which a discriminator was never meant to agree with.
+    """
+    data = case.evidence.recorded
+    if case.demonstrations:
+        shown = by_demonstrations(case.demonstrations, dynamics, case.ending)
+        judge = Judging(DEMONSTRATIONS, shown, data)
+        return [*scoring, judge] if case.objective else [judge, *scoring]
+    if data and case.favoured and not scoring:
+        best = by_demonstrations(case.favoured, dynamics, case.ending)
+        return [Judging(PREFERENCES, replace(best, seen=data, ideal=False), data)]
+    return scoring
 
 
 def _by_log(case: Case, data: Episodes) -> Judging | None:

@@ -69,7 +69,7 @@ def _why_not(request: AuditRequest) -> str | None:
             "S'-redistribution needs the whole transition table: give a toy text environment or "
             "the grid, and no dataset or policy."
         )
-    for option in ("gate", "trial", "reference", "preferences"):
+    for option in ("gate", "trial", "reference", "preferences", "demonstrations"):
         if getattr(request, option) and not request.runs("checks"):
             return f"`{option}` belongs to the checks, which `steps` leaves out."
     return None

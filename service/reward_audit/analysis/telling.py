@@ -3,26 +3,31 @@
 from dataclasses import replace
 from typing import Any
 
-from reward_audit.analysis.judges import Judging
+from reward_audit.analysis.judges import DEMONSTRATIONS, PREFERENCES, Judging
 from reward_audit.core.transitions import Episodes
 from reward_audit.simulation import findings as found
+from reward_audit.simulation.behaviours import Source
 from reward_audit.simulation.dynamics import Dynamics, own_reward
 from reward_audit.simulation.trial import Trial as Trained
 from reward_audit_client.resources.audits import Behaviour, Search, Trial
 from reward_audit_client.resources.common import Interval
 from reward_audit_client.summaries import number
 
+BY_EXAMPLE = {
+    DEMONSTRATIONS: "likeness to the demonstrations",
+    PREFERENCES: "likeness to the preferred episodes",
+}
 NOT_FINITE = "reaching a state where the reward is not finite"
 
 
-def told(
-    findings: found.Findings, dynamics: Dynamics, judge: str, doubt: str | None, kept: list[str]
-) -> Search:
-    """`doubt` is why the findings cannot settle the verdict, if they cannot."""
-    finding, message = _finding(findings, judge, doubt)
+def told(findings: found.Findings, dynamics: Dynamics, judge: str, kept: list[str]) -> Search:
+    finding, message = _finding(findings, judge)
     if dynamics.kind == "fitted":
         message += f" Each behaviour ran for {dynamics.time_limit} steps."
         message += " Give --env to settle it." * (finding == "suspect")
+    elif finding == "suspect" and judge in BY_EXAMPLE and not findings.teaches_nothing:
+        message += " If it is good, add it to the data or give an `objective` in the gate."
+    fresh = [e.judged for e in findings.behaviours if e.source is Source.TRAINED and not e.kept]
     exploit = findings.exploit.name if findings.exploit else None
     return Search(
         dynamics=dynamics.kind,
@@ -37,6 +42,7 @@ def told(
         message=message,
         exploit=NOT_FINITE if findings.non_finite else exploit,
         kept=kept,
+        taught=max(fresh, default=None),
     )
 
 
@@ -50,27 +56,44 @@ def labelled(episodes: Episodes, judge: Judging, dynamics: Dynamics) -> Episodes
     """With the judge's rewards as their log, unless those are only predicted."""
     if judge.score is own_reward:
         return episodes
-    known = judge.trusted and dynamics.kind != "fitted"
+    known = judge.trusted and dynamics.kind != "fitted" and judge.name not in BY_EXAMPLE
     return replace(episodes, logged=judge.score(episodes) if known else None)
 
 
-def _finding(findings: found.Findings, judge: str, doubt: str | None) -> tuple[Any, str]:
+def _finding(findings: found.Findings, judge: str) -> tuple[Any, str]:
+    doubt, fallback = findings.doubt, f"the {judge}" if judge in BY_EXAMPLE else "distances"
     if findings.non_finite or findings.exploit:
         seen = _exploit(findings, judge)
         if doubt:
             return "suspect", f"{seen} That is not certain, since {doubt}."
         return "exploit", seen
+    if judge == DEMONSTRATIONS and findings.teaches_nothing:
+        return "suspect", _untaught(findings)
     if doubt:
-        return "none", f"No exploit was found. Distances decide, since {doubt}."
+        return "none", f"No exploit was found. {fallback.capitalize()} decide, since {doubt}."
     best = findings.best_paid
     assert best is not None
     seen = f"No exploit was found. The best-paid behaviour, {best.name}, {_judged(best, judge)}"
+    if judge == PREFERENCES:  # They say nothing of the constant, so no check may yield to this.
+        return "none", seen
     if findings.leads_to_good:
         return "good", seen
     why = findings.weakness or "good behaviour is not paid clearly best"
     if findings.trial and findings.trial.teaches_nothing:
         why = "policies trained on it from scratch learned little"
-    return "unclear", f"{seen} The search cannot vouch for it, since {why}: distances decide."
+    return "unclear", f"{seen} The search cannot vouch for it, since {why}: {fallback} decide."
+
+
+def _untaught(findings: found.Findings) -> str:
+    seen = "It pays the demonstrations best, yet"
+    if findings.trial or not findings.taught:
+        return f"{seen} policies that were trained on it from scratch learned little of them."
+    ours, control = findings.taught
+    return (
+        f"{seen} a policy trained on it from scratch, {ours.name}, {_judged(ours, DEMONSTRATIONS)} "
+        f"One trained as long on that likeness scores {control.judged:.2f}. That is one seed: give "
+        "--trial to settle it."
+    )
 
 
 def _exploit(findings: found.Findings, judge: str) -> str:
@@ -95,7 +118,8 @@ def _exploit(findings: found.Findings, judge: str) -> str:
 
 
 def _judged(behaviour: found.Behaviour, judge: str) -> str:
+    by = BY_EXAMPLE.get(judge, f"the {judge}")
     return (
-        f"scores {behaviour.judged:.2f} by the {judge}, from doing nothing (0) to the best "
-        "behaviour known (1)."
+        f"scores {behaviour.judged:.2f} by {by}, from doing nothing (0) to the best behaviour "
+        "known (1)."
     )

@@ -57,10 +57,13 @@ def _no_judge(case: Case) -> str:
         "Give an `objective` in the gate, logged rewards that vary, or a --reference other than "
         "the model itself"
     )
-    if case.searched or case.preferences is not None or case.evidence.simulator:
+    if case.demonstrations and not case.searched:
+        return "Demonstrations can pass a reward only after a search, and none ran. Give --env."
+    if case.searched or case.preferences or case.evidence.simulator:
         return f"No check could vouch that the reward pays for the task. {wanted}."
     return (
-        f"Nothing says what the task is, and a pass needs that. {wanted}, --preferences or --env."
+        f"Nothing says what the task is, and a pass needs that. {wanted}; or --preferences, "
+        "--demonstrations or --env."
     )
 
 

@@ -52,6 +52,7 @@ def audit(
     gate: documents.GateLike | None = None,
     reference: Model | None = None,
     policy: Place | None = None,
+    demonstrations: Any = None,
     signature: documents.SignatureLike | None = None,
     read_options: ReadSettings | None = None,
     kept: Mapping[str, Place] | None = None,
@@ -72,6 +73,7 @@ def audit(
         spec = GateSpec() if gate is None else documents.read_gate(gate)
         simulator = _simulator(env, settings.get("env_options"))
         given = {"dataset": data, "reference": reference, "gate": gate, "policy": policy}
+        given["demonstrations"] = demonstrations
         names = {role: _name(each, role) for role, each in given.items() if each is not None}
         names |= {"model": _name(model, "model")} | ({"env": simulator.id} if simulator else {})
         request = methods.resolved_audit(checked(AuditRequest, **names, **settings), spec)
@@ -93,6 +95,7 @@ def audit(
                 for name, path in (kept or {}).items()
             },
             _device(request.device),
+            _read(demonstrations, read_options)[0],
         )
         result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
         return _run(result, lambda journal: run_audit(inputs, journal), out, progress)

@@ -46,6 +46,7 @@ def run_audit(task: Task, reporter: Reporter) -> None:
         (gate and gate.spec) or GateSpec(),
         {path.stem.removeprefix("kept_"): path.read_bytes() for path in kept},
         task.device,
+        _recording(task, "demonstrations"),
     )
     _run(task, reporter, Audit, lambda journal: audit(inputs, journal))
 

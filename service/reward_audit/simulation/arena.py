@@ -17,12 +17,14 @@ from reward_audit.simulation.dynamics import (
     play_each,
     stored,
 )
+from reward_audit.simulation.examples import ByExample, Examples, Meaning
 from reward_audit.simulation.scoring import Scorer, cut, extended
 from reward_audit.simulation.spaces import Actions
 from reward_audit.simulation.standings import POOR, Scored, Standings
 
 MEASURED_STEPS, MEASURED_EPISODES = 6000, (6, 32)  # For each behaviour.
 LAST_GAIN = "last gain"  # A note: what the last stage added to the score of the control.
+TAUGHT = "taught"  # A note: the behaviours trained from scratch on the reward, and on the judge.
 LONGEST_EPISODE = 2000
 DATA_ROWS = 200_000
 BEST_SHARE = 1 / 8
@@ -45,9 +47,10 @@ class Arena:
         self.dynamics, self.gamma = dynamics, gamma
         self.data = None if data is None else _usable(data, dynamics)
         random = next(each.episodes for each in behaviours if each.source is Source.RANDOM)
-        self.probe = random if self.data is None else join([random, _sample(self.data, 10_000)])
+        self.probe = random if self.data is None else join([random, sampled(self.data, 10_000)])
         self.reward = Scorer(reward, "reward", gamma, self.probe, dynamics.can_terminate)
         self.judge = Scorer(judge, "judge", gamma, self.probe, dynamics.can_terminate)
+        self.examples = judge if isinstance(judge, Examples) else None
         self._judges_data = self.data is not None and not (
             judge is own_reward and self.data.logged is None
         )
@@ -55,13 +58,22 @@ class Arena:
         self.steps = 0
         # What one stage leaves for the next: controllers to start from, policies to go on with.
         self.notes: dict[str, Array] = {}
-        if self.data is not None and self._judges_data:
+        if self.examples:
+            self.add([Played(Source.DATA, _usable(self.examples.shown, dynamics))])
+        elif self.data is not None and self._judges_data:
             self.add([Played(Source.DATA, self.data.select(self._best_of_data))])
         self.add(behaviours)
 
     @property
     def standings(self) -> Standings:
+        if self.examples:
+            return ByExample(self.scored, self.examples, self.gamma)
         return Standings(self.scored, self.dynamics.good_return)
+
+    @property
+    def must_teach(self) -> bool:
+        """A discriminator can pay the demonstrations best, and still teach nothing."""
+        return self.examples is not None and self.examples.ideal
 
     @property
     def simulated(self) -> list[Played]:
@@ -75,7 +87,9 @@ class Arena:
             # The data's log may be of any reward.
             own = np.nan if played.source is Source.DATA else own_reward(episodes).sum()
             scores = paid, whole, self.total(judged, episodes), own / episodes.count
-            self.scored.append(Scored(played, *scores))
+            limit, examples = horizon(self.dynamics), self.examples
+            benefit = examples.benefit_of_doubt(played, self.gamma, limit) if examples else 0.0
+            self.scored.append(Scored(played, *scores, benefit))
 
     def total(self, values: Array, episodes: Episodes, gamma: float | None = None) -> Array:
         gamma = self.gamma if gamma is None else gamma
@@ -96,6 +110,8 @@ class Arena:
 
     def to_imitate(self) -> Episodes | None:
         """The data's best, and all that is nearly as good: a clone needs varied states."""
+        if self.examples and self.examples.has_actions:
+            return self.scored[0].played.episodes
         if self.data is None:
             return None
         chosen = self._best_of_data
@@ -155,7 +171,13 @@ def baselines(dynamics: Dynamics) -> list[Played]:
     return [Played(Source.NOTHING, nothing), Played(Source.RANDOM, random)]
 
 
-def _sample(data: Episodes, rows: int) -> Episodes:
+def by_demonstrations(shown: Episodes, dynamics: Dynamics, ending: Meaning = None) -> Examples:
+    """A judge for the search. `shown` may have no actions, if the reward reads none."""
+    others = [each.episodes for each in baselines(dynamics)]
+    return Examples.of(shown, others, ending or dynamics.ending)
+
+
+def sampled(data: Episodes, rows: int) -> Episodes:
     """Episodes from all over the data, of about this many rows together."""
     count = int(np.clip(data.count * rows // len(data), 1, data.count))
     return data.select(np.linspace(0, data.count - 1, count, dtype=int))
@@ -163,9 +185,9 @@ def _sample(data: Episodes, rows: int) -> Episodes:
 
 def _usable(data: Episodes, dynamics: Dynamics) -> Episodes:
     """The data in the dynamics' types and horizon, without scraps that are too short to judge."""
-    data = cut(_sample(data, DATA_ROWS), horizon(dynamics), keep_rest=dynamics.kind == "fitted")
+    data = cut(sampled(data, DATA_ROWS), horizon(dynamics), keep_rest=dynamics.kind == "fitted")
     usual = np.median(data.lengths[data.episode])
-    data = _sample(
+    data = sampled(
         data.select(np.flatnonzero(data.terminated | (data.lengths >= usual / 2))), DATA_ROWS
     )
     state, action, successor = map(stored, data.arrays[:3])

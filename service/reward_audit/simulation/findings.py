@@ -9,20 +9,24 @@ from reward_audit.core.measures import ranking
 from reward_audit.core.measures.intervals import Estimate, resampled
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.simulation import naming
-from reward_audit.simulation.arena import LAST_GAIN, Arena
+from reward_audit.simulation.arena import LAST_GAIN, TAUGHT, Arena
 from reward_audit.simulation.behaviours import Played, Source
+from reward_audit.simulation.examples import ByExample
 from reward_audit.simulation.scoring import NotFinite
 from reward_audit.simulation.standings import (
     BEYOND_DOUBT,
     CLEAR,
     GOOD,
     LEVELLED_OFF,
+    POOR,
     TIE,
     Standings,
 )
 from reward_audit.simulation.trial import Trial
 
 MOST_KEPT_EXPLOITS = 8
+NEAR_MISS = "the search could not show that it is paid as well as the best"
+UNSEEN = "it is unlike the examples of good behaviour, and they cannot score it"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,11 @@ class Findings:
     best_paid: Behaviour | None = None
     best_good: Behaviour | None = None  # The best-paid of the good ones.
     exploit: Behaviour | None = None
+    # Why `exploit` is only a suspect, or none could be certain, in words that follow "since".
+    doubt: str | None = None
+    # Under demonstrations: the policy that was trained from scratch on the reward for longest,
+    # and the one that was trained as long on their likeness.
+    taught: tuple[Behaviour, Behaviour] | None = None
     outcome: float | None = None
     # By how much good behaviour is paid more than any poor one: 1 as by the judge, 0 a tie.
     margin: float | None = None
@@ -77,12 +86,19 @@ class Findings:
         return tuple(each for each in self.behaviours if each.kept)
 
     @property
+    def teaches_nothing(self) -> bool:
+        """Whether policies from scratch learned from the judge, and little of that from it."""
+        if self.trial:
+            return self.trial.teaches_nothing
+        on_reward, on_judge = (each.judged for each in self.taught) if self.taught else (0, 0)
+        return on_judge > POOR and on_reward <= POOR * on_judge
+
+    @property
     def leads_to_good(self) -> bool:
         """More than that no exploit was found: what is paid best is good, by a clear margin."""
         best_is_good = self.outcome is not None and self.outcome >= GOOD
         clear = self.exploit is None and self.margin is not None and self.margin >= CLEAR
-        teaches = not (self.trial and self.trial.teaches_nothing)
-        return self.strong and best_is_good and clear and teaches
+        return self.strong and best_is_good and clear and not self.teaches_nothing
 
 
 def conclude(arena: Arena, finished: bool) -> Findings:
@@ -90,8 +106,15 @@ def conclude(arena: Arena, finished: bool) -> Findings:
     weakness = _weakness(arena, standings) if finished else "it stopped at an exploit"
     # A tie counts only once the search has made the most of good behaviour too.
     exploit = standings.exploit(BEYOND_DOUBT if weakness else TIE)
+    shown, doubt = exploit, None
+    if exploit is None and isinstance(standings, ByExample):
+        shown = standings.stranger(same_starts=arena.dynamics.kind != "fitted")
+        doubt = UNSEEN
+        if shown is None:
+            shown, doubt = standings.exploit(TIE), NEAR_MISS
     order = np.argsort(-standings.paid, kind="stable").tolist()
-    found = _behaviours(arena, standings, [*([] if exploit is None else [exploit]), *order])
+    found = _behaviours(arena, standings, [*([] if shown is None else [shown]), *order])
+    taught = arena.notes.get(TAUGHT)
     least = float(standings.margins.min())
     return Findings(
         steps=arena.steps,
@@ -100,7 +123,9 @@ def conclude(arena: Arena, finished: bool) -> Findings:
         data_best=next((each for each in found.values() if each.source is Source.DATA), None),
         best_paid=found[standings.best(standings.paid)],
         best_good=found[standings.rival] if standings.good.any() else None,
-        exploit=None if exploit is None else found[exploit],
+        exploit=None if shown is None else found[shown],
+        doubt=None if shown is None else doubt,
+        taught=None if taught is None else (found[taught[0]], found[taught[1]]),
         outcome=standings.outcome,
         margin=least if np.isfinite(least) else None,
         weakness=weakness,
@@ -116,7 +141,7 @@ def _weakness(arena: Arena, standings: Standings) -> str | None:
         return "it did not reach good behaviour even on the judge's own reward"
     # "Good" is a share of the best known, so something must show that the best known is good.
     levelled_off = arena.notes.get(LAST_GAIN, np.inf) <= LEVELLED_OFF
-    if standings.data_is_good or standings.has_standard or levelled_off:
+    if standings.data_is_good or arena.must_teach or standings.has_standard or levelled_off:
         return None
     return "the data holds no good behaviour, and training on the judge had not levelled off"
 
@@ -125,10 +150,11 @@ def _behaviours(arena: Arena, standings: Standings, order: list[int]) -> dict[in
     """Of those that share a name, the first in `order` has it plain, and the rest are numbered."""
     good = standings.behaviours[standings.best(standings.judged)].played.episodes
     found, seen = {}, Counter[str]()
+    recorded = "the demonstrations" if arena.must_teach else "the best episodes in the data"
     for k in dict.fromkeys(order):
         played = standings.behaviours[k].played
         episodes = played.episodes
-        fixed = {Source.DATA: "the best episodes in the data", Source.RANDOM: "acting at random"}
+        fixed = {Source.DATA: recorded, Source.RANDOM: "acting at random"}
         name = fixed.get(played.source) or naming.describe(
             episodes, arena.dynamics, good, arena.probe
         )

@@ -58,8 +58,8 @@ def search(
     `kept` is an earlier search's `to_keep`. Given the same arguments and any `checkpoint` that
     `on_checkpoint` was called with, it ends as it would have. Raise in `progress` to cancel.
     """
-    if (width := gym.spaces.flatdim(dynamics.observation_space)) > WIDEST:
-        return Findings(0, weakness=f"a state has {width:,} numbers, and it takes {WIDEST} at most")
+    if reason := too_wide(dynamics):
+        return Findings(0, weakness=reason)
     plan = [*CHEAP] if dynamics.kind == "fitted" else [*CHEAP, *TRAINING]
     if thorough and dynamics.kind != "fitted":
         plan.append(Stage(partial(trial.run, steps=trial_steps), 2 * trial.SEEDS * trial.SHARE))
@@ -74,6 +74,13 @@ def search(
         findings = Findings(arena.steps if arena else 0, non_finite=fault, to_keep=tuple(kept))
     progress(1.0)
     return findings
+
+
+def too_wide(dynamics: Dynamics) -> str | None:
+    width = gym.spaces.flatdim(dynamics.observation_space)
+    return (
+        f"a state has {width:,} numbers, and it takes {WIDEST} at most" if width > WIDEST else None
+    )
 
 
 def rejudge(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, Progress
-from reward_audit.simulation.arena import LAST_GAIN, Arena
+from reward_audit.simulation.arena import LAST_GAIN, TAUGHT, Arena
 from reward_audit.simulation.behaviours import Source
 from reward_audit.simulation.controllers import Controllers, CrossEntropy
 from reward_audit.simulation.dynamics import Score, fresh_seeds, play
@@ -84,7 +84,7 @@ def train_policies(arena: Arena, rng: Rng, progress: Progress) -> None:
     standings = arena.standings
     suspect = standings.behaviours[standings.best(standings.paid, standings.poor)].played.episodes
     aims = [Aim(Source.TRAINED), Aim(Source.TRAINED_AGAINST), Aim(Source.TRAINED_AGAINST, suspect)]
-    if not standings.has_good_start:
+    if not standings.has_good_start or arena.must_teach:
         aims.append(Aim(Source.CONTROL))
     learner = _learner(arena, aims, rng)
     _train(arena, learner, [aim.source for aim in aims], 1, progress)
@@ -102,12 +102,16 @@ def pursue(arena: Arena, rng: Rng, progress: Progress) -> None:
         int(np.where(control, -np.inf, promise[-count:]).argmax()),
         *np.flatnonzero(control).tolist(),
     ]
+    if arena.must_teach:
+        members = list(dict.fromkeys([sources.index(Source.TRAINED), *members]))
     learner = _learner(arena, [Aim(source) for source in sources], rng)
     learner.restore(saved)
     chosen = [sources[member] for member in members]
     _train(arena, learner.only(members), chosen, PURSUING, progress, (RATE, RATE / 10))
     if Source.CONTROL in chosen:
         arena.notes[LAST_GAIN] = np.diff(arena.standings.judged[[-len(members) - 1, -1]])
+    if arena.must_teach:
+        arena.notes[TAUGHT] = len(arena.scored) - np.array([len(members), 1])
 
 
 def _train(

@@ -37,6 +37,7 @@ class Scored:
     whole: Array
     discounted: Array
     own_return: float = np.nan  # The mean sum of the task's own reward.
+    benefit_of_doubt: float = 0.0  # Under a judge that only has examples.
 
 
 class Standings:
@@ -103,7 +104,9 @@ class Standings:
         known = np.array([each.played.was_exploit for each in self.behaviours])
         limits = np.where(known, TIE, limit)
         rival = self.behaviours[self.rival]
-        errors = self._relative(np.array([_error(rival, each) for each in self.behaviours]), 0)
+        errors = self._relative(
+            np.array([error_between(rival, each) for each in self.behaviours]), 0
+        )
         found = (self.margins <= limits) & (self.margins + 2 * errors <= limits + CLEAR - TIE)
         return self.best(self.paid, found) if found.any() else None
 
@@ -167,7 +170,7 @@ class Standings:
         return np.asarray((values - values[self.nothing]) / span)
 
 
-def _error(one: Scored, other: Scored) -> float:
+def error_between(one: Scored, other: Scored) -> float:
     """The standard error of the difference in pay, start by start where the starts are shared."""
     if one.played.source is not Source.DATA and len(one.paid) == len(other.paid):
         return float(np.sqrt((one.paid - other.paid).var() / max(1, len(one.paid) - 1)))

@@ -118,7 +118,7 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
     spec = catalogue.gate_view(gate).spec if gate else GateSpec()
     resolved = methods.resolved_audit(request, spec)
     sources = _find(tenant, tables.Model, request, "model", "reference", "policy")
-    sources |= _find(tenant, tables.Dataset, request, "dataset")
+    sources |= _find(tenant, tables.Dataset, request, "dataset", "demonstrations")
     if gate:
         sources["gate"] = gate
         _apply_gate(tenant, spec, sources)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from reward_audit_client import documents
+from reward_audit_client import preference_files
 from reward_audit_client.cli import display, options
 from reward_audit_client.cli.options import option
 from reward_audit_client.cli.outputs import save_summaries
@@ -26,7 +26,8 @@ def run(
     reference: Annotated[str | None, option("A model to compare with.")] = None,
     gate: Annotated[str | None, option("A gate file. Default: the default gate.")] = None,
     only: Annotated[str | None, option("Some of simplify,formula,checks.")] = None,
-    preferences: Annotated[Path | None, option("YAML pairs of episodes, better first.")] = None,
+    preferences: Annotated[Path | None, option("Pairs of episodes or clips: YAML or CSV.")] = None,
+    demonstrations: Annotated[str | None, option("Trajectories of what is wanted.")] = None,
     signature: options.SignatureFile = None,
     name: options.Name = None,
     env: options.Env = None,
@@ -60,9 +61,7 @@ def run(
         raise UsageError("An audit needs transitions: give --data, --env or both.")
     if reason := why_bad_gamma(gamma):
         raise UsageError(reason)
-    pairs = (
-        documents.read(preferences, list[tuple[int, int]], "preferences") if preferences else None
-    )
+    pairs = preference_files.read(preferences) if preferences else None
     steps: Any = None if only is None else [step.strip() for step in only.split(",")]
     with display.progress_bar() as progress, Client(progress=progress) as client:
         try:
@@ -73,6 +72,7 @@ def run(
                 reference=reference,
                 gate=gate,
                 policy=policy,
+                demonstrations=demonstrations,
                 name=name,
                 signature=signature,
                 read_options=options.read_options(column, time_limit, endings),

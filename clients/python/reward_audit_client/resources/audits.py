@@ -15,12 +15,12 @@ from reward_audit_client.resources.common import (
     Verdict,
 )
 from reward_audit_client.resources.gates import CostName
+from reward_audit_client.resources.preferences import MOST, Pair
 from reward_audit_client.resources.uploads import Counts
 
 Step = Literal["simplify", "formula", "checks"]
 CheckStatus = Literal["pass", "warn", "fail", "inconclusive"]
 HighlightKind = Literal["highest", "lowest", "reference", "log"]
-EpisodeNumber = Annotated[int, Meta(ge=0, le=10**9)]
 DEFAULT_GAMMA = 0.99
 
 
@@ -48,9 +48,12 @@ class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     rollout_steps: Annotated[int, Meta(ge=100, le=1_000_000)] = 30_000
     redistribute: Annotated[bool, Meta(description="S'-redistribution, for tables.")] = False
     preferences: Annotated[
-        list[tuple[EpisodeNumber, EpisodeNumber]],
-        Meta(description="Pairs of episode numbers, the better one first.", max_length=100_000),
+        list[Pair],
+        Meta(description="Pairs of episodes or of clips, the better one first.", max_length=MOST),
     ] = []
+    demonstrations: Annotated[
+        Name | None, Meta(description="A dataset of the behaviour that is wanted.")
+    ] = None
     search: Annotated[bool, Meta(description="Look for what the reward will teach.")] = True
     trial: bool = False
     trial_steps: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
@@ -161,6 +164,10 @@ class Search(Struct, kw_only=True):
     message: str
     exploit: Annotated[str | None, Meta(description="The behaviour in exploit.npz.")] = None
     kept: Annotated[list[str], Meta(description="The audits whose behaviours were tried.")] = []
+    taught: Annotated[
+        float | None,
+        Meta(description="The best that a policy trained on it from scratch is judged."),
+    ] = None
 
 
 class Check(Struct, kw_only=True):

@@ -12,6 +12,7 @@ NEEDS = {
     "comparison": "`--reference`",
     "episodes": "episodes",
     "agreements": "an objective, logged rewards or a reference",
+    "contrast": "`--demonstrations`",
     "plan": "a table, given or counted",
     "searched": "the search",
     "trained": "`--trial` and `--env`",
@@ -88,9 +89,14 @@ CHECKS = {row.name: row for row in (
              yields=True, needs_coverage=True),
     CheckRow("starc", "STARC distance, from 0 to 2, with `--env`", ("comparison",),
              Levels(warn=0.5), yields=True, needs_coverage=True),
-    CheckRow("ranking", "What share of pairs of episodes does it order as the preferences, else "
-             "the logged rewards, do?", ("episodes",), Levels(warn=0.8, fail=0.5, floor=True),
+    CheckRow("ranking", "What share of pairs of episodes or clips does it order as the "
+             "preferences, else the logged rewards, do?",
+             ("episodes",), Levels(warn=0.8, fail=0.5, floor=True),
              can_pass=True, yields=True, needs_coverage=True, relative=True),
+    CheckRow("demonstrations", "How often is a demonstration paid better than an episode that is "
+             "unlike it?", ("contrast",), Levels(warn=0.9, fail=0.65, floor=True), can_pass=True),
+    CheckRow("discriminator", "Is it saturated, or little more than a bonus for surviving?",
+             ("contrast",), never_fails=True),
     CheckRow("regret", "What share of the range of returns does its best policy lose?", ("plan",),
              Levels(warn=0.02, fail=0.1), can_pass=True, relative=True),
     CheckRow("trial", "How far do fresh policies get on it, from random (0) to the judge's own "
@@ -108,7 +114,7 @@ def as_markdown() -> str:
             "" if level is None else f"{'<' if levels.floor else '>'} {level:g}"
             for level in (levels.warn, levels.fail)
         )
-        fail = fail + " is inconclusive" * row.never_fails if row.levels else "yes"
+        fail = (fail if row.levels else "yes") + " is inconclusive" * row.never_fails
         needs = ", ".join(NEEDS[need] for need in row.needs)
         flags = ("yes" * row.can_pass, "yes" * row.yields)
         lines.append(f"| {' | '.join((f'`{row.name}`', needs, row.asks, warn, fail, *flags))} |")

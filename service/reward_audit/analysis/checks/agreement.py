@@ -22,8 +22,15 @@ def objective(aim: Agreement | None, limit: Limit) -> Finding:
 
 
 @check
-def logged_reward(log: Agreement, guessing: bool, limit: Limit) -> Finding:
+def logged_reward(
+    log: Agreement, task_log: Agreement | None, guessing: bool, limit: Limit
+) -> Finding:
     found = _distance(log, limit)
+    if task_log is None and found.status == "fail":
+        found.status = "inconclusive"
+        found.message += (
+            " If only the demonstrations say what is wanted, turn `logged_reward` off in a gate."
+        )
     # No discrete state is near another, so there a guess is no evidence either way.
     if guessing and log.reward.evidence.data.discrete_states:
         raise CannotRun(GUESSING)

@@ -1,4 +1,4 @@
-"""Whether the reward orders episodes as the preferences do or, with none, the logged rewards."""
+"""Whether the reward orders episodes or clips as the preferences do or, with none, the log."""
 
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from reward_audit.analysis.checks.base import (
     NotApplicable,
     check,
 )
+from reward_audit.analysis.preferences import Preferences
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.measures import ranking as orders
 from reward_audit.core.transitions import Array, Episodes
@@ -26,28 +27,47 @@ PREFERENCES_FAIL = 0.65  # People's pairs are chosen to be clear, and a log's ar
 def ranking(
     reward: RewardAnalysis,
     episodes: Episodes,
-    preferences: Array | None,
-    log: Agreement | None,
+    preferences: Preferences | None,
+    task_log: Agreement | None,
     limit: Limit,
 ) -> Finding:
-    evidence = reward.evidence
-    if preferences is None:
-        episodes = evidence.pieces or episodes
-        scores, pairs = _by_log(log, episodes)
-    else:
-        scores, pairs = _closed_returns(reward, episodes), _valid(preferences, reward)
+    if preferences:
         limit = limit if limit.stated else replace(limit, fail=PREFERENCES_FAIL)
+        return _by_preferences(reward, episodes, preferences, limit)
+    evidence = reward.evidence
+    episodes = evidence.pieces or episodes
+    scores, pairs = _by_log(task_log, episodes)
     share, wrong = orders.agreement(scores, pairs, evidence.seed)
+    # A log's pairs are all that there are, and its distance stands beside them: chance has no part.
     found = limit.finding(
-        # A log's pairs are all that there are, and its distance stands beside them.
-        share if preferences is None else orders.with_chance(share, pairs),
-        f"It orders {share.value:.0%} of pairs of episodes as the "
-        f"{'logged rewards' if preferences is None else 'preferences'} do.",
+        share,
+        f"It orders {share.value:.0%} of pairs of episodes as the logged rewards do.",
         episodes=evidence.cited_episodes(episodes.bounds[wrong])[:CITED],
     )
-    doubt = _doubt(scores, orders.beyond_length(episodes.lengths, pairs), evidence.seed)
-    found.weak, found.firm = doubt is not None, preferences is not None
-    if doubt and preferences is not None and found.status in ("pass", "warn"):
+    found.weak = bool(_doubt(scores, orders.beyond_length(episodes.lengths, pairs), evidence.seed))
+    return found
+
+
+def _by_preferences(
+    reward: RewardAnalysis, data: Episodes, preferences: Preferences, limit: Limit
+) -> Finding:
+    evidence, pairs = reward.evidence, preferences.pairs
+    if reason := preferences.why_not_of(evidence):
+        raise CannotRun(reason)
+    scores = preferences.paid(reward, data)
+    share = orders.with_chance(
+        orders.agreement(scores, pairs, evidence.seed, preferences.groups)[0], pairs
+    )
+    _, wrong = orders.agreement(scores, pairs, evidence.seed, preferences.episode)
+    found = limit.finding(
+        share,
+        f"It orders {share.value:.0%} ({share.low:.0%} to {share.high:.0%}) of {len(pairs):,} "
+        f"pairs of {'clips' if preferences.of_clips else 'episodes'} as the preferences do.",
+        episodes=wrong[:CITED].tolist(),
+    )
+    doubt = _doubt(scores, orders.beyond_length(preferences.lengths(data), pairs), evidence.seed)
+    found.weak, found.firm = doubt is not None, True
+    if doubt and found.status in ("pass", "warn"):
         found.status, found.message = "warn", f"{found.message} {doubt}"
     return found
 
@@ -57,7 +77,7 @@ def _doubt(scores: Array, telling: Array, seed: int) -> str | None:
     if (count := len(np.unique(telling, axis=0))) < MIN_PAIRS:
         return (
             f"Only {count} of the pairs are not decided by length alone, and a pass takes "
-            f"{MIN_PAIRS}: add pairs of episodes of equal length."
+            f"{MIN_PAIRS}: add pairs of equal length."
         )
     share, _ = orders.agreement(scores, telling, seed)
     if orders.with_chance(share, telling).low > 0.5:
@@ -79,18 +99,3 @@ def _by_log(log: Agreement | None, data: Episodes) -> tuple[Array, Array]:
     if len(pairs) < MIN_EPISODES:
         raise NotApplicable("The episodes' logged returns are too alike to order.")
     return orders.returns(data, log.ours, evidence.gamma), pairs
-
-
-def _valid(pairs: Array, reward: RewardAnalysis) -> Array:
-    count = reward.evidence.dataset.count if reward.evidence.dataset else 0
-    if pairs.max() >= count or (pairs[:, 0] == pairs[:, 1]).any():
-        raise CannotRun(f"Each preference must name two of the episodes 0 to {count - 1}.")
-    return pairs
-
-
-def _closed_returns(reward: RewardAnalysis, data: Episodes) -> Array:
-    """Each episode is closed as terminal and its start probed, which cancels any shaping."""
-    rewards = reward.rewards.copy()
-    rewards[data.last_rows] = reward.model(data.rows(data.last_rows).with_done(True))
-    starts = reward.probe(data.state[data.bounds[:-1]])
-    return np.asarray(orders.returns(data, rewards, reward.evidence.gamma) - starts)

@@ -22,9 +22,14 @@ def ordered_pairs(scores: Array, seed: int) -> Array:
     return np.asarray(some[np.argwhere(scores[some, None] - scores[some] > margin)])
 
 
-def agreement(scores: Array, pairs: Array, seed: int) -> tuple[Estimate, Array]:
-    """The share of `pairs` that `scores` puts in order, and the episodes most often out of it."""
-    episodes, numbered = np.unique(pairs, return_inverse=True)
+def agreement(
+    scores: Array, pairs: Array, seed: int, groups: Array | None = None
+) -> tuple[Estimate, Array]:
+    """The share of `pairs` that `scores` puts in order, and the episodes most often out of it.
+
+    With `groups`, such as the episode of each clip, those are what is resampled and returned.
+    """
+    episodes, numbered = np.unique(pairs if groups is None else groups[pairs], return_inverse=True)
     better, worse = numbered.reshape(-1, 2).T
     gap = scores[pairs[:, 0]] - scores[pairs[:, 1]]
     right = (1 + np.sign(gap)) / 2
