@@ -4,6 +4,7 @@ import pytest
 
 from reward_audit.api.routes import OPEN, openapi
 from reward_audit_client import APIError
+from tests.support import robots
 from tests.support.deployment import KEY
 from tests.support.servers import PASSWORD
 
@@ -20,7 +21,7 @@ PAGES = [
 
 
 @pytest.fixture(scope="module")
-def owned(service, files):
+def owned(service, files, tmp_path_factory):
     """A project that holds one of everything, and the id of each by its path."""
     key = service.new_key("owner")
     with service.client(key) as client, service.http(key) as http:
@@ -30,6 +31,7 @@ def owned(service, files):
             "audits": audit.id,
             "feature-selections": client.features(files.data).id,
             "decisions": next(client.gates.decisions()).id,
+            "tasks": client.tasks.upload(robots.hopper(tmp_path_factory.mktemp("task"))).id,
             "keys": client.keys.create("spare").id,
             "uploads": upload.json()["id"],
         }
