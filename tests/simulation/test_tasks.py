@@ -1,5 +1,6 @@
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium as gym
 import mujoco
@@ -185,6 +186,14 @@ def test_a_task_file_is_held_to_the_datas_steps_and_endings(tmp_path, old, new, 
     own = tasks.load(hopper(tmp_path, HOPPER.replace(old, new)))
     found = replay(own, rollouts("Hopper-v5"), 0)
     assert (found.moves, words in found.note) == (moves, True), found.note
+
+
+def test_a_model_that_cannot_repeat_its_own_steps_is_not_blamed_on_the_data(tmp_path):
+    """Gymnasium's point slides at a distance of exactly zero from the floor."""
+    xml = (Path(gym.__file__).parent / "envs/mujoco/assets/point.xml").read_text()
+    task = f"{TASK}reset_noise: 0.01\ntime_limit: 30"
+    own = tasks.load(written(tmp_path, {"robot.xml": xml, "task.yaml": task}))
+    assert "agrees with the data as far as" in replay(own, own.roll_out(120, 0), 0).note
 
 
 @pytest.mark.parametrize(("gravity", "moves"), [(10.0, None), (1.0, False)])

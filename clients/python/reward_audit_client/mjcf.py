@@ -4,6 +4,7 @@ The result names no path, so MuJoCo, which would open any, is never shown one of
 """
 
 import math
+import os
 import posixpath
 import re
 from dataclasses import dataclass, field
@@ -14,8 +15,8 @@ from xml.etree.ElementTree import Element
 from reward_audit_client.errors import UsageError
 
 MAX_BYTES, MAX_XML_BYTES = 256 * 2**20, 8 * 2**20
-MAX_ELEMENTS, MAX_DEPTH = 50_000, 200
-MAX_PIXELS = 2**26
+MAX_ELEMENTS, MAX_DEPTH, MAX_INCLUDES = 50_000, 200, 1000
+MAX_PIXELS, MAX_PATH = 2**26, 255
 # Other formats are read by decoders that may open further files.
 ASSET_KINDS = (".stl", ".obj", ".msh", ".skn", ".png", ".ktx", ".bin")
 FOLDERS = ("assetdir", "meshdir", "texturedir")
@@ -32,9 +33,11 @@ class Folder:
 
     def find(self, written: str, *within: str) -> str:
         """The path of a file in the first of these subfolders that has it."""
+        if len(posixpath.join(max(within, key=len), written).encode()) > MAX_PATH:
+            raise UsageError(f"The path to {written[:60]!r} is over {MAX_PATH} bytes. Shorten it.")
         names = [_inside(base, written) for base in within]
         name = next((each for each in names if each and (self.root / each).is_file()), names[0])
-        path = name and (self.root / name).resolve()
+        path = name and Path(os.path.realpath(self.root / name))
         if not (name and path and path.is_relative_to(self.root.resolve())):
             raise UsageError(
                 f"The path {posixpath.join(within[0], written)!r} leaves the task file's folder"
@@ -57,7 +60,7 @@ class Folder:
 def _inside(base: str, written: str) -> str | None:
     name = posixpath.normpath(posixpath.join(base, written).replace("\\", "/"))
     outside = PureWindowsPath(written).anchor or PureWindowsPath(name).anchor
-    return None if outside or name.split("/")[0] == ".." or len(name) > 255 else name
+    return None if outside or name.split("/")[0] == ".." else name
 
 
 class Mjcf:
@@ -68,7 +71,7 @@ class Mjcf:
         self._folder, self._open = folder, list[str]()
         self._origin: dict[Element, str] = {}
         self._sizes: dict[str, int] = {}
-        self._xml_bytes = self._pixels = 0
+        self._xml_bytes = self._pixels = self._reads = 0
         self.xml = ElementTree.tostring(self._model(folder.find(written, ""), 0), "unicode")
 
     def _model(self, name: str, depth: int) -> Element:
@@ -84,8 +87,7 @@ class Mjcf:
                 self._take_assets(element, home, settings)
         if self._pixels > MAX_PIXELS:
             raise _too_large(f"textures and height fields of over {MAX_PIXELS:,} points")
-        if self._size(root) > MAX_ELEMENTS:
-            raise _too_large(f"over {MAX_ELEMENTS:,} elements, counting each copy")
+        _require_few(self._size(root))
         return root
 
     def _read(self, name: str, home: str, depth: int) -> Element:
@@ -93,8 +95,9 @@ class Mjcf:
             raise UsageError(f"{name!r} includes itself. Remove the cycle.")
         path = self._folder.used[name]
         self._xml_bytes += path.stat().st_size
-        if self._xml_bytes > MAX_XML_BYTES:
-            raise _too_large(f"over {MAX_XML_BYTES:,} bytes of XML")
+        self._reads += 1
+        if self._xml_bytes > MAX_XML_BYTES or self._reads > MAX_INCLUDES:
+            raise _too_large(f"over {MAX_XML_BYTES:,} bytes of XML or {MAX_INCLUDES:,} includes")
         root = _parsed(path.read_bytes(), name)
         self._open.append(name)
         self._expand(root, name, home, depth)
@@ -104,6 +107,7 @@ class Mjcf:
     def _expand(self, element: Element, name: str, home: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise _too_large(f"elements that are nested over {MAX_DEPTH} deep")
+        _require_few(len(self._origin))
         if element.tag == "plugin" or "plugin" in element.attrib:
             raise UsageError(
                 f"{name!r} uses a MuJoCo plugin, which is code, and a task file runs none. Remove "
@@ -184,6 +188,11 @@ def _parsed(content: bytes, name: str) -> Element:
             "MuJoCo saves a URDF as MJCF with `MjSpec.from_file(path).to_xml()`."
         )
     return root
+
+
+def _require_few(elements: int) -> None:
+    if elements > MAX_ELEMENTS:
+        raise _too_large(f"over {MAX_ELEMENTS:,} elements, counting each copy")
 
 
 def _too_large(what: str) -> UsageError:

@@ -36,17 +36,25 @@ class Replay:
 
 
 def replay(simulator: Simulator, data: Episodes, seed: int) -> Replay:
-    rows = _telling_rows(simulator, data) if Stepper.can_set(simulator) else None
-    if rows is None:
+    found = _from_states(simulator, data, seed) if Stepper.can_set(simulator) else None
+    if found is None or (found.moves is False and _is_touchy(simulator, data, seed)):
         found = _from_resets(simulator, data, seed)
-    else:
-        found = _from_states(simulator, data, rows, seed)
     if found.moves is not False and (how := _other_endings(simulator, data)):
         return _disagreement(simulator, how, "Check `ends_outside` against the data's terminals")
     return found
 
 
-def _from_states(simulator: Simulator, data: Episodes, rows: Array, seed: int) -> Replay:
+def _is_touchy(simulator: Simulator, data: Episodes, seed: int) -> bool:
+    """Whether a task's own steps do not repeat either, as where rounding decides a contact."""
+    if not isinstance(simulator, TaskSimulator):
+        return False
+    again = _from_states(simulator, _as_recorded(simulator, data), seed)
+    return again is not None and not again.moves
+
+
+def _from_states(simulator: Simulator, data: Episodes, seed: int) -> Replay | None:
+    if (rows := _telling_rows(simulator, data)) is None:
+        return None
     again = Stepper(simulator, seed).branches(data.state[rows], data.action[rows, None])
     miss = np.abs(columns(again.next_state - data.next_state[rows])).mean(axis=1)
     move = np.abs(columns(data.next_state[rows] - data.state[rows].astype(float))).mean()
@@ -134,16 +142,20 @@ def _multiple(own: Array, logged: Array) -> float | None:
     return scale if scale > 0 and miss.mean() <= 0.02 and miss.max() <= 0.5 else None
 
 
-def _alike(simulator: Simulator, data: Episodes, seed: int) -> float | None:
-    """1 if a regression on the log predicts what the simulator pays, at endings too."""
+def _as_recorded(simulator: Simulator, data: Episodes) -> Episodes:
+    """The data's actions from other starts, which stays nearer the data than random ones."""
     episodes = np.linspace(0, data.count - 1, EPISODES, dtype=int)
 
-    def as_recorded(states: Array, numbers: Array, step: int) -> Array:
-        """The data's actions from other starts, which stays nearer the data than random ones."""
+    def act(states: Array, numbers: Array, step: int) -> Array:
         chosen = episodes[numbers]
         return stored(data.action[data.bounds[chosen] + step % data.lengths[chosen]])
 
-    rolled = play(simulator, as_recorded, np.arange(EPISODES), EPISODE_STEPS)
+    return play(simulator, act, np.arange(EPISODES), EPISODE_STEPS)
+
+
+def _alike(simulator: Simulator, data: Episodes, seed: int) -> float | None:
+    """1 if a regression on the log predicts what the simulator pays, at endings too."""
+    rolled = _as_recorded(simulator, data)
     assert data.logged is not None
     assert rolled.logged is not None
     if (fitted := regress(data, data.logged, seed)) is None:

@@ -1,7 +1,9 @@
 """A user's robot from a task file, stepped like the built-in ones. It has no reward."""
 
 import os
+import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,6 +30,8 @@ from reward_audit_client.errors import UsageError
 from reward_audit_client.task_files import Part, TaskFile, TaskSpec
 
 MOST = {"nv": ("degrees of freedom", 256), "ngeom": ("geoms", 5000)}
+DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+CLASHING = (FileExistsError, IsADirectoryError, NotADirectoryError)  # One name, file and folder.
 MAX_MEMORY, MAX_OBSERVED = 2**29, 4096
 
 
@@ -92,7 +96,7 @@ def _unpacked(path: Path, folder: Path) -> Path:
         with zipfile.ZipFile(path) as archive:
             archives.check(archive, mjcf.MAX_BYTES + 2**20)
             archive.extractall(folder)
-    except (zipfile.BadZipFile, RuntimeError, NotADirectoryError, FileExistsError) as error:
+    except (*DAMAGED, *CLASHING) as error:
         raise UsageError(
             f"A task must come as a zip of {task_files.NAME} and its model's files, whole and not "
             "encrypted. Pack its folder again."
@@ -150,7 +154,7 @@ def _simulator(file: TaskFile, options: Mapping[str, Any]) -> TaskSimulator:
 def _compiled(flat: mjcf.Mjcf) -> Any:
     assets = {k: v.read_bytes() if isinstance(v, Path) else v for k, v in flat.assets.items()}
     try:
-        with quietly():
+        with quietly(), warnings.catch_warnings(action="ignore"):
             spec = mujoco.MjSpec.from_string(flat.xml, include=assets, assets=assets)
             _require_at_most(spec.memory, MAX_MEMORY, "bytes of `memory`")
             model = spec.compile()
