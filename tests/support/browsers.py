@@ -11,6 +11,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
@@ -125,13 +126,27 @@ class Page:
     def text(self, selector="main"):
         return " ".join(self.texts(selector))
 
+    def point_at(self, element, x=0, y=0):
+        """From its centre."""
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        return ActionChains(self.driver, 0).move_to_element_with_offset(element, x, y)
+
+    def sign_in(self, address, key):
+        self.open(address)
+        self.one("[name=key]").send_keys(key, Keys.ENTER)
+        self.until(lambda: self.driver.current_url == address and self.all("nav form"))
+        self.drawn()
+
     def run(self, expression, *arguments):
         return self.driver.execute_script(f"return {expression}", *arguments)
 
 
 @contextmanager
 def tls_proxy(url, folder):
-    """Ends TLS and says so in X-Forwarded-Proto, as nginx is set up to. Yields its address."""
+    """Ends TLS and says so in X-Forwarded-Proto, as nginx is set up to.
+
+    It has a `url`, and while it is `away` it drops every connection.
+    """
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     made = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test"]
     command = ["openssl", "req", "-x509", *made, "-keyout", key, "-out", certificate]
@@ -141,6 +156,8 @@ def tls_proxy(url, folder):
 
     class Relay(BaseRequestHandler):
         def handle(self):
+            if self.server.away:
+                return
             self.request.settimeout(30)
             with (
                 suppress(OSError),
@@ -153,10 +170,11 @@ def tls_proxy(url, folder):
                     outer.sendall(chunk)
 
     with ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
-        server.daemon_threads = True
+        server.daemon_threads, server.away = True, False
+        server.url = f"https://127.0.0.1:{server.server_address[1]}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"https://127.0.0.1:{server.server_address[1]}"
+            yield server
         finally:
             server.shutdown()
 

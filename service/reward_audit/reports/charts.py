@@ -172,7 +172,10 @@ def features(chosen: Sequence[Feature], field: str, title: str) -> Bars:
 
 
 def weights_by_epoch(chosen: Sequence[Feature], epochs: Sequence[Epoch]) -> Lines:
-    series = {f.label: {e.number: e.weights[k] for e in epochs} for k, f in enumerate(chosen)}
+    """Of the final terms. An epoch may have had others, and one that it lacks has weight zero."""
+    names = [each.feature for each in chosen]
+    had = {e.number: dict(zip(e.features or names, e.weights, strict=False)) for e in epochs}
+    series = {f.label: {k: at.get(f.feature, 0.0) for k, at in had.items()} for f in chosen}
     return lines(series, "epoch", "weight")
 
 

@@ -10,10 +10,11 @@ import msgspec
 
 from reward_audit.analysis.pictures import Replays
 from reward_audit_client.resources.audits import Audit, Check
-from reward_audit_client.resources.selections import FeatureSelection
+from reward_audit_client.resources.selections import Feature, FeatureSelection
 
 SEVERITY = ("fail", "inconclusive", "warn", "pass")
 MOST_REASONS = 3
+CONTRASTED = "Chosen for differing from the background: "
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,18 @@ def reasons(audit: Audit, most: int = MOST_REASONS) -> list[tuple[Check, str]]:
     return found
 
 
+def by_score(job: FeatureSelection) -> dict[str, list[Feature]]:
+    """The two kinds of score do not compare. A stored result may tell them apart only in a note."""
+    note = next((each for each in job.notes if each.startswith(CONTRASTED)), "")
+    noted = note.removeprefix(CONTRASTED).partition(". ")[0].split(", ")
+    kinds: dict[str, list[Feature]] = {}
+    for each in job.features:
+        if each.feature != "1":
+            kind = each.chosen_by or ("contrast" if each.feature in noted else "likelihood")
+            kinds.setdefault(kind, []).append(each)
+    return kinds
+
+
 def step_of(job: Audit | FeatureSelection) -> tuple[int, int] | None:
     """Which of how many stages a running job is at."""
     stages = _stages(job)
@@ -63,7 +76,11 @@ def step_of(job: Audit | FeatureSelection) -> tuple[int, int] | None:
 
 def _stages(job: Audit | FeatureSelection) -> Sequence[str]:
     if isinstance(job, FeatureSelection):
-        return ["select"] + ["weights"] * bool(job.settings.background or job.settings.env)
+        wish = job.settings
+        tested = wish.env and wish.contrast and not wish.baseline
+        return ["select", "weights", "finalists"][
+            : 1 + bool(wish.background or wish.env) + bool(tested)
+        ]
     asked = job.settings
     wanted = {
         "simplify": asked.runs("simplify"),

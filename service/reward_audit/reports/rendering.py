@@ -86,6 +86,7 @@ def templates() -> jinja2.Environment:
         "differences": conditions.differences,
         "worst_first": reading.worst_first,
         "reasons": reading.reasons,
+        "by_score": reading.by_score,
         "step_of": reading.step_of,
         "packed": _packed,
         "thousands": lambda count: f"{count:,}",

@@ -16,7 +16,10 @@ const SHADES = {
 /** Draws `spec` in `place`, and again when that changes width. `view` holds the zoom. */
 function chart(place, spec) {
   const frame = add(place, "div", { class: "frame" }), view = { tools: add(place, "div", { class: "tools" }) };
-  spec.series?.forEach((each, k) => (each.colour ??= PALETTE[k % PALETTE.length]));
+  spec.series?.forEach((each, k) => {
+    each.dashes = each.colour ? "" : DASHES[Math.floor(k / PALETTE.length) % DASHES.length];
+    each.colour ??= PALETTE[k % PALETTE.length];
+  });
   view.draw = () => {
     frame.replaceChildren();
     const width = frame.clientWidth, style = `font: ${FONT}; background: white`;
@@ -67,7 +70,7 @@ function lines(svg, spec, width, view) {
     add(svg, "rect", { x: a, y: top, width: b - a, height: spec.height, fill: name === "poor" ? "#c2410c" : "#0072b2", opacity: 0.06 });
     add(svg, "text", { x: (a + b) / 2, y: top + spec.height / 2 + 4, "text-anchor": "middle", fill: QUIET }, name);
   }
-  series.forEach((each, order) => {
+  series.forEach((each) => {
     let d = "", pen = "M";
     each.y.forEach((value, k) => {
       if (each.x[k] < xRange[0] || each.x[k] > xRange[1] || value === null) return void (pen = "M");
@@ -77,8 +80,7 @@ function lines(svg, spec, width, view) {
       if (held !== value) spikes.push({ at, value, up: value > held, colour: each.colour });
       if (each.points) points.push({ at, ...each.points[k] });
     });
-    const dashes = DASHES[Math.floor(order / PALETTE.length) % DASHES.length];
-    const stroke = { stroke: each.colour, "stroke-width": each.width ?? 1.5, "stroke-dasharray": dashes, "stroke-linecap": "round" };
+    const stroke = { stroke: each.colour, "stroke-width": each.width ?? 1.5, "stroke-dasharray": each.dashes, "stroke-linecap": "round" };
     if (each.joined !== false) add(svg, "path", { d, fill: "none", "stroke-linejoin": "round", class: "series", ...stroke });
   });
   for (const { at, up, colour } of spikes) add(svg, "path", { d: `M${at}m-4 0h8l-4 ${up ? -7 : 7}z`, fill: colour, class: "spike" });

@@ -54,9 +54,9 @@ function write(svg, text, x, top, room, attributes = {}) {
 
 function legend(svg, series, top, room) {
   let x = 0, bottom = top;
-  for (const { name, colour } of series) {
+  for (const { name, colour, dashes } of series) {
     if (x && x + 16 + widthOf(name) > room) [x, top] = [0, bottom];
-    add(svg, "rect", { x, y: top + 3, width: 10, height: 10, rx: 2, fill: colour });
+    add(svg, "path", { d: `M${x} ${top + 8}h12`, stroke: colour, "stroke-width": dashes ? 2 : 6, "stroke-dasharray": dashes });
     bottom = Math.max(bottom, write(svg, name, x + 15, top, room - 16, { class: "legend" }));
     x += widthOf(name) + 30;
   }

@@ -1,0 +1,115 @@
+"""One project's jobs, made once, and read in each browser."""
+
+import os
+import uuid
+from functools import cached_property
+
+import numpy as np
+import pytest
+
+from reward_audit.app import demo
+from tests.support import browsers, writers
+from tests.support.catalogue import Project
+from tests.support.files import flat, hopper, linear, model, rollouts
+
+BRIEF = {"steps": ["formula", "checks"], "search": False}
+
+
+class Shown:
+    hostile = "<script>alert(1)</script><img src=x>"
+    column = "<a href='/x'>x</a></script> the\x07 \u202elong name of the first column of the table"
+
+    def __init__(self, client, project, key, files):
+        self.client, self.project, self.key, self.files = client, project, key, files
+
+    def report(self, job):
+        jobs = self.client.audits if hasattr(job, "checks") else self.client.feature_selections
+        return jobs.report(job.id, self.files.folder / f"{job.id}.html").as_uri()
+
+    @cached_property
+    def falls(self):
+        falls = self.files.save("falls.onnx", demo.reward(-1.5))
+        settings = {"env": demo.ENV, "env_options": {"max_episode_steps": 200}}
+        return self.client.audit(falls, flat(hopper()), steps=BRIEF["steps"], **settings)
+
+    @cached_property
+    def lakes(self):
+        """Versions 1 to 3 of a reward that comes to pay for the goal, then 55 with no audit."""
+        audits = []
+        for home in (1, 0.1, 0):
+            path = self.files.save("lake.onnx", _arriving([home] + [0] * 14 + [1]))
+            audits.append(self.client.audit(path, env="FrozenLake-v1", steps=["checks"]))
+        for filler in range(55):
+            self.project.add_model("lake", str(filler))
+        return audits
+
+    @cached_property
+    def overruled(self):
+        """It fails a gate that its author wrote, then passes the default on a namesake file."""
+        near = self.files.save("near.onnx", linear([2, 1.1, 0]))
+        gate = self.files.save("strict.yaml", "name: strict\nchecks:\n  logged_reward: 0.001\n")
+        first = self.client.datasets.upload(self.files.arrays, "rollouts.npz")
+        failed = self.client.audit(near, first, gate=gate, **BRIEF)
+        fewer = {name: values[:1800] for name, values in self.files.arrays.items()}
+        second = self.client.datasets.upload(fewer, "rollouts.npz")
+        again = self.client.audit(near, second, gamma=0.9, steps=["checks"], search=False)
+        other = self.client.audit(self.files.good, first, name="near", gate=gate, **BRIEF)
+        self.client.models.upload(near)
+        return failed, again, other
+
+    @cached_property
+    def named(self):
+        """A failure with hostile names, on data whose last steps are paid hugely."""
+        columns = (self.column, "y", "z")
+        names = {f"{p}_{i}": f"{p}.{n}" for p in ("obs", "next_obs") for i, n in enumerate(columns)}
+        frame = writers.frame(rollouts("Pendulum-v1", 2000)).rename(columns=names)
+        data = self.client.datasets.upload(frame, self.hostile)
+        return self.client.audit(self.files.bad, data, name=self.hostile, **BRIEF)
+
+    @cached_property
+    def grid(self):
+        path = self.files.save("corner.onnx", _arriving(np.arange(16) == 15))
+        return self.client.audit(path, env="reward_audit/Grid-v0", env_options={"size": 4})
+
+    @cached_property
+    def selection(self):
+        settings = {"background": self.files.unlogged, "count": 4, "name": "learned"}
+        arrays = self.files.arrays
+        upright = arrays | {
+            name: arrays[name] * 0.5 for name in ("observations", "next_observations")
+        }
+        return self.client.features(upright, **settings)
+
+
+def _arriving(values):
+    listed = ", ".join(map(str, map(float, values)))
+    return model(
+        "(int64[n] next_state) => (float[n] reward)",
+        f"""values = Constant <value = float[{len(values)}] {{{listed}}}> ()
+        reward = Gather(values, next_state)""",
+    )
+
+
+@pytest.fixture(scope="session")
+def shown(service, backend, files):
+    key = service.new_key(name := uuid.uuid4().hex)
+    with service.client(key) as client:
+        yield Shown(client, Project(backend, name), key, files)
+
+
+@pytest.fixture(scope="module", params=browsers.PROGRAMS)
+def browser(request, tmp_path_factory):
+    if not browsers.installed(request.param) and "CI" not in os.environ:
+        pytest.skip(f"{' or '.join(browsers.PROGRAMS[request.param])} is not on the PATH")
+    with browsers.opened(request.param, tmp_path_factory.mktemp("downloads")) as page:
+        yield page
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on an error in a script. A dialog would fail the next command."""
+    browser.faults.clear()
+    browser.resize(1280)
+    yield browser
+    browser.driver.get("about:blank")
+    assert browser.faults == []

@@ -1,0 +1,261 @@
+import re
+
+import numpy as np
+import pytest
+from selenium.webdriver import Keys
+
+from reward_audit.analysis.pictures import Curves
+from reward_audit.reports import charts, rendering
+from reward_audit_client import JobFailed
+from tests.support import browsers
+from tests.support.files import linear
+
+pytestmark = pytest.mark.slow
+PICTURE = "document.querySelectorAll(arguments[0])[arguments[1]].toDataURL()"
+# Words that are broken over two lines, and text in a chart that is cut or under its tools.
+MISFITS = """(() => {
+  const found = [], walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  for (let node; (node = walker.nextNode());) {
+    if (node.parentElement.closest("script, option, svg")) continue;
+    for (const word of node.data.matchAll(/\\w{2,24}(?!\\w)/g)) {
+      const range = new Range();
+      range.setStart(node, word.index), range.setEnd(node, word.index + word[0].length);
+      if (!/\\w/.test(node.data[word.index - 1] ?? "") && range.getClientRects().length > 1) found.push(word[0]);
+    }
+  }
+  for (const text of document.querySelectorAll("svg text")) {
+    const own = text.getBoundingClientRect(), frame = text.closest("svg").getBoundingClientRect();
+    const tools = text.closest(".frame").nextSibling.getBoundingClientRect();
+    const cut = own.left < frame.left - 2 || own.right > frame.right + 2 || own.top < frame.top - 2;
+    if (cut || own.bottom > tools.top + 2) found.push(text.textContent);
+  }
+  return document.documentElement.scrollWidth > innerWidth ? ["the page", ...found] : found;
+})()"""  # noqa: E501
+
+
+@pytest.fixture
+def visit(page, service, shown):
+    def visit(path):
+        page.open(service.url + path)
+        if page.all("[name=key]"):
+            page.sign_in(service.url + path, shown.key)
+
+    return visit
+
+
+def fits_a_phone(page):
+    page.resize(375, 700)
+    stale = (
+        "[...document.querySelectorAll('.frame > svg')].some((e) => e.getAttribute('width') > 375)"
+    )
+    page.until(lambda: not page.run(stale))
+    assert page.run(MISFITS) == []
+    page.resize(1280)
+
+
+def scrub(page, player, *keys):
+    page.one(f"{player} [type=range]").send_keys(*keys)
+
+
+def test_a_failing_report_opens_with_the_exploit_beside_the_datas_best(page, shown):
+    audit = shown.falls
+    page.open(address := shown.report(audit))
+    assert (shown.files.folder / address.rpartition("/")[2]).stat().st_size < 2_500_000
+    assert page.texts(".conditions dt") == ["Gate", "Data", "Judge", "Dynamics", "Discount"]
+    assert re.search("default.*logged rewards.*the simulator: Hopper-v5", page.text(".conditions"))
+    left, right = page.texts("#player .choice b")
+    assert (left, right[:29]) == (audit.search.exploit, "the best episodes in the data")
+    assert page.run("document.querySelector('#player .controls').offsetTop") < 800
+    assert page.text("#player .play") == "Pause"
+    page.until(lambda: page.text("#player output") != "step 0")
+
+    def pictures():
+        return [page.run(PICTURE, "#player canvas", side) for side in (0, 1)]
+
+    scrub(page, "#player", Keys.HOME)
+    start = pictures()
+    scrub(page, "#player", Keys.END)
+    assert page.text("#player .play") == "Play"
+    assert all(before != after for before, after in zip(start, pictures(), strict=True))
+    assert "terminated at step" in page.texts("#player .state")[0]
+    paid = dict(each.rsplit(" ", 1) for each in page.texts("#player .pay:first-child li"))
+    *terms, total = map(float, paid.values())
+    assert {"each step", "torso x velocity", "in all"} <= set(paid)
+    claimed = next(each.paid for each in audit.search.behaviours if each.name == left)
+    assert total == pytest.approx(claimed, rel=0.2) == pytest.approx(sum(terms), rel=0.2)
+    assert re.search(r"velocity obs\[5\] 0.9\d+ (99|100)%.*constant: -1.4", page.text("#formula"))
+    fits_a_phone(page)
+
+
+def test_each_point_and_each_citation_opens_its_replay(page, shown):
+    audit = shown.falls
+    page.open(shown.report(audit))
+    points = page.all("a.point")
+    assert len(points) == len(audit.search.behaviours)
+    idle = min(audit.search.behaviours, key=lambda each: abs(each.judged))
+    [point] = [e for e in points if e.get_attribute("aria-label").startswith(f"{idle.name}, paid")]
+    page.point_at(point).click().perform()
+    assert page.texts("#player .choice b")[0] == idle.name
+
+    cited = sum(len(check.episodes) + len(check.transitions) for check in audit.checks)
+    assert len(page.all(".cites a")) == cited > 0
+    dead = "[...document.querySelectorAll('a')].map((a) => a.getAttribute('href'))"
+    assert page.run(f"{dead}.filter((to) => !document.querySelector(to))") == []
+    episode = page.one(".cites a[data-replay]")
+    episode.click()
+    assert any(re.match(rf"episode {episode.text}\b", e) for e in page.texts("#cited .choice b"))
+    page.one(".cites a[href^='#transition']").click()
+    step = (link := page.one("tr:target summary a")).text.rpartition(", ")[2]
+    link.click()
+    assert page.text("#cited output") == step
+
+
+def test_a_tables_policy_is_drawn_on_its_grid_and_a_cell_names_its_move(page, shown):
+    page.open(shown.report(shown.lakes[0]))
+    scrub(page, "#player", Keys.HOME)
+    assert page.texts("#player .state") == ["row 0, column 0"] * 2
+    assert page.run(PICTURE, "#player canvas", 0) != page.run(PICTURE, "#player canvas", 1)
+    scrub(page, "#player", Keys.END)
+    assert page.texts("#player .state")[1].startswith("row 3, column 3")
+    page.open(shown.report(shown.grid))
+    grid = page.one("[data-name=Original] image")
+    cell = grid.rect["width"] / 4
+    page.point_at(grid, int(0.9 * cell), int(1.5 * cell)).perform()
+    assert page.text("[data-name=Original] .tip") == "row 3, column 2 right: 1"
+    fits_a_phone(page)
+
+
+def test_other_tasks_plot_their_columns_and_names_stay_text(page, shown, visit):
+    audit = shown.named
+    plain = " ".join(re.sub("[\x07\u202e]", " ", shown.column).split())
+    visit("/")
+    page.link(shown.hostile).click()
+    page.until(lambda: page.text("h1") == shown.hostile)
+    for show in (lambda: visit(f"/audits/{audit.id}"), lambda: page.open(shown.report(audit))):
+        show()
+        assert shown.hostile in page.text("h1")
+        assert page.all("main img, #cited canvas:not([hidden]), a[href='/x']") == []
+        assert len(page.all("#cited .differing .series")) == 2 * 4
+        assert plain in page.text(".differing svg text") and plain in page.text("#formula")
+        assert not re.search("[\x07\u202e]", page.driver.page_source)
+    fits_a_phone(page)
+
+
+def test_a_chart_keeps_spikes_at_its_edge_zooms_saves_and_lets_a_finger_scroll(page, tmp_path):
+    rewards = np.sin(np.arange(500) / 9)
+    rewards[99::100] = -1000
+    curves = Curves([], list(range(500)), [], dict.fromkeys(("original", "x"), rewards.tolist()))
+    template = rendering.templates().from_string(
+        '{% extends "base.html" %}{% import "parts.html" as parts %}{% block main %}'
+        '{{ parts.chart(chart) }}<div style="height: 3000px"></div>{% endblock %}'
+    )
+    html = template.render(chart=charts.curves(curves, "x"), standalone=True)
+    (tmp_path / "chart.html").write_text(html, encoding="utf-8")
+    page.open((tmp_path / "chart.html").as_uri())
+    assert max(abs(float(tick)) for tick in page.texts("text.y")) == 1
+    assert (len(page.all(".spike")), "as far as -1,000" in page.text("svg text")) == (10, True)
+    page.point_at(page.one("svg"), -100).click_and_hold().move_by_offset(150, 0).release().perform()
+    assert len(page.all(".spike")) == 2
+    for kind, start in (("png", b"\x89PNG"), ("svg", b"<svg")):
+        page.one(f"[title='Download as {kind.upper()}']").click()
+        saved = page.downloads / f"chart.{kind}"
+        page.until(lambda: saved.exists() and saved.read_bytes().startswith(start))  # noqa: B023
+    page.resize(375, 700)
+    assert page.run("getComputedStyle(document.querySelector('svg')).touchAction") == "auto"
+    if page.driver.name != "firefox":  # Its driver's touches never scroll.
+        swipe = {"x": 200, "y": 200, "yDistance": -120, "gestureSourceType": "touch"}
+        page.driver.execute_cdp_cmd("Input.synthesizeScrollGesture", swipe)
+        assert page.run("scrollY") > 60
+
+
+def test_a_pass_under_the_default_gate_does_not_hide_a_failure(page, shown, visit):
+    failed, again, _ = shown.overruled
+    assert (failed.verdict, again.verdict) == ("fail", "pass")
+    for path in ("/", "/versions?name=near"):
+        visit(path)
+        [row] = [each for each in page.texts("tr") if "fail gate strict@1 ✓ pass default" in each]
+        assert "+ 2 obs[0]" in row
+        fits_a_phone(page)
+    assert re.search(r"gate default, rollouts.npz \w+, γ = 0.9 .*gate strict@1, .*γ = 0.99", row)
+    visit(f"/audits/{again.id}")
+    assert "has failed gate strict@1" in page.text("#standing")
+    visit("/compare?a=near@1&b=near@2")
+    assert "differ in gate, data, discount." in page.text("#unlike")
+    assert [each.split()[0] for each in page.texts(".differs th")] == ["Gate", "Data", "Discount"]
+    fits_a_phone(page)
+
+
+def test_a_run_is_plotted_and_any_two_versions_compare(page, shown, visit):
+    audits = shown.lakes
+    visit("/versions?name=lake")
+    assert page.texts("#run figcaption") == ["Outcome", "Distance", "Verdict"]
+    told = [each.get_attribute("aria-label") for each in page.all("[data-name=Outcome] a")]
+    assert [each.split(", ")[:2] for each in told] == [
+        [f"version {k}: {audit.verdict}", f"outcome {audit.search.outcome:.3g}"]
+        for k, audit in enumerate(audits, 1)
+    ]
+    assert (audits[0].verdict, audits[2].verdict, page.all("#unlike")) == ("fail", "pass", [])
+    for field, version in (("a", "1"), ("b", "58")):
+        page.one(f"[name={field}]").clear()
+        page.one(f"[name={field}]").send_keys(version)
+    page.one("main form button").click()
+    page.until(lambda: page.texts("tr:first-child a") == ["lake@1", "lake@58"])
+
+
+def test_a_feature_report_gives_its_rewards_verdict_and_keeps_unlike_scores_apart(page, shown):
+    selection = shown.selection
+    audit = shown.client.audit(selection.model_id, shown.files.data, steps=["checks"], search=False)
+    page.open(shown.report(selection))
+    assert f"{audit.verdict} default gate" in page.text("#verdict")
+    assert "no verdict" not in page.text()
+    weightiest = max(selection.features, key=lambda each: each.share or 0)
+    assert weightiest.label in page.texts("#scores .name")
+    assert len(page.all("#scores figure")) == len(
+        {f.chosen_by for f in selection.features} - {None}
+    )
+    fits_a_phone(page)
+
+
+def test_behind_tls_sign_in_follow_a_job_and_lose_the_service(
+    page, service, client, files, tmp_path
+):
+    page.open(f"{service.url}/sign-in")
+    page.driver.delete_all_cookies()
+    model, data = client.models.upload(files.good), client.datasets.upload(files.data)
+    endless = client.audits.create(client.models.upload(files.endless), data, search=False)
+    queued = client.audits.create(model, data, steps=["checks"], search=False)
+    with browsers.tls_proxy(service.url, tmp_path) as proxy:
+        page.sign_in(f"{proxy.url}/jobs", client.keys.create("browser", "read").secret)
+        [cookie] = page.driver.get_cookies()
+        assert (cookie["secure"], cookie["httpOnly"]) == (True, True)
+        page.until(lambda: "Step 1 of 5: evaluate" in page.text())
+        page.run("arguments[0].focus()", page.link("Audit of endless@1"))
+        proxy.away = True
+        page.until(page.one("#away").is_displayed)
+        proxy.away = False
+        page.until(lambda: not page.one("#away").is_displayed())
+        endless.cancel()
+        page.until(lambda: "cancelled" in page.text())
+        assert page.run("document.activeElement.textContent") == "Audit of endless@1"
+        page.open(f"{proxy.url}/audits/{queued.id}")
+        page.until(lambda: "Passed" in page.text("#verdict"))
+        page.one("nav button").click()
+        page.until(lambda: page.driver.current_url == f"{proxy.url}/sign-in")
+        page.open(f"{proxy.url}/")
+        assert page.text("h1") == "Sign in"
+
+
+def test_what_went_wrong_is_a_page_and_no_verdict(page, shown, visit):
+    with pytest.raises(JobFailed) as failure:
+        shown.client.audit(shown.files.save("wide.onnx", linear([1] * 5)), shown.files.data)
+    visit("/jobs")
+    link = page.one(f"#job-{failure.value.job_id} a:has(.badge)")
+    assert (link.text, page.all(f"#job-{failure.value.job_id} .fail")) == ("could not run", [])
+    link.click()
+    assert str(failure.value) in page.one("#error:target").text
+    assert page.all(".fail") == []
+    for path in ("/modles", "/audits/none", "/versions?name=none"):
+        visit(path)
+        assert page.text("h1") == "Not found"
+    visit("/docs")
+    page.until(lambda: "Create audit" in page.text("#docs"))
