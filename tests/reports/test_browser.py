@@ -136,7 +136,8 @@ def test_other_tasks_plot_their_columns_and_names_stay_text(page, shown, visit):
         assert shown.hostile in page.text("h1")
         assert page.all("main img, #cited canvas:not([hidden]), a[href='/x']") == []
         assert len(page.all("#cited .differing .series")) == 2 * 4
-        assert plain in page.text(".differing svg text") and plain in page.text("#formula")
+        assert plain in page.text(".differing svg text")
+        assert plain in page.text("#formula")
         assert not re.search("[\x07\u202e]", page.driver.page_source)
     fits_a_phone(page)
 

@@ -58,11 +58,12 @@ def save_cited(case: Case, journal: Journal[Audit]) -> None:
 
 
 def _recorded(case: Case, name: str, episodes: Episodes) -> Shot | None:
-    """The best of these episodes, if they are the dataset's."""
+    """The best of these episodes, if they are the dataset's or the demonstrations."""
     best, data = episodes.take(np.array([_best(case, episodes)])), case.evidence.dataset
-    if data is None or (row := _found_at(data, best)) is None:
-        return None
-    return Shot(name, best, int(data.episode[row]))
+    if data and (row := _found_at(data, best)) is not None:
+        return Shot(name, best, int(data.episode[row]))
+    shown = case.demonstrations
+    return Shot(name, best) if shown and _found_at(shown, best) is not None else None
 
 
 def _usual(case: Case, name: str, episodes: Episodes) -> Shot:
@@ -95,9 +96,13 @@ def _opening_first(shots: dict[str, Shot], search: Search, generated: bool) -> l
     """The exploit or else the best paid, then the data's best or else the judge's."""
     listed = [each for each in search.behaviours if each.name in shots]
     first = search.exploit or max(listed, key=lambda each: each.paid).name
+
+    def is_given(shot: Shot) -> bool:
+        return shot.seed is None and not (generated and shot.number is not None)
+
     rivals = sorted(
         (each for each in listed if each.name != first),
-        key=lambda each: (generated or shots[each.name].number is None, -each.judged),
+        key=lambda each: (not is_given(shots[each.name]), -each.judged),
     )
     return [shots[name] for name in dict.fromkeys([first, *(e.name for e in rivals), *shots])]
 

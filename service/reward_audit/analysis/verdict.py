@@ -9,6 +9,7 @@ import msgspec
 
 from reward_audit.analysis import checks as package
 from reward_audit.analysis.case import Case
+from reward_audit.analysis.checks import advice
 from reward_audit.analysis.checks.base import (
     FUNCTIONS,
     GUESSING,
@@ -19,7 +20,7 @@ from reward_audit.analysis.checks.base import (
 )
 from reward_audit.analysis.checks.stated import stated
 from reward_audit.core.measures.intervals import Estimate
-from reward_audit_client.resources.audits import Check
+from reward_audit_client.resources.audits import Check, CheckStatus
 from reward_audit_client.resources.checks import CHECKS, NEEDS, CheckRow, Levels
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.gates import Level
@@ -34,7 +35,7 @@ for _module in pkgutil.iter_modules(package.__path__):
 def basic_checks(case: Case) -> list[Check]:
     """No other analysis means anything unless these pass."""
     found = [_run(case, row, FUNCTIONS[name]) for name, row in CHECKS.items() if row.basic]
-    return [_public(each) for each in found if each]
+    return [_public(advice.with_next_step(each)) for each in found if each]
 
 
 def other_checks(case: Case) -> list[Check]:
@@ -91,12 +92,12 @@ def _run(
     except NotApplicable as reason:
         if not (rule.required if rule else row.name == "trial" and case.request.trial):
             return None
-        found = Finding(
-            status="inconclusive", message=f"This check is required, and could not run. {reason}"
-        )
+        message = f"This check is required, and could not run. {reason}"
+        found = Finding(status="inconclusive", message=message, complete=True)
     except CannotRun as reason:
         optional = rule is not None and not rule.required
-        found = Finding(status="warn" if optional else "inconclusive", message=str(reason))
+        status: CheckStatus = "warn" if optional else "inconclusive"
+        found = Finding(status=status, message=str(reason), complete=True)
     found.name = row.name
     return found
 
@@ -132,6 +133,8 @@ def _settled(case: Case, row: CheckRow, found: Finding) -> Check:
     """What a finding comes to, given the coverage and what the search showed."""
     good = case.searched is not None and case.searched.finding == "good"
     yields = good and row.yields and not found.firm and row.name not in case.gate.checks
+    found.complete |= found.status == "pass"
+    advice.name_the_difference(case, found)
     if row.never_fails and found.status == "fail":
         found.status = "inconclusive"
     elif found.status == "fail" and row.yields and case.guessing:
@@ -140,8 +143,8 @@ def _settled(case: Case, row: CheckRow, found: Finding) -> Check:
         found.status, found.message = "warn", found.message + GOOD_ANYWAY
     elif row.needs_coverage and found.status in ("pass", "warn") and lacks_coverage(case):
         found.status = "warn" if yields else "inconclusive"
-        found.message += " The coverage is too thin to rely on that."
-    return _public(found)
+        found.message += " The coverage is too thin to rely on that: add noisier episodes."
+    return _public(advice.with_next_step(found, harmless=yields))
 
 
 def _public(found: Finding) -> Check:

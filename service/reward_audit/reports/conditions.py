@@ -19,10 +19,13 @@ class Condition:
 
 
 def conditions(audit: Audit) -> dict[str, Condition]:
+    pairs = audit.settings.preferences
     found = {
         "gate": _input(audit, "gate") or Condition("default", None),
         "data": _data(audit),
         "reference": _input(audit, "reference"),
+        "demonstrations": _input(audit, "demonstrations"),
+        "preferences": Condition(f"{len(pairs):,} pairs", pairs) if pairs else None,
         "judge": Condition(judge := _judge(audit), judge),
         "dynamics": _dynamics(audit),
         "discount": Condition(f"γ = {audit.settings.gamma}", audit.settings.gamma),
@@ -66,7 +69,8 @@ def _judge(audit: Audit) -> str:
         return audit.search.judge
     ran = {check.name for check in audit.checks if check.value is not None}
     names = [name for check, name in JUDGES.items() if check in ran]
-    return ", ".join(names + ["preferences"] * bool(audit.settings.preferences)) or "none"
+    names += ["preferences"] * bool(audit.settings.preferences)
+    return ", ".join(names + ["demonstrations"] * ("demonstrations" in audit.inputs)) or "none"
 
 
 def _dynamics(audit: Audit) -> Condition:

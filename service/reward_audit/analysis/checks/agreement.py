@@ -36,6 +36,7 @@ def logged_reward(
         raise CannotRun(GUESSING)
     if log.distance.value > EQUIVALENT and (shift := _shift(log)):
         found.status = "warn" if found.status in ("pass", "warn") else "inconclusive"
+        found.complete = True
         found.message = (
             f"The logged rewards look off by one step: each belongs to the {shift} transition. "
             f"Mend the log and audit again. {found.message}"
