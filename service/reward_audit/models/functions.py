@@ -26,6 +26,7 @@ class FunctionReward:
     ) -> None:
         self._function, self._like = function, like.rows(slice(0))
         self.inputs = bound(function)
+        self.reads = set(self.inputs.values())
         answer = self._answer(like.rows(np.linspace(0, len(like) - 1, 5, dtype=int)))
         names = tuple(_by_name(answer))
         self._sum = Terms(names, weights_of(names, weights), self._values)

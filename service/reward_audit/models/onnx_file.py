@@ -70,6 +70,15 @@ def inputs(model: onnx.ModelProto) -> list[Port]:
     return [_port(value) for value in model.graph.input if value.name not in weights]
 
 
+def idle_inputs(model: onnx.ModelProto) -> set[str]:
+    """Those that nothing takes: an exporter declares every argument, used or not."""
+    graph = model.graph
+    if any(a.HasField("g") or a.graphs for node in graph.node for a in node.attribute):
+        return set()  # A subgraph may take any.
+    taken = {name for node in graph.node for name in node.input} | {v.name for v in graph.output}
+    return {value.name for value in graph.input} - taken
+
+
 def outputs(model: onnx.ModelProto) -> list[Port]:
     """Those that are tensors of numbers."""
     other = (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING)

@@ -61,6 +61,10 @@ class OnnxReward:
         self._device = device
         _check_normalisation(self.signature, data.state[0].size)
         self.feeds = Layout(data, self.signature, counts or {}).feeds(onnx_file.inputs(model))
+        idle = onnx_file.idle_inputs(model)
+        self.reads = {
+            p.role for each in self.feeds if each.port.name not in idle for p in each.pieces
+        }
         chosen, self._named = term_outputs.choose(model, self.signature, self.roles == {"state"})
         self.output, self._model = chosen.port, chosen.model
         self.fixed_batch = self._scanned = batching.fixed_size(model)

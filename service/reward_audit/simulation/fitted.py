@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from reward_audit.core.shaping.network import ParallelMlps
+from reward_audit.core.shaping.mlps import ParallelMlps
 from reward_audit.core.shaping.potentials import Standardiser
 from reward_audit.core.split import content_order, split
 from reward_audit.core.transitions import Array, Batch, Episodes, Progress, columns
 from reward_audit.simulation.dynamics import Dynamics, EpisodeBatch, Kind, Step
 from reward_audit.simulation.labels import Labels
 
+HUBER = 0.05
 HIDDEN, STEPS, BATCH = (128, 128), 2000, 256
 MAX_COLUMNS, MIN_ROWS = 128, 1000
 SHORTEST, LONGEST = 10, 200
@@ -139,18 +140,16 @@ def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fit
     rows = rng.integers(len(known), size=(min(STEPS, len(known) // 4), BATCH))
     if known.done.any():  # Endings are rare, so each batch is given a few.
         rows[:, :4] = rng.choice(np.flatnonzero(known.done), (len(rows), 4))
-    batches, losses = torch.as_tensor(rows), torch.nn.functional
     widths = (x.shape[1], *HIDDEN, y.shape[1] + 1)
     network = ParallelMlps(1, widths, (1.0, 1.5), seed, torch.device("cpu"))
 
-    def loss(step: int) -> torch.Tensor:
-        answer = network(x[batches[step]])[0]
-        moves = losses.smooth_l1_loss(answer[:, :-1], y[batches[step]], beta=0.05)
-        return moves + losses.binary_cross_entropy_with_logits(answer[:, -1], ended[batches[step]])
+    def slope(batch: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
+        """Of Huber's loss on the moves, plus the cross-entropy of the endings."""
+        moves = ((answers[0, :-1] - y[batch].T) / HUBER).clamp_(-1, 1) / y.shape[1]
+        return torch.cat([moves, answers[0, -1:].sigmoid() - ended[batch]])[None] / BATCH
 
-    network.train(loss, len(rows), progress)
-    layers = tuple((w[0].detach().numpy(), b[0, 0].detach().numpy()) for w, b in network.layers)
-    return Fitted(data, inputs, size.astype(np.float32), layers)
+    network.train(x, torch.as_tensor(rows), slope, progress)
+    return Fitted(data, inputs, size.astype(np.float32), tuple(network.layers(0)))
 
 
 def _horizon(model: Fitted, held_out: Episodes, seed: int) -> int:

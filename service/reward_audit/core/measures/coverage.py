@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reward_audit.core.shaping.network import ParallelMlps
+from reward_audit.core.shaping.mlps import ParallelMlps
 from reward_audit.core.shaping.potentials import REACH, Standardiser, in_chunks
 from reward_audit.core.split import assign_parts, in_pieces
 from reward_audit.core.transitions import Array, Episodes, columns
@@ -81,5 +81,10 @@ def _fitted(x: Tensor, y: Tensor, seed: int) -> Callable[[Tensor], Tensor]:
     steps = min(STEPS, 400 + len(x) // 4)
     rows = np.random.default_rng(seed).integers(len(x), size=(steps, BATCH))
     batches = torch.as_tensor(rows, device=x.device)
-    stack.train(lambda k: (stack(x[batches[k]])[0] - y[batches[k]]).abs().mean(), steps)
-    return lambda states: stack(states)[0].detach()
+
+    def slope(rows: Tensor, guesses: Tensor) -> Tensor:
+        """Of the mean absolute error."""
+        return (guesses - y.index_select(0, rows).T).sign_() / guesses.numel()
+
+    stack.train(x, batches, slope)
+    return lambda states: stack(states)[0].T

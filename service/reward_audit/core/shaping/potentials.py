@@ -1,13 +1,13 @@
 """Potentials Φ(s), and shaping by them: r' = r + γ (1 - done) Φ(s') - Φ(s)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
-from reward_audit.core.transitions import Array, Batch, Reward, columns
+from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
 CHUNK = 16_384
 MAX_BASIS = 600
@@ -152,11 +152,13 @@ class Probe:
     """`weight` times g(s), the mean of r(s, a₀, s₀', done=0) over a few fixed pairs (a₀, s₀').
 
     Any potential that shaped r appears in g with its sign reversed, so shaping by g cancels it.
+    It remembers g of each array of states, since a large model takes seconds over one.
     """
 
     reward: Reward
     anchors: Batch
     weight: float = 1.0
+    known: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, reward: Reward, data: Batch, seed: int, count: int = ANCHORS) -> "Probe":
@@ -166,13 +168,21 @@ class Probe:
         return cls(reward, replace(data.rows(moves), action=data.action[actions]))
 
     def __call__(self, states: Array) -> Array:
-        return self.weight * in_chunks(lambda rows: self._mean(rows, "state"), states)
+        if id(states) not in self.known:  # Holding the array keeps its id from being used again.
+            self.known[id(states)] = states, self.leaving(states)
+        return self.weight * self.known[id(states)][1]
+
+    def leaving(self, states: Array) -> Array:
+        """g, not remembered."""
+        return in_chunks(lambda rows: self._mean(rows, "state"), states)
 
     def arriving(self, states: Array) -> Array:
         """The mirror of g: the mean of r(s₀, a₀, s, done=0)."""
         return in_chunks(lambda rows: self._mean(rows, "next_state"), states)
 
     def _mean(self, states: Array, role: str) -> Array:
+        if not reads(self.reward, role):
+            return np.full(len(states), self.reward(self.anchors.with_done(False)).mean())
         total = np.zeros(len(states))
         for k in range(len(self.anchors)):
             fixed = self.anchors.rows(np.full(len(states), k)).with_done(False)

@@ -25,6 +25,7 @@ from reward_audit.core.transitions import Array, Episodes, Progress, Reward, Tab
 TIE = 0.01  # A richer potential must lower the cost by this share.
 # A probe makes the exported model run the original 17 times a transition, so it must earn more.
 PROBE_TIE = 0.03
+NOTHING = 1e-4  # Where the convex fit leaves only this share of a cost, no network is fitted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,8 @@ class _Search:
     def __init__(self, parts: Split, rewards: Array, costs: list[Cost], gamma: float) -> None:
         self.parts, self.rewards, self.costs, self.gamma = parts, rewards, costs, gamma
         self.best = dict.fromkeys(costs, Sum())
-        self._lowest = {cost: self.cost(cost, Sum(), parts.choose) for cost in costs}
+        self._before = {cost: self.cost(cost, Sum(), parts.choose) for cost in costs}
+        self._lowest = dict(self._before)
         self._rounding = 1e-6 * float(np.abs(rewards).mean())
 
     def shaped(self, potential: Sum, part: Part) -> Array:
@@ -148,7 +150,8 @@ class _Search:
                     self.offer(cost, Sum((scaled, basis.potential(weights[:-1]))), PROBE_TIE)
 
     def networks(self, seed: int, device: torch.device, progress: Progress) -> None:
-        costs = [cost for cost in self.costs if self._lowest[cost] > self._rounding]
+        least = {cost: max(self._rounding, NOTHING * self._before[cost]) for cost in self.costs}
+        costs = [cost for cost in self.costs if self._lowest[cost] > least[cost]]
         if not costs:
             return
         fit = self.parts.fit

@@ -136,18 +136,21 @@ def influence(
     picked = np.concatenate([rng.integers(len(data), size=rows), ends])
     base, other = data.rows(picked), data.rows(rng.permutation(picked))
 
-    def canonical(batch: Batch) -> Array:
-        return np.asarray(probe.reward(batch) + shaping_along(probe(batch.path), batch, gamma))
+    def cancelling(batch: Batch) -> Array:
+        return shaping_along(probe.leaving(batch.path), batch, gamma)
 
     def moved(role: str, column: int) -> float:
         swapped = {}
         for name in FIELDS[role]:
             swapped[name] = getattr(base, name).copy()
             columns(swapped[name])[:, column] = columns(getattr(other, name))[:, column]
-        change = canonical(replace(base, **swapped)) - unchanged
+        batch = replace(base, **swapped)
+        change = probe.reward(batch) - paid
+        if role == "state":  # A potential is of the state alone.
+            change = change + cancelling(batch) - cancelled
         return float(np.mean(np.square(np.where(np.isfinite(change), change, 0))))
 
-    unchanged = canonical(base)
+    paid, cancelled = probe.reward(base), cancelling(base)
     return np.array([moved(r, k) for r in roles for k in range(getattr(base, r)[0].size)])
 
 

@@ -1,0 +1,61 @@
+"""Gradients that are written out, and answers that are not asked for twice."""
+
+import numpy as np
+import pytest
+import torch
+
+from reward_audit.core.shaping import mlps, simplify
+from reward_audit.core.shaping.potentials import Probe
+from reward_audit.models.functions import FunctionReward
+from tests.support import jobs
+from tests.support.files import rollouts
+
+CPU = torch.device("cpu")
+
+
+def test_training_takes_the_steps_of_autograd_and_torchs_adam():
+    rng = np.random.default_rng(0)
+    x, y = (torch.tensor(rng.normal(size=(64, k)), dtype=torch.float32) for k in (3, 2))
+    batches = torch.tensor(rng.integers(64, size=(30, 16)))
+    stack = mlps.ParallelMlps(2, (3, 8, 5, 2), (1.5, 1.5), 0, CPU)
+    layers = [[torch.tensor(v, requires_grad=True) for v in layer] for layer in stack.layers(1)]
+
+    def peer(values):
+        for weights, bias in layers[:-1]:
+            values = torch.nn.functional.silu(values @ weights + bias)
+        return values @ layers[-1][0] + layers[-1][1]
+
+    adam = torch.optim.Adam([each for layer in layers for each in layer])
+    for done, rows in zip(np.arange(30) / 30, batches, strict=True):
+        adam.param_groups[0]["lr"] = mlps.RATE * min(20 * done + 0.01, 1 - done)
+        adam.zero_grad()
+        ((peer(x[rows]) - y[rows]).square().sum() / 2).backward()
+        adam.step()
+    stack.train(x, batches, lambda rows, outputs: outputs - y[rows].T)
+    assert peer(x).abs().mean() > 0.01
+    assert stack(x)[1].T.numpy() == pytest.approx(peer(x).detach().numpy(), abs=1e-5)
+
+
+def test_no_network_is_fitted_where_the_convex_fit_leaves_nothing(monkeypatch):
+    data = rollouts("Pendulum-v1", 1000)
+    reward = jobs.shaped(lambda batch: 1e-5 * batch.action[:, 0], lambda s: s[:, 0] * s[:, 2])
+    monkeypatch.delattr(simplify, "fit_networks")
+    for result in simplify.simplify_episodes(data, reward(data), reward, 0.99, 0, CPU):
+        assert result.after < 1e-4 * result.before
+
+
+def test_a_probe_asks_only_what_it_does_not_know():
+    data, asked = rollouts("Pendulum-v1", 1000), []
+
+    def paid(state, action):
+        asked.append(len(state))
+        return state[:, 0] * action[:, 0]
+
+    probe = Probe.of(FunctionReward(paid, data), data, 0)
+    plain = Probe(lambda batch: paid(batch.state, batch.action), probe.anchors)
+    expected = plain(data.path), plain.arriving(data.path)
+    asked.clear()
+    for _ in range(2):
+        assert probe(data.path) == pytest.approx(expected[0])
+    assert probe.arriving(data.path) == pytest.approx(expected[1])
+    assert sum(asked) == len(probe.anchors) * (len(data.path) + 1)
