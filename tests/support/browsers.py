@@ -105,7 +105,7 @@ class Page:
 
     def until(self, condition):
         """The deadline only keeps a broken test from hanging."""
-        waiting = WebDriverWait(self.driver, 120, 0.2, [StaleElementReferenceException])
+        waiting = WebDriverWait(self.driver, 60, 0.2, [StaleElementReferenceException])
         return waiting.until(lambda _: condition())
 
     def all(self, selector):

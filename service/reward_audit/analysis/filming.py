@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -12,14 +13,15 @@ from reward_audit.analysis.case import Case
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.pictures import Cited, Replay, Replays
 from reward_audit.core.formulas.features import evaluate
-from reward_audit.core.transitions import Array, Episodes
+from reward_audit.core.formulas.variables import part
+from reward_audit.core.transitions import Array, Batch, Episodes, columns
 from reward_audit.simulation import boards, poses
 from reward_audit.simulation.scenery import Scene
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.summaries import printable
 
 FRAME_SECONDS = 0.03
-MOST_TERMS, MOST_COLUMNS = 7, 4
+MOST_TERMS, MOST_COLUMNS, COMPARED = 7, 4, 400
 # Until the file is small enough: a multiple of the stride, and the most steps of an episode.
 THRIFT = ((1, 2000), (1, 1000), (2, 1000), (2, 500), (2, 250), (3, 125), (4, 60), (8, 24))
 LONGEST = THRIFT[0][1]
@@ -37,18 +39,25 @@ class Shot:
     step: int = 0
     policy: Mapping[int, int] | None = None
 
-    def first(self, most: int) -> int:
-        """Where to start, for at most that many steps."""
-        return 0 if self.step < most else min(self.step - most // 2, len(self.episode) - most)
+    def window(self, most: int) -> slice:
+        """At most that many steps."""
+        first = 0 if self.step < most else min(self.step - most // 2, len(self.episode) - most)
+        return slice(first, min(first + most, len(self.episode)))
+
+    @cached_property
+    def rows(self) -> Batch:
+        """All that may be shown."""
+        return self.episode.rows(self.window(LONGEST))
 
 
 @dataclass(frozen=True, eq=False)
 class _Take:
-    """A shot worked out. `pay` is for all its steps, and `poses` for those that may be shown."""
+    """A shot worked out, along its `rows`."""
 
     shot: Shot
     pay: dict[str, Array]
     poses: Array | None
+    columns: list[Array]
 
 
 def film(
@@ -57,33 +66,33 @@ def film(
     evidence = case.evidence
     whole = Replays(board=boards.board(evidence.simulator), transitions=list(cited))
     with poses.rig(evidence.simulator if shots else None) as rig:
-        takes = [_take(*each, rig) for each in zip(shots, _pay(case, result, shots), strict=True)]
-        if rig and any(take.poses is not None for take in takes):
+        posed = [_poses(shot, rig) if rig else None for shot in shots]
+        if rig and any(each is not None for each in posed):
             whole.scene, whole.unit = rig.drawn[0], float(f"{rig.model.stat.meansize * 10:.1g}")
-    plain = takes and not whole.board and any(take.poses is None for take in takes)
-    chosen = _differing(evidence, shots[0].episode, shots[:2][-1].episode) if plain else []
+    plain = not whole.board and any(each is None for each in posed)
+    chosen = _differing(evidence, shots[0].rows, shots[:2][-1].rows) if plain else []
     labels = evidence.naming.labels(evidence.columns) if chosen else []
     whole.columns = [printable(labels[column]) for column in chosen]
+    takes = [
+        _Take(shot, pay, seen, _picked(evidence, shot.rows, chosen))
+        for shot, pay, seen in zip(shots, _pay(case, result, shots), posed, strict=True)
+    ]
     for level in range(len(THRIFT) + FAVOURED):
         levels = np.clip(level - FAVOURED * (np.arange(len(takes)) < 2), 0, len(THRIFT) - 1)
-        whole.replays = [
-            _replay(take, whole, evidence, chosen, *THRIFT[own])
-            for take, own in zip(takes, levels, strict=True)
-        ]
+        whole.replays = [_replay(t, whole, *THRIFT[k]) for t, k in zip(takes, levels, strict=True)]
         if len(packed := gzip.compress(msgspec.json.encode(whole), 6, mtime=0)) <= limit:
             break
     return packed
 
 
-def _take(shot: Shot, pay: dict[str, Array], rig: poses.Rig | None) -> _Take:
-    first = shot.first(LONGEST)
-    seen = rig.poses(shot.episode, shot.seed, slice(first, first + LONGEST + 1)) if rig else None
-    return _Take(shot, pay, seen)
+def _poses(shot: Shot, rig: poses.Rig) -> Array | None:
+    steps = shot.window(LONGEST)
+    return rig.poses(shot.episode, shot.seed, slice(steps.start, steps.stop + 1))
 
 
 def _pay(case: Case, result: Audit, shots: list[Shot]) -> list[dict[str, Array]]:
     """By the model's own terms, else by its formula's. The largest are kept, the same for all."""
-    reward, episodes = case.reward, [shot.episode for shot in shots]
+    reward, episodes = case.reward, [shot.rows for shot in shots]
     given = [reward.model(each) for each in episodes]
     if shots and reward.terms:
         names, rest = list(reward.terms.names), "the other terms"
@@ -104,40 +113,45 @@ def _pay(case: Case, result: Audit, shots: list[Shot]) -> list[dict[str, Array]]
     ]
 
 
-def _differing(evidence: Evidence, one: Episodes, other: Episodes) -> list[int]:
+def _differing(evidence: Evidence, one: Batch, other: Batch) -> list[int]:
     """The columns whose means or spreads differ most, in deviations of both together."""
-    a, b = (np.nan_to_num(evidence.columns(each)) for each in (one, other))
+    some = (each.rows(slice(None, None, len(each) // COMPARED + 1)) for each in (one, other))
+    a, b = (np.nan_to_num(evidence.columns(each)) for each in some)
     apart = np.abs(a.mean(axis=0) - b.mean(axis=0)) + np.abs(a.std(axis=0) - b.std(axis=0))
     spread = np.concatenate([a, b]).std(axis=0)
     order = np.lexsort((spread == 0, -apart / np.where(spread > 0, spread, 1)))
     return list(order[:MOST_COLUMNS].tolist())
 
 
-def _replay(
-    take: _Take, whole: Replays, evidence: Evidence, chosen: list[int], coarse: int, most: int
-) -> Replay:
-    shot, episode, start = take.shot, take.shot.episode, take.shot.first(most)
-    stop = min(start + most, len(episode), shot.first(LONGEST) + LONGEST)
+def _picked(evidence: Evidence, rows: Batch, chosen: list[int]) -> list[Array]:
+    """Without a copy of the other columns, which may be pixels."""
+    places = [(block.role, k) for block in evidence.columns.blocks for k in range(block.width)]
+    return [columns(part(rows, places[each][0]))[:, places[each][1]] for each in chosen]
+
+
+def _replay(take: _Take, whole: Replays, coarse: int, most: int) -> Replay:
+    shot, rows = take.shot, take.shot.rows
+    held, wanted = shot.window(LONGEST), shot.window(most)
+    start, stop = max(wanted.start - held.start, 0), min(wanted.stop, held.stop) - held.start
     stride = coarse * _stride(whole.scene, stop - start) if take.poses is not None else 1
     frames = np.append(np.arange(start, stop, stride), stop)
     replay = Replay(
         name=printable(shot.name),
         episode=shot.number,
-        first=start,
+        first=held.start + start,
         steps=stop - start,
-        length=len(episode),
-        terminated=bool(episode.terminated[0]),
+        length=len(shot.episode),
+        terminated=bool(shot.episode.terminated[0]),
         stride=stride,
         pay={printable(name): _rounded(values[start:stop]) for name, values in take.pay.items()},
+        columns=[_rounded(values[frames.clip(max=stop - 1)]) for values in take.columns],
     )
     if take.poses is not None:
-        replay.poses = _thousandths(take.poses[frames - shot.first(LONGEST)], whole.unit)
-    if chosen:
-        values = evidence.columns(episode.rows(frames.clip(max=stop - 1)))[:, chosen]
-        replay.columns = [_rounded(column) for column in values.T]
+        replay.poses = _thousandths(take.poses[frames], whole.unit)
     if whole.board:
-        taken = zip(episode.state.tolist(), episode.action.tolist(), strict=True)
-        replay.states, replay.policy = episode.path[frames].tolist(), dict(shot.policy or taken)
+        taken = zip(rows.state.tolist(), rows.action.tolist(), strict=True)
+        replay.states = np.append(rows.state, rows.next_state[-1])[frames].tolist()
+        replay.policy = dict(shot.policy or taken)
     return replay
 
 

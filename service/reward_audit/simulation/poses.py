@@ -24,7 +24,7 @@ from reward_audit.simulation.robots import RobotBatch, quietly
 from reward_audit.simulation.scenery import Scene
 from reward_audit.simulation.simulator import OwnSimulator, Simulator
 
-PROBE_SEEDS, PROBE_STEPS = 4, 16
+PROBE_SEEDS, PROBE_STEPS = 8, 10
 SLOT = np.zeros(1, int)
 
 
@@ -70,9 +70,10 @@ class Rig:
         qpos = self._read(columns(episode.path[states]))
         if qpos is None and seed is not None:
             seen, joints = self._trace(seed, episode.action)
-            same = np.allclose(seen, columns(episode.path), rtol=1e-3, atol=1e-3)
+            path = columns(episode.path)
+            same = seen.shape == path.shape and np.allclose(seen, path, rtol=1e-3, atol=1e-3)
             qpos = joints[states, : self.model.nq] if same else None
-        if qpos is None or not np.isfinite(qpos).all():
+        if qpos is None or not (self.drawn[1] and np.isfinite(qpos).all()):
             return None
         data, bodies = mujoco.MjData(self.model), np.array(self.drawn[1], int)
         poses = np.empty((len(qpos), len(bodies), 7))
@@ -83,11 +84,14 @@ class Rig:
         return poses
 
     def _trace(self, seed: int, actions: Array) -> tuple[Array, Array]:
-        """The observations, and qpos beside qvel, before each action and after the last."""
+        """The observations, and qpos beside qvel, at the start and after each step."""
         seen, joints = [self.batch.reset(SLOT, np.array([seed]))], [np.hstack(self.joints())]
         for action in actions:
-            seen.append(self.batch.step(SLOT, action[None]).next_state)
+            step = self.batch.step(SLOT, action[None])
+            seen.append(step.next_state)
             joints.append(np.hstack(self.joints()))
+            if np.any(step.done | step.truncated):
+                break
         return columns(np.concatenate(seen)), np.array(joints)
 
     def _read(self, observations: Array) -> Array | None:
