@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from reward_audit.analysis.checks import advice
 from reward_audit_client.resources.checks import CHECKS
 from tests.support import jobs
-from tests.support.files import rollouts
+from tests.support.files import hopper, rollouts
 
 # Their messages say what to do in their own words.
 OWN_STEP = {"deterministic", "batch_independent", "parity", "discriminator", "terms"}
@@ -49,3 +50,16 @@ def test_a_transition_that_is_overpaid_says_what_would_agree_in_the_rewards_own_
     audit = jobs.analyse(reward, data, steps=["checks"], search=False)
     furthest = next(each for each in audit.highlights if each.kind == "log")
     assert furthest.reward - furthest.agreeing == pytest.approx(3 * 5, rel=0.1)
+
+
+@pytest.mark.slow
+def test_a_wrong_constant_is_not_blamed_on_a_term_that_the_log_measures_otherwise():
+    def reward(batch):
+        return (batch.state[:, 5] + batch.next_state[:, 5]) / 2 - 1.5 - batch.done
+
+    check = jobs.judge(reward, hopper()).checks["logged_reward"]
+    scale, constant = re.search(
+        r"it is (\S+) × the logged rewards - (\S+)\. ", check.message
+    ).groups()
+    assert (float(scale), float(constant)) == pytest.approx((1, 2.5), rel=0.02)
+    assert check.differs_in == ["1"]

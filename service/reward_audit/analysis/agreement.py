@@ -8,6 +8,8 @@ import numpy as np
 from reward_audit.analysis import formulas
 from reward_audit.analysis.evidence import GUESSED, Evidence
 from reward_audit.analysis.reward import RewardAnalysis, shapings
+from reward_audit.core.formulas import formula as core
+from reward_audit.core.formulas.features import CONSTANT
 from reward_audit.core.measures import distances
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.shaping.unshaping import ROUNDING, Canonical, ShapingSpace, rms
@@ -16,6 +18,7 @@ from reward_audit_client.resources.audits import Formula
 
 EQUIVALENT = 0.02  # Rewards this close differ by rounding, and by what projection misses.
 SAME = 0.005  # A difference under this share of the reward's size is not worth a formula.
+NOISE = 0.1
 OUTLYING = 30  # Median deviations.
 DWARFING = 20  # A term this many times the size of the rest.
 OPPOSED = 0.75
@@ -136,13 +139,19 @@ class Agreement:
 
         def multiple(values: Array) -> str:
             scale = values @ theirs / (theirs @ theirs or 1)
-            return f"Up to shaping it is {scale:.3g} × {self.name}"
+            slight = abs(scale) * rms(theirs) < SAME * rms(ours)
+            return f"Up to shaping it is {0 if slight else scale:.3g} × {self.name}"
 
         rest = distances.apart_from(ours, theirs)
         nothing_else = rms(rest) <= max(SAME * rms(ours), reward.canonical.noise)
         if nothing_else and (self.equivalent or ours @ theirs < 0):
             return Formula(fits=True, message=f"{multiple(ours)}.", terms=[], r2=1.0, curve=[])
-        fitted = reward.fit(replace(reward.target, residual=rest, space=space.without(theirs)))
+        target = replace(reward.target, residual=rest, space=space.without(theirs))
+        constant = space.remove(np.ones(len(rows))) * evidence.data.done.any()
+        if _differs_by(constant, ours, theirs):
+            fitted = core.Formula(core.weigh([CONSTANT], target, 1.0, evidence.seed), 1.0, (), 0)
+        else:
+            fitted = reward.fit(target)
         formula = formulas.view(fitted, evidence)
         if fitted.fits:
             left = ours - space.remove(fitted.reward(reward.target.variables))
@@ -170,6 +179,13 @@ class Agreement:
             return None
         ends = evidence.data.done[kept].any()
         return replace(self, ours=a, theirs=b, constant=constant * ends)._on(np.flatnonzero(kept))
+
+
+def _differs_by(constant: Array, ours: Array, theirs: Array) -> bool:
+    """Whether that is nearly all. A formula would go on to explain the judge's own noise."""
+    varying, judged = (distances.apart_from(each, constant) for each in (ours, theirs))
+    left = rms(distances.apart_from(varying, judged))
+    return left < NOISE * min(rms(varying), rms(distances.apart_from(ours, theirs)))
 
 
 def _rows_to_fit(evidence: Evidence) -> Array:

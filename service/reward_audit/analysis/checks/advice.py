@@ -3,7 +3,7 @@
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.checks.base import Finding
 
-TERMS = "Correct those terms, or retrain with data in which they vary, and audit again."
+TERMS = "Correct that difference by hand, by retraining or with `reward-audit repair`."
 RETRAIN = "Look at the cited transitions, and retrain with more data like them."
 HARMLESS = "Nothing need change, unless it should match the judge."
 LIMIT = "Change the reward or, if the gate is too strict, the limit."

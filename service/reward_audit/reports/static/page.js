@@ -8,7 +8,7 @@ async function draw() {
     const found = await unpack(place.querySelector(":scope > script").textContent);
     if ("film" in place.dataset) players.set(`#${place.id}`, new Player(place, found));
     else chart(place, found);
-    place.dataset.drawn = "";
+    place.dataset.drawn = Math.round(performance.now());
   }
 }
 
