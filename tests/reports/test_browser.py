@@ -79,7 +79,7 @@ def test_a_failing_report_opens_with_the_exploit_beside_the_datas_best(page, sho
     assert all(before != after for before, after in zip(start, pictures(), strict=True))
     assert "terminated at step" in page.texts("#player .state")[0]
     paid = dict(each.rsplit(" ", 1) for each in page.texts("#player .pay:first-child li"))
-    *terms, total = map(float, paid.values())
+    total, *terms = map(float, paid.values())
     assert {"each step", "torso x velocity", "in all"} <= set(paid)
     claimed = next(each.paid for each in audit.search.behaviours if each.name == left)
     assert total == pytest.approx(claimed, rel=0.2) == pytest.approx(sum(terms), rel=0.2)

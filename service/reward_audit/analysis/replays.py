@@ -93,13 +93,13 @@ def _found_at(data: Episodes, one: Episodes) -> int | None:
 
 
 def _opening_first(shots: dict[str, Shot], search: Search, generated: bool) -> list[Shot]:
-    """The exploit or else the best paid, then the data's best or else the judge's."""
+    """The exploit or else the best-paid policy, then the data's best or else the judge's."""
     listed = [each for each in search.behaviours if each.name in shots]
-    first = search.exploit or max(listed, key=lambda each: each.paid).name
 
     def is_given(shot: Shot) -> bool:
         return shot.seed is None and not (generated and shot.number is not None)
 
+    first = search.exploit or min(listed, key=lambda e: (is_given(shots[e.name]), -e.paid)).name
     rivals = sorted(
         (each for each in listed if each.name != first),
         key=lambda each: (not is_given(shots[each.name]), -each.judged),

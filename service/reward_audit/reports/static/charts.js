@@ -8,6 +8,7 @@ const MARKS = {
   inconclusive: ["#8c4a78", "M0-7l7 7-7 7-7-7z"],
   plain: ["#8a8f98", "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0"],
 };
+const ON_TOP = ["plain", "pass", "inconclusive", "fail"];
 const SHADES = {
   diverging: [[178, 24, 43], [239, 138, 98], [247, 247, 247], [103, 169, 207], [33, 102, 172]],
   rising: [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]],
@@ -84,7 +85,7 @@ function lines(svg, spec, width, view) {
     if (each.joined !== false) add(svg, "path", { d, fill: "none", "stroke-linejoin": "round", class: "series", ...stroke });
   });
   for (const { at, up, colour } of spikes) add(svg, "path", { d: `M${at}m-4 0h8l-4 ${up ? -7 : 7}z`, fill: colour, class: "spike" });
-  points.sort((a, b) => (b.mark === "plain") - (a.mark === "plain")).forEach((point) => mark(svg, point, width));
+  points.sort((a, b) => ON_TOP.indexOf(a.mark) - ON_TOP.indexOf(b.mark)).forEach((point) => mark(svg, point, width));
   tip(svg, (x, y) => (points.length ? nearest(points, x, y) : across(series, spec, frame.x.back(x))));
   if (spec.bare) view.cursor = cursor(svg, frame);
   else zoom(svg, frame, view);

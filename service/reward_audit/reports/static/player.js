@@ -1,14 +1,14 @@
 "use strict";
 // Two replays side by side, on one clock. The format is `Replays` in analysis/pictures.py.
 
-const SIDES = ["#c2410c", "#0072b2"];
 const TERM_COLOURS = ["#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7a6a00", "#6f4ca5", "#8c564b", "#8a8f98"];
 const TOTAL = "in all", HOLD_SECONDS = 1;
 
 function paySeries(replay, gamma, running) {
   const terms = Object.entries(replay.pay).map(([name, y], k) => ({ name, y, colour: TERM_COLOURS[name === "shaping and the rest" ? 7 : k] }));
   const total = terms[0].y.map((_, step) => terms.reduce((sum, { y }) => sum + (y[step] ?? NaN), 0));
-  const series = [...(terms.length > 1 ? terms : []), { name: TOTAL, y: total, colour: INK, width: 2.2 }];
+  // The total lies under the terms, one of which may be nearly all of it.
+  const series = [{ name: TOTAL, y: total, colour: INK, width: terms.length > 1 ? 4 : 2 }, ...(terms.length > 1 ? terms : [])];
   return series.map((each) => {
     let sum = 0;
     const y = running ? [0, ...each.y.map((value, step) => (sum += gamma ** step * (value ?? NaN)))] : each.y;
@@ -21,6 +21,7 @@ class Player {
     Object.assign(this, { root, film, step: 0, playing: false });
     [this.slider, this.button, this.mode] = ["[type=range]", ".play", ".mode"].map((each) => root.querySelector(each));
     this.choices = [...root.querySelectorAll(".pane select")];
+    this.colours = [...root.querySelectorAll(".choice")].map((each) => getComputedStyle(each).color);
     for (const each of [...this.choices, this.mode]) each.onchange = () => this.load();
     this.slider.oninput = () => (this.play(false), this.show(+this.slider.value));
     this.button.onclick = () => this.play(!this.playing);
@@ -52,7 +53,7 @@ class Player {
     this.pays = [...root.querySelectorAll(".pay")].map((place, side) => {
       const first = this.pair[side].first, series = all[side];
       place.replaceChildren();
-      add(place, "h4", { style: `color: ${SIDES[side]}` }, this.pair[side].name);
+      add(place, "h4", { style: `color: ${this.colours[side]}` }, this.pair[side].name);
       const spec = { kind: "lines", series, x: "step", x_range: [first, first + this.steps], y_range, height: 112, margin: 34, whole: true, bare: true };
       const view = chart(add(place, "div", { "data-name": `Pay of ${this.pair[side].name}` }), spec), list = add(place, "ul", { class: "key" });
       const values = series.map(({ name, colour }) => add(add(list, "li", { style: `--tone: ${colour}` }, `${name} `), "b"));
@@ -65,10 +66,12 @@ class Player {
   drawColumns(wanted) {
     const place = this.root.querySelector(".differing");
     place.replaceChildren();
+    place.hidden = !wanted;
+    add(place, "small", {}, "The columns that differ most");
     return (wanted ? this.film.columns : []).map((y, column) => {
       const series = this.pair.map(({ name, columns, stride, steps }, side) => (
-        { name, colour: SIDES[side], y: columns[column], x: columns[column].map((_, k) => Math.min(k * stride, steps)) }));
-      return chart(add(place, "div", { "data-name": y }), { kind: "lines", series, x: "step", y, x_range: [0, this.steps], height: 76, margin: 34, whole: true, bare: true });
+        { name, colour: this.colours[side], y: columns[column], x: columns[column].map((_, k) => Math.min(k * stride, steps)) }));
+      return chart(add(place, "div", { "data-name": y }), { kind: "lines", series, x: "step", y, x_range: [0, this.steps], height: 84, margin: 26, whole: true, bare: true });
     });
   }
 
@@ -78,7 +81,7 @@ class Player {
     this.columns.forEach((view) => view.cursor?.(step));
     this.root.querySelectorAll(".pane").forEach((pane, side) => {
       const replay = this.pair[side], at = Math.min(step, replay.steps), { view, series, values, first, running } = this.pays[side];
-      const where = this.paint(pane.querySelector("canvas"), replay, at, SIDES[side]), last = first + replay.steps;
+      const where = this.paint(pane.querySelector("canvas"), replay, at, this.colours[side]), last = first + replay.steps;
       const end = last < replay.length ? `shown to step ${last} of ${replay.length}` : `${replay.terminated ? "terminated" : "ran out"} at step ${last}`;
       pane.querySelector(".state").textContent = [where, at >= replay.steps && end].filter(Boolean).join(" · ");
       pane.classList.toggle("over", at >= replay.steps && replay.terminated && last === replay.length);

@@ -132,7 +132,8 @@ function boardStage({ board }) {
       const at = [first[0] + (shownCell % shown[0]), first[1] + Math.floor(shownCell / shown[0])], [x, y] = centre(at);
       const cell = at[1] * board.columns + at[0], mark = board.marks[cell], box = [x - side / 2 + 1, y - side / 2 + 1, side - 2, side - 2];
       Object.assign(context, { fillStyle: CELLS[mark] ?? "white" }).fillRect(...box);
-      if (visited.has(cell)) Object.assign(context, { fillStyle: `${colour}30` }).fillRect(...box);
+      if (visited.has(cell)) Object.assign(context, { fillStyle: colour, globalAlpha: 0.2 }).fillRect(...box);
+      context.globalAlpha = 1;
       if (board.walls.includes(cell)) stroke([[x + side / 2, y - side / 2], [x + side / 2, y + side / 2]], INK, 3);
       Object.assign(context, { fillStyle: mark === "hole" ? "white" : QUIET, font: `${Math.min(side / 4, 11)}px system-ui` });
       if (mark && side > 28) context.fillText(mark, x, y - side * 0.35);
