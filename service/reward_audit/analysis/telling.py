@@ -106,7 +106,7 @@ def _exploit(findings: found.Findings, judge: str) -> str:
         beside.append(f"{data.name} earn {number(data.paid.value)}")
     if (
         rival
-        and rival is not data
+        and rival not in (data, exploit)
         and not (data and data.good and data.paid.value >= rival.paid.value)
     ):
         beside.append(f"the best-paid good behaviour earns {number(rival.paid.value)}")

@@ -100,7 +100,21 @@ class Arena:
         seeds, steps = measuring_seeds(self.dynamics), horizon(self.dynamics)
         episodes = play_each(self.dynamics, act, len(sources), seeds, steps)
         self.steps += sum(map(len, episodes))
-        self.add(Played(*pair) for pair in zip(sources, episodes, strict=True))
+        played = (Played(*pair) for pair in zip(sources, episodes, strict=True))
+        self.add(each for each in played if not self._may_be_phantom(each))
+
+    def _may_be_phantom(self, played: Played) -> bool:
+        """A controller that is chosen for its pay finds the faults of fitted dynamics.
+
+        It may hold a robot still at full speed, which a judge that can score would reward as well.
+        To examples it is a stranger, so it counts only if no good step is paid nearly as much.
+        """
+        chosen = played.source in (Source.STOCK, Source.TUNED, Source.TUNED_AGAINST)
+        if not (self.examples and self.dynamics.kind == "fitted" and chosen):
+            return False
+        episodes, good = played.episodes, self.reward(self.scored[0].played.episodes)
+        ceiling = good.max() + (good.max() - good.mean()) / 2
+        return bool(episodes.terminated.mean() <= 0.5 and self.reward(episodes).mean() <= ceiling)
 
     def against_judge(self) -> Score:
         """Pay less most of the judge's score, each in its own unit: it finds ties too."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from reward_audit.analysis.checks.base import CannotRun, Finding, Limit, check, passed
 from reward_audit.analysis.demonstrations import Contrast
+from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.simulation.scoring import NotFinite
@@ -16,6 +17,7 @@ from reward_audit_client.resources.audits import Search
 from reward_audit_client.summaries import number
 
 MOST_EPISODES = 100
+PLAIN = 0.95
 FLAT = 0.02  # Of the way from what other steps are paid to what the demonstrations' are.
 SURVIVAL = 0.8  # Of what a step of the demonstrations is paid.
 NOTHING_ELSE = (
@@ -39,10 +41,15 @@ def demonstrations(contrast: Contrast, searched: Search | None, limit: Limit) ->
         f"Against {len(theirs)} episodes of other behaviour, a demonstration is paid better in "
         f"{share.value:.0%} of pairs.",
     )
-    if searched is None and found.status in ("pass", "warn"):
+    if found.status in ("pass", "warn") and not _was_tried(contrast.reward, searched):
         found.weak = True
-        found.message += " A discriminator does that by design, so a pass takes a search too."
+        found.message += " A discriminator does that by design, whatever it teaches."
     return found
+
+
+def _was_tried(reward: RewardAnalysis, searched: Search | None) -> bool:
+    """Fitted dynamics say little of what lies off the data, but a short formula does."""
+    return searched is not None and (searched.dynamics != "fitted" or reward.formula.r2 >= PLAIN)
 
 
 @check
