@@ -293,10 +293,40 @@ components:
       - provider
       title: Binding
       type: object
+    Change:
+      properties:
+        amount:
+          type: number
+        answers:
+          description: The behaviour that it does most against.
+          type: string
+        description:
+          type: string
+        kind:
+          enum:
+          - constant
+          - ending
+          - weight
+          - term
+          - cap
+          - leaving
+          type: string
+        term:
+          description: The named term, or the feature charged.
+          oneOf:
+          - type: string
+          - type: 'null'
+      required:
+      - amount
+      - answers
+      - description
+      - kind
+      title: Change
+      type: object
     Check:
       properties:
         constant:
-          description: Added to each step, it removes the incentive.
+          description: Advice that only audits by 0.1.0 hold. See repairs.
           oneOf:
           - type: number
           - type: 'null'
@@ -547,6 +577,10 @@ components:
       type: object
     Epoch:
       properties:
+        features:
+          items:
+            type: string
+          type: array
         gap:
           type: number
         number:
@@ -563,12 +597,32 @@ components:
       type: object
     Feature:
       properties:
+        chosen_by:
+          enum:
+          - likelihood
+          - contrast
+          - null
+          type:
+          - 'null'
+          - string
         feature:
           type: string
+        high:
+          oneOf:
+          - type: number
+          - type: 'null'
         label:
           type: string
+        low:
+          oneOf:
+          - type: number
+          - type: 'null'
         score:
           type: number
+        share:
+          oneOf:
+          - type: number
+          - type: 'null'
         stability:
           type: number
         weight:
@@ -649,6 +703,10 @@ components:
           items:
             $ref: '#/components/schemas/File'
           type: array
+        finalists:
+          items:
+            $ref: '#/components/schemas/Finalist'
+          type: array
         finished_at:
           oneOf:
           - format: date-time
@@ -660,6 +718,11 @@ components:
           additionalProperties:
             $ref: '#/components/schemas/Input'
           type: object
+        message:
+          description: What training on the reward showed.
+          oneOf:
+          - type: string
+          - type: 'null'
         method_version:
           oneOf:
           - type: string
@@ -667,6 +730,17 @@ components:
         model_id:
           oneOf:
           - type: string
+          - type: 'null'
+        near:
+          description: It came near, and showed no exploit.
+          oneOf:
+          - type: boolean
+          - type: 'null'
+        nearness:
+          description: Of a fresh policy, from doing nothing (0) to the demonstrations
+            (1).
+          oneOf:
+          - type: number
           - type: 'null'
         notes:
           description: What was inferred, added or left out.
@@ -679,6 +753,11 @@ components:
           type: number
         reused_from:
           description: The job that did this same work.
+          oneOf:
+          - type: string
+          - type: 'null'
+        sentence:
+          description: The reward, in words.
           oneOf:
           - type: string
           - type: 'null'
@@ -701,6 +780,10 @@ components:
           - failed
           - cancelled
           type: string
+        steps:
+          default: 0
+          description: In the simulator.
+          type: integer
         timings:
           additionalProperties:
             type: number
@@ -734,6 +817,37 @@ components:
       - sha256
       - size
       title: File
+      type: object
+    Finalist:
+      properties:
+        chosen:
+          default: false
+          type: boolean
+        emphasis:
+          enum:
+          - even
+          - sharp
+          - single
+          type: string
+        exploit:
+          oneOf:
+          - type: string
+          - type: 'null'
+        nearness:
+          default: 0.0
+          type: number
+        round:
+          type: integer
+        searched:
+          default: false
+          type: boolean
+        stake:
+          type: number
+      required:
+      - emphasis
+      - round
+      - stake
+      title: Finalist
       type: object
     Formula:
       properties:
@@ -1071,6 +1185,11 @@ components:
           items:
             $ref: '#/components/schemas/Tensor'
           type: array
+        repaired_from:
+          description: The original's SHA-256.
+          oneOf:
+          - type: string
+          - type: 'null'
         sha256:
           type: string
         signature:
@@ -1166,6 +1285,20 @@ components:
       required:
       - items
       title: Page[Key]
+      type: object
+    Page_reward_audit_client.resources.repairs.Repair_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Repair'
+          type: array
+        next_cursor:
+          oneOf:
+          - type: string
+          - type: 'null'
+      required:
+      - items
+      title: Page[Repair]
       type: object
     Page_reward_audit_client.resources.selections.FeatureSelection_:
       properties:
@@ -1288,6 +1421,270 @@ components:
       required: []
       title: ReadOptions
       type: object
+    Repair:
+      properties:
+        audit:
+          oneOf:
+          - $ref: '#/components/schemas/Audit'
+          - type: 'null'
+        changes:
+          items:
+            $ref: '#/components/schemas/Change'
+          type: array
+        created_at:
+          format: date-time
+          type: string
+        device:
+          description: Where the numerics really ran.
+          oneOf:
+          - type: string
+          - type: 'null'
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+        files:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+        finished_at:
+          oneOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        id:
+          type: string
+        inputs:
+          additionalProperties:
+            $ref: '#/components/schemas/Input'
+          type: object
+        message:
+          oneOf:
+          - type: string
+          - type: 'null'
+        method_version:
+          oneOf:
+          - type: string
+          - type: 'null'
+        model_id:
+          description: The model to train on, if any.
+          oneOf:
+          - type: string
+          - type: 'null'
+        notes:
+          description: What was inferred, added or left out.
+          items:
+            type: string
+          type: array
+        order_kept:
+          description: The share of pairs of episodes that keep their order.
+          oneOf:
+          - type: number
+          - type: 'null'
+        outcome:
+          enum:
+          - repaired
+          - unchanged
+          - not_repaired
+          - null
+          type:
+          - 'null'
+          - string
+        progress:
+          default: 0.0
+          description: Of the stage, from 0 to 1.
+          type: number
+        reused_from:
+          description: The job that did this same work.
+          oneOf:
+          - type: string
+          - type: 'null'
+        rounds:
+          items:
+            $ref: '#/components/schemas/Round'
+          type: array
+        settings:
+          $ref: '#/components/schemas/RepairRequest'
+        size:
+          description: The change's deviation on the data, in the reward's own.
+          oneOf:
+          - type: number
+          - type: 'null'
+        stage:
+          oneOf:
+          - type: string
+          - type: 'null'
+        started_at:
+          oneOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+        status:
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          type: string
+        timings:
+          additionalProperties:
+            type: number
+          description: Seconds, by stage.
+          type: object
+        verdict:
+          enum:
+          - pass
+          - fail
+          - inconclusive
+          - null
+          type:
+          - 'null'
+          - string
+      required:
+      - created_at
+      - id
+      - settings
+      - status
+      title: Repair
+      type: object
+    RepairRequest:
+      properties:
+        action_noise:
+          default: 0.5
+          maximum: 10.0
+          minimum: 0.0
+          type: number
+        dataset:
+          maxLength: 200
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+        demonstrations:
+          description: A dataset of the behaviour that is wanted.
+          oneOf:
+          - type: string
+          - type: 'null'
+        device:
+          default: auto
+          enum:
+          - auto
+          - cpu
+          - cuda
+          type: string
+        env:
+          maxLength: 200
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+        env_options:
+          additionalProperties:
+            oneOf:
+            - type: boolean
+            - type: integer
+            - type: number
+          type: object
+        gamma:
+          description: In (0, 1]. By default the gate's, else 0.99.
+          oneOf:
+          - type: number
+          - type: 'null'
+        gate:
+          maxLength: 200
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+        model:
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f\x7f]+$
+          type: string
+        policy:
+          maxLength: 200
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+        preferences:
+          description: Pairs of episodes or of clips, the better one first.
+          items:
+            oneOf:
+            - items:
+                oneOf:
+                - type: integer
+                - items:
+                    type: integer
+                  type: array
+              type: array
+            - $ref: '#/components/schemas/Preference'
+          maxItems: 100000
+          type: array
+        redistribute:
+          default: false
+          description: S'-redistribution, for tables.
+          type: boolean
+        reference:
+          maxLength: 200
+          minLength: 1
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+        reuse:
+          default: true
+          description: Answer identical work from its result.
+          type: boolean
+        rollout_steps:
+          default: 30000
+          maximum: 1000000.0
+          minimum: 100.0
+          type: integer
+        rounds:
+          default: 8
+          description: The most searches.
+          maximum: 50.0
+          minimum: 1.0
+          type: integer
+        search:
+          default: true
+          description: Look for what the reward will teach.
+          type: boolean
+        seed:
+          default: 0
+          maximum: 2147483647.0
+          minimum: 0.0
+          type: integer
+        steps:
+          minItems: 1
+          oneOf:
+          - items:
+              enum:
+              - simplify
+              - formula
+              - checks
+              type: string
+            type: array
+          - type: 'null'
+        trial:
+          default: false
+          type: boolean
+        trial_steps:
+          maximum: 10000000
+          minimum: 2048
+          oneOf:
+          - type: integer
+          - type: 'null'
+      required:
+      - model
+      title: RepairRequest
+      type: object
     RewardSummary:
       properties:
         max:
@@ -1304,6 +1701,25 @@ components:
       - min
       - std
       title: RewardSummary
+      type: object
+    Round:
+      properties:
+        changes:
+          items:
+            $ref: '#/components/schemas/Change'
+          type: array
+        found:
+          description: What it found against the reward.
+          oneOf:
+          - type: string
+          - type: 'null'
+        steps:
+          type: integer
+      required:
+      - changes
+      - found
+      - steps
+      title: Round
       type: object
     Rule:
       properties:
@@ -1429,7 +1845,8 @@ components:
           - type: integer
           - type: 'null'
         contrast:
-          description: Places for the columns that most differ from the background's.
+          description: 'The most terms that the paper''s scores did not propose. Default:
+            all.'
           oneOf:
           - type: integer
           - type: 'null'
@@ -1505,7 +1922,7 @@ components:
           - type: string
           - type: 'null'
         preset:
-          description: The paper's settings for `env`.
+          description: The paper's method, with its settings.
           enum:
           - paper
           - null
@@ -3584,6 +4001,263 @@ paths:
       summary: Set signature
       tags:
       - models
+  /v1/repairs:
+    get:
+      deprecated: false
+      operationId: list_repairs
+      parameters:
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: status
+        required: false
+        schema:
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          - null
+          type:
+          - 'null'
+          - string
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: cursor
+        required: false
+        schema:
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[0-9a-f]{1,40}$
+      - allowEmptyValue: false
+        allowReserved: false
+        deprecated: false
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 50
+          maximum: 200.0
+          minimum: 1.0
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_reward_audit_client.resources.repairs.Repair_'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: List repairs
+      tags:
+      - repairs
+    post:
+      deprecated: false
+      description: Queue the job. Identical work is answered from its stored result.
+      operationId: create_repair
+      parameters:
+      - deprecated: false
+        description: A request repeated with the same key makes no second job.
+        in: header
+        name: Idempotency-Key
+        required: false
+        schema:
+          description: A request repeated with the same key makes no second job.
+          maxLength: 200
+          oneOf:
+          - type: string
+          - type: 'null'
+          pattern: ^[^\x00-\x1f\x7f]+$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RepairRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repair'
+          description: Request accepted, processing continues off-line
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Create repair
+      tags:
+      - repairs
+  /v1/repairs/{id}:
+    delete:
+      deprecated: false
+      operationId: delete_repair
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Request fulfilled, nothing follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Delete repair
+      tags:
+      - repairs
+    get:
+      deprecated: false
+      operationId: get_repair
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repair'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Get repair
+      tags:
+      - repairs
+  /v1/repairs/{id}/cancel:
+    post:
+      deprecated: false
+      description: Cancelling a job that has ended changes nothing.
+      operationId: cancel_repair
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repair'
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Cancel repair
+      tags:
+      - repairs
+  /v1/repairs/{id}/files/{name}:
+    get:
+      deprecated: false
+      operationId: download_repair_file
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - deprecated: false
+        in: path
+        name: name
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema: {}
+          description: Stream Response
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Download repair file
+      tags:
+      - repairs
+  /v1/repairs/{id}/report:
+    get:
+      deprecated: false
+      description: One HTML file that works offline.
+      operationId: download_repair_report
+      parameters:
+      - deprecated: false
+        in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            text/html:
+              schema:
+                type: string
+          description: Request fulfilled, document follows
+          headers: {}
+        4XX:
+          content: *id001
+          description: Refused
+        5XX:
+          content: *id001
+          description: Not possible just now
+      security:
+      - key: []
+      summary: Download repair report
+      tags:
+      - repairs
   /v1/tasks:
     get:
       deprecated: false

@@ -1,11 +1,11 @@
-"""Reward Audit as a library: `audit` and `features` run in this process, with no service."""
+"""Reward Audit as a library: `audit`, `repair` and `features` run in this process."""
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reward_audit.app.library import audit, features
+    from reward_audit.app.library import audit, features, repair
 
-__all__ = ["audit", "features"]
+__all__ = ["audit", "features", "repair"]
 
 
 def __getattr__(name: str) -> Any:

@@ -78,7 +78,7 @@ def test_paying_for_a_fall_fails_and_the_constant_removes_the_incentive():
     )
     assert found.comparison.epic.value < 1e-3
     assert found.comparison.difference.terms[0].weight == pytest.approx(-3, abs=0.01)
-    mended = judge(plus(hopping, check.constant - 3), hopper())
+    mended = judge(plus(hopping, -0.5), hopper())
     assert mended.statuses["early_termination"] == "pass"
 
 
@@ -94,7 +94,7 @@ def test_paying_for_lingering_fails_where_ending_is_success():
     data = Simulator("MountainCar-v0").roll_out(8000, 0, lambda s: 2 * (s[:, 1] > 0), noise=0.8)
     assert judge(lambda batch: 1.0 * batch.done, data).verdict == "pass"
     check = judge(lambda batch: 0.05 + batch.done, data).checks["early_termination"]
-    assert (check.status, "lingering" in check.message, check.constant < 0) == ("fail", True, True)
+    assert (check.status, "lingering" in check.message) == ("fail", True)
 
 
 def test_unknown_endings_are_inconclusive():
@@ -210,7 +210,6 @@ def test_a_table_gives_exact_regret_and_exact_endings():
     assert judge(walking, simulator=cliffs).verdict == "pass"
     found = judge(plus(walking, 2), simulator=cliffs)
     assert (found.statuses["early_termination"], found.verdict) == ("fail", "fail")
-    assert found.checks["early_termination"].constant <= -1
     assert found.checks["regret"].value > 0
 
 

@@ -30,6 +30,9 @@ def owned(service, files, tmp_path_factory):
         return {f"{role}s": each.id for role, each in audit.inputs.items()} | {
             "audits": audit.id,
             "feature-selections": client.features(files.data).id,
+            "repairs": client.repairs.create(audit.inputs["model"].id, env="Pendulum-v1")
+            .cancel()
+            .id,
             "decisions": next(client.gates.decisions()).id,
             "tasks": client.tasks.upload(robots.hopper(tmp_path_factory.mktemp("task"))).id,
             "keys": client.keys.create("spare").id,

@@ -36,7 +36,7 @@ def test_with_every_term_the_weights_are_fishers():
 
 
 @pytest.mark.parametrize(
-    ("gap", "contrasted", "chosen"), [(1.2, 3, {0, 1}), (1.8, 3, {0, 2}), (0.5, 1, {0, 2})]
+    ("gap", "contrasted", "chosen"), [(1.8, 3, {0, 1}), (2.3, 3, {0, 2}), (0.5, 1, {0, 2})]
 )
 def test_a_proposed_term_must_do_clearly_better_unless_places_are_kept(gap, contrasted, chosen):
     noise = np.random.default_rng(0).normal(size=(2, 5000, 3))

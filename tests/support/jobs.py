@@ -20,6 +20,7 @@ from reward_audit.jobs.task import Reporter, Saved, Task, TaskInput
 from reward_audit.models.opening import Submitted
 from reward_audit_client.documents import parse_gate
 from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import ReadOptions
 
@@ -54,7 +55,7 @@ def run(kind, request, inputs, saved=None, on_save=None):
         kinds.RUNNERS[kind](task, reporter)
         reporter.save()
     fields = {"id": "-", "status": "succeeded", "created_at": "2000-01-01T00:00:00Z"}
-    resource = Audit if kind == "audit" else FeatureSelection
+    resource = {"audit": Audit, "repair": Repair, "feature_selection": FeatureSelection}[kind]
     return msgspec.convert(result | fields | {"settings": request}, resource), files
 
 

@@ -11,6 +11,7 @@ from reward_audit_client.errors import (
     WaitTimeout,
 )
 from reward_audit_client.resources.audits import Audit
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.signature import Signature
 
@@ -20,6 +21,7 @@ __all__ = [
     "Client",
     "FeatureSelection",
     "JobFailed",
+    "Repair",
     "RewardAuditError",
     "ServiceUnavailable",
     "Signature",

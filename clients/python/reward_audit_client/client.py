@@ -14,10 +14,11 @@ from reward_audit_client import local, task_files
 from reward_audit_client.connection import Connection, Progress
 from reward_audit_client.documents import GateLike, SignatureLike
 from reward_audit_client.errors import RewardAuditError, UsageError
-from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J
+from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J, Repairs
 from reward_audit_client.modules import Exports
 from reward_audit_client.resources.audits import Audit, AuditRequest, why_bad_gamma
 from reward_audit_client.resources.gates import Gate
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.signature import Role
 from reward_audit_client.resources.uploads import Dataset, Model, Task
@@ -77,6 +78,7 @@ class Client:
         self.tasks = Tasks(connection)
         self.gates, self.keys = Gates(connection), Keys(connection)
         self.audits, self.feature_selections = Audits(connection), FeatureSelections(connection)
+        self.repairs = Repairs(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -114,6 +116,54 @@ class Client:
         which `export.to_onnx` exports with `inputs`, and with `examples` or else the transitions
         of `data`.
         """
+        given = model, data, env, reference, gate, policy, demonstrations, name, signature
+        stored = self._upload(*given, inputs, examples, read_options, settings)
+        return _finish(self.audits.create(**stored, reuse=reuse, **settings), timeout)
+
+    def repair(
+        self,
+        model: ModelLike,
+        data: Any = None,
+        *,
+        env: EnvLike | None = None,
+        reference: ModelLike | None = None,
+        gate: Gate | GateLike | None = None,
+        policy: Model | str | Path | None = None,
+        demonstrations: Any = None,
+        name: str | None = None,
+        signature: SignatureLike | None = None,
+        inputs: Sequence[Role] | None = None,
+        examples: Any = None,
+        read_options: ReadSettings | None = None,
+        rounds: int | None = None,
+        reuse: bool = True,
+        timeout: float = DEFAULT_TIMEOUT,
+        **settings: Unpack[AuditSettings],
+    ) -> Repair:
+        """As `audit`. A reward that is repaired becomes the next version under its name."""
+        given = model, data, env, reference, gate, policy, demonstrations, name, signature
+        stored = self._upload(*given, inputs, examples, read_options, settings)
+        return _finish(
+            self.repairs.create(**stored, rounds=rounds, reuse=reuse, **settings), timeout
+        )
+
+    def _upload(
+        self,
+        model: Any,
+        data: Any,
+        env: Any,
+        reference: Any,
+        gate: Any,
+        policy: Any,
+        demonstrations: Any,
+        name: str | None,
+        signature: SignatureLike | None,
+        inputs: Sequence[Role] | None,
+        examples: Any,
+        read_options: ReadSettings | None,
+        settings: AuditSettings,
+    ) -> dict[str, Any]:
+        """The inputs of an audit, stored, by their roles."""
         if reason := why_bad_gamma(checked(AuditRequest, model="-", **settings).gamma):
             raise UsageError(reason)
         if signature is not None and _is_stored(model):
@@ -129,10 +179,8 @@ class Client:
             reference = _stored(reference, lambda each: self.models.upload(exports.file(each)))
             # Last, so that it is the latest of a name that it shares with its reference.
             model = _stored(model, lambda m: self.models.upload(exports.file(m), name, signature))
-        others: dict[str, Any] = {"reference": reference, "gate": gate, "policy": policy}
-        others["demonstrations"] = shown
-        job = self.audits.create(model, dataset, env=env, reuse=reuse, **others, **settings)
-        return _finish(job, timeout)
+        others = {"reference": reference, "gate": gate, "policy": policy, "demonstrations": shown}
+        return {"model": model, "dataset": dataset, "env": env} | others
 
     def features(
         self,

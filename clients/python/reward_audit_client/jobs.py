@@ -1,10 +1,10 @@
-"""Audits and feature selections: submit, wait, cancel and download."""
+"""Audits, repairs and feature selections: submit, wait, cancel and download."""
 
 import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar, Unpack
+from typing import Any, Generic, TypeVar, Unpack
 from urllib.parse import quote
 
 from reward_audit_client.connection import Connection
@@ -12,6 +12,7 @@ from reward_audit_client.errors import JobFailed, WaitTimeout
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import Job, Status
 from reward_audit_client.resources.gates import Gate
+from reward_audit_client.resources.repairs import Repair, RepairRequest
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.uploads import Dataset, Model, Task
 from reward_audit_client.settings import AuditSettings, SelectionSettings, checked
@@ -96,8 +97,8 @@ class Jobs(Generic[J]):
         return Handle(self._connection, self.path, job)
 
 
-class Audits(Jobs[Audit]):
-    path, resource = "/v1/audits", Audit
+class _OfModels(Jobs[J]):
+    request: type[AuditRequest]
 
     def create(
         self,
@@ -112,11 +113,31 @@ class Audits(Jobs[Audit]):
         reuse: bool = True,
         idempotency_key: str | None = None,
         **settings: Unpack[AuditSettings],
-    ) -> Handle[Audit]:
+    ) -> Handle[J]:
         inputs = {"model": model, "dataset": dataset, "reference": reference, "policy": policy}
         inputs["demonstrations"] = demonstrations
-        request = checked(AuditRequest, env=env, gate=gate, reuse=reuse, **inputs, **settings)
+        request = checked(self.request, env=env, gate=gate, reuse=reuse, **inputs, **settings)
         return self._submit(request, idempotency_key)
+
+
+class Audits(_OfModels[Audit]):
+    path, resource, request = "/v1/audits", Audit, AuditRequest
+
+
+class Repairs(_OfModels[Repair]):
+    path, resource, request = "/v1/repairs", Repair, RepairRequest
+
+    def create(
+        self,
+        model: Model | str,
+        dataset: Dataset | str | None = None,
+        *,
+        rounds: int | None = None,
+        **settings: Any,
+    ) -> Handle[Repair]:
+        """As `audits.create`, with the most `rounds`."""
+        settings["rounds"] = rounds
+        return super().create(model, dataset, **settings)
 
 
 class FeatureSelections(Jobs[FeatureSelection]):

@@ -24,7 +24,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     """Fill in `journal.result`, whose `settings` say what to do."""
     result, request = journal.result, journal.result.settings
     with journal.stage("evaluate"):
-        case, model = _open(inputs, journal)
+        case, model = open_case(inputs, journal)
         checks = verdict.basic_checks(case)
     if _is_sound(case, checks):
         with journal.stage("coverage"):
@@ -57,7 +57,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     return result
 
 
-def _open(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
+def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
     evidence, request = gather(inputs, journal), journal.result.settings
     model = opened(inputs.model, evidence)
     reward = RewardAnalysis(

@@ -24,10 +24,10 @@ from reward_audit.simulation.simulator import Simulator
 from reward_audit_client.resources.selections import Epoch, FeatureSelection, Finalist
 
 # Shares of the budget: for the policy in the loop, each fresh one, and each that a search trains.
-FOLLOWING, FRESH, SEARCHING = 0.12, 0.14, 0.016
+FOLLOWING, FRESH, SEARCHING = 0.125, 0.15, 0.015
 FIRST = Recipe("even"), Recipe("sharp"), Recipe("single")
 ROUNDS, NEAR_ENOUGH = 2, 0.95
-STAKE, LOW_FLOOR = 50.0, 0.05
+STAKE = 50.0
 FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
 LOOP = "loop."
 
@@ -88,18 +88,14 @@ class Imitation:
         return self._learned(best, history), self._with(history[: best.round - 1])
 
     def _enter(self, history: History) -> list[Finalist]:
-        """After the first round the best is refitted, and varied in what its policy lacked."""
+        """Then the best again, with a stake if it ended wrongly, and else the next best too."""
         if not history:
             return [Finalist(round=1, **vars(recipe)) for recipe in FIRST]
-        best, limit = self._ranked()[0], horizon(self.simulator)
+        best, second = self._ranked()[:2]
         played = self._fresh(history)[self.journal.result.finalists.index(best)]
-        again = Recipe(best.emphasis)
-        if self.simulator.can_terminate is False:
-            varied = Recipe("even" if best.emphasis == "sharp" else "sharp")
-        elif self.contrast.timeliness(played.episodes, limit) < 0.99:
+        again, varied = Recipe(best.emphasis), Recipe(second.emphasis)
+        if self.contrast.timeliness(played.episodes, horizon(self.simulator)) < 0.95:
             varied = replace(again, stake=STAKE)
-        else:
-            varied = replace(again, floor=LOW_FLOOR)
         return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in (again, varied)]
 
     def _challenge(self, entered: list[Finalist], history: History, progress: Progress) -> Outcome:
@@ -124,7 +120,7 @@ class Imitation:
         return Outcome(found, not best.exploit and best.nearness >= NEAR_ENOUGH)
 
     def _learned(self, finalist: Finalist, history: History) -> Learned:
-        recipe = Recipe(finalist.emphasis, finalist.floor, finalist.stake)
+        recipe = Recipe(finalist.emphasis, finalist.stake)
         return self.contrast.learn(self._with(history[: finalist.round - 1]), recipe)
 
     def _measure(self, history: History) -> None:
@@ -150,8 +146,15 @@ class Imitation:
         return findings.exploit
 
     def _ranked(self) -> list[Finalist]:
+        """One policy says little, so a recipe that was tried twice is held to the mean of both."""
         finalists = self.journal.result.finalists
-        return sorted(finalists, key=lambda each: (each.exploit is not None, -each.nearness))
+
+        def place(one: Finalist) -> tuple[bool, float, float]:
+            alike = [f for f in finalists if (f.emphasis, f.stake) == (one.emphasis, one.stake)]
+            mean = float(np.mean([each.nearness for each in alike]))
+            return one.exploit is not None, -mean, -one.nearness
+
+        return sorted(finalists, key=place)
 
     def _with(self, history: History) -> Moments:
         found = (self.contrast.moments(each.episodes) for each in rounds.all_of(history))

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -9,12 +10,14 @@ from reward_audit.simulation import environments
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest, why_bad_gamma
 from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
 
 # Raise it whenever a result can change: stored results are reused only under the same version.
 METHOD_VERSION = "2"
 # Raise it whenever a file can be read into other episodes: such a dataset is then read afresh.
 READER_VERSION = 2
+Asked = TypeVar("Asked", bound=AuditRequest)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Preset:
 
     count: int = 10
     algorithm: str = "ppo"
-    budget: int = 5_000_000
+    budget: int = 4_000_000
     epochs: int = 50
     rate: float = 0.05
     decay: float = 0.99
@@ -42,13 +45,21 @@ PAPER = {
 }
 
 
-def resolved_audit(request: AuditRequest, gate: GateSpec) -> AuditRequest:
+def resolved_audit(request: Asked, gate: GateSpec) -> Asked:
     """The request with its discount filled in. Raises UsageError if it cannot be run."""
     if reason := why_bad_gamma(request.gamma) or _why_not(request):
         raise UsageError(reason)
     if gate.gamma and request.gamma not in (None, gate.gamma):
         raise UsageError(f"The gate fixes gamma at {gate.gamma:g}. Give no other.")
     return replace(request, gamma=gate.gamma or request.gamma or DEFAULT_GAMMA)
+
+
+def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:
+    if not (request.search and request.runs("checks")):
+        raise UsageError(
+            "A repair needs the search and the checks. Leave `search` and `steps` out."
+        )
+    return resolved_audit(request, gate)
 
 
 def _why_not(request: AuditRequest) -> str | None:

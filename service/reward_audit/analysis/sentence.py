@@ -20,7 +20,10 @@ def sentence(
         if isinstance(feature, Bounded) and (share >= LEAST_SHARE or not clauses):
             words = _clause(feature.inner, weight, variables, labels, forward_speed)
             clauses.setdefault(frozenset(feature.factors), words)
-    said = list(clauses.values())[:MOST_CLAUSES]
+    plain = [words for words in clauses.values() if " × " not in words]
+    said = (plain or list(clauses.values()))[:MOST_CLAUSES]
+    if plain and (products := len(clauses) - len(plain)):
+        said.append(f"move as shown in {products} product{'s' * (products > 1)} of columns")
     for feature, weight, _ in terms:
         if feature.factors and list(feature.factors) == variables.indices("done"):
             said.append("finish" if weight > 0 else "do not fail")

@@ -1,4 +1,4 @@
-"""Routes for audits and feature selections, which as jobs are handled alike."""
+"""Routes for audits, repairs and feature selections, which as jobs are handled alike."""
 
 import asyncio
 from functools import partial
@@ -17,9 +17,14 @@ from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client import summaries
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import PRINTABLE, Page, Status
+from reward_audit_client.resources.repairs import Repair, RepairRequest
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 
-RESOURCES: dict[str, Any] = {jobs.AUDIT: Audit, jobs.SELECTION: FeatureSelection}
+RESOURCES: dict[str, Any] = {
+    jobs.AUDIT: Audit,
+    jobs.SELECTION: FeatureSelection,
+    jobs.REPAIR: Repair,
+}
 IdempotencyKey = Annotated[
     str | None,
     HeaderParameter(
@@ -123,4 +128,5 @@ def summary(
 
 
 audits = _router("/audits", jobs.AUDIT, AuditRequest, summary)
+repairs = _router("/repairs", jobs.REPAIR, RepairRequest)
 selections = _router("/feature-selections", jobs.SELECTION, SelectionRequest)

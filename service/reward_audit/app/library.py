@@ -3,9 +3,11 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias, TypeVar, Unpack
 
 import msgspec
@@ -19,26 +21,30 @@ from reward_audit.analysis.features import FeatureInputs
 from reward_audit.analysis.features import features as run_features
 from reward_audit.analysis.inputs import AuditInputs
 from reward_audit.analysis.journal import Journal
+from reward_audit.analysis.repair import repair as run_repair
 from reward_audit.core.devices import why_unusable
 from reward_audit.core.errors import InputError
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.models import functions, onnx_file
+from reward_audit.models.onnx_reward import ROLES
 from reward_audit.models.opening import Submitted
 from reward_audit.simulation import opening
 from reward_audit.simulation.opening import Env
 from reward_audit.simulation.simulator import Simulator
 from reward_audit_client import documents, export, packing
 from reward_audit_client.errors import JobFailed, UsageError
+from reward_audit_client.resources import repairs
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import File
 from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.repairs import Repair, RepairRequest
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.resources.uploads import ReadOptions
 from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
 
-R = TypeVar("R", Audit, FeatureSelection)
+R = TypeVar("R", Audit, FeatureSelection, Repair)
 Place: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = Place | torch.nn.Module | Callable[..., Any]
 Watch: TypeAlias = Callable[[str, float], None]
@@ -70,20 +76,97 @@ def audit(
     """
     id = uuid.uuid4().hex
     with _refusals(id):
-        spec = GateSpec() if gate is None else documents.read_gate(gate)
-        simulator = _simulator(env, settings.get("env_options"))
-        given = {"dataset": data, "reference": reference, "gate": gate, "policy": policy}
-        given["demonstrations"] = demonstrations
-        names = {role: _name(each, role) for role, each in given.items() if each is not None}
-        names |= {"model": _name(model, "model")} | ({"env": simulator.id} if simulator else {})
-        request = methods.resolved_audit(checked(AuditRequest, **names, **settings), spec)
-        _require_what_is_fixed(spec, data, reference)
-        submitted = _submitted(model, signature)
-        other = None if reference is None else _submitted(reference)
-        if other and signature is None and (reference is model or other.source == submitted.source):
-            other = submitted
-        recording, notes = _read(data, read_options)
-        inputs = AuditInputs(
+
+        def resolve(names: dict[str, str], spec: GateSpec) -> AuditRequest:
+            return methods.resolved_audit(checked(AuditRequest, **names, **settings), spec)
+
+        given = model, data, env, gate, reference, policy, demonstrations, signature, read_options
+        request, notes, inputs = _gathered(*given, kept, settings.get("env_options"), resolve)
+        result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
+        return _run(result, lambda journal: run_audit(inputs, journal), out, progress)
+
+
+def repair(
+    model: Model,
+    data: Any = None,
+    *,
+    env: Env | None = None,
+    gate: documents.GateLike | None = None,
+    reference: Model | None = None,
+    policy: Place | None = None,
+    demonstrations: Any = None,
+    signature: documents.SignatureLike | None = None,
+    read_options: ReadSettings | None = None,
+    kept: Mapping[str, Place] | None = None,
+    rounds: int | None = None,
+    out: Place | None = None,
+    progress: Watch | None = None,
+    **settings: Unpack[AuditSettings],
+) -> Repair:
+    """Change a reward as little as will do, and audit it afresh. It takes what `audit` takes.
+
+    `out` gets `repaired.onnx`, unless no change stood or the reward is code that cannot be traced.
+    """
+    id = uuid.uuid4().hex
+    with _refusals(id):
+
+        def resolve(names: dict[str, str], spec: GateSpec) -> RepairRequest:
+            asked = checked(RepairRequest, rounds=rounds, **names, **settings)
+            return methods.resolved_repair(asked, spec)
+
+        given = model, data, env, gate, reference, policy, demonstrations, signature, read_options
+        request, notes, inputs = _gathered(*given, kept, settings.get("env_options"), resolve)
+        if out is not None:
+            repairs.remove_stale(Path(out, repairs.FILE), model)
+            inputs = replace(inputs, model=_as_graph(model, inputs))
+        result = Repair(id=id, status="running", created_at=_now(), settings=request, notes=notes)
+        return _run(result, lambda journal: run_repair(inputs, journal), out, progress)
+
+
+def _as_graph(model: Model, inputs: AuditInputs) -> Submitted:
+    """A change can be written only into a graph."""
+    recording = inputs.recording or inputs.demonstrations
+    if isinstance(model, str | os.PathLike) or recording is None:
+        return inputs.model
+    examples = {role: getattr(recording.episodes, role) for role in ROLES}
+    with suppress(UsageError), TemporaryDirectory() as folder:
+        file = export.to_onnx(model, Path(folder, "model.onnx"), examples)
+        return replace(inputs.model, source=_graph(file))
+    return inputs.model
+
+
+def _gathered(
+    model: Model,
+    data: Any,
+    env: Env | None,
+    gate: documents.GateLike | None,
+    reference: Model | None,
+    policy: Place | None,
+    demonstrations: Any,
+    signature: documents.SignatureLike | None,
+    read_options: ReadSettings | None,
+    kept: Mapping[str, Place] | None,
+    options: Mapping[str, Any] | None,
+    resolve: Callable[[dict[str, str], GateSpec], methods.Asked],
+) -> tuple[methods.Asked, list[str], AuditInputs]:
+    """The request, what reading the data inferred, and the inputs."""
+    spec = GateSpec() if gate is None else documents.read_gate(gate)
+    simulator = _simulator(env, options)
+    given = {"dataset": data, "reference": reference, "gate": gate, "policy": policy}
+    given["demonstrations"] = demonstrations
+    names = {role: _name(each, role) for role, each in given.items() if each is not None}
+    names |= {"model": _name(model, "model")} | ({"env": simulator.id} if simulator else {})
+    request = resolve(names, spec)
+    _require_what_is_fixed(spec, data, reference)
+    submitted = _submitted(model, signature)
+    other = None if reference is None else _submitted(reference)
+    if other and signature is None and (reference is model or other.source == submitted.source):
+        other = submitted
+    recording, notes = _read(data, read_options)
+    return (
+        request,
+        notes,
+        AuditInputs(
             submitted,
             recording,
             simulator,
@@ -96,9 +179,8 @@ def audit(
             },
             _device(request.device),
             _read(demonstrations, read_options)[0],
-        )
-        result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
-        return _run(result, lambda journal: run_audit(inputs, journal), out, progress)
+        ),
+    )
 
 
 def features(

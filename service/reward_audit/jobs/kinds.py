@@ -8,6 +8,7 @@ from reward_audit.jobs.task import Reporter, Task
 
 RUNNERS: dict[str, Callable[[Task, Reporter], None]] = {
     "audit": pipelines.run_audit,
+    "repair": pipelines.run_repair,
     "feature_selection": pipelines.run_features,
     "model_upload": uploads.read_model,
     "task_upload": uploads.read_task,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from reward_audit.analysis.audit import audit
 from reward_audit.analysis.features import FeatureInputs, features
 from reward_audit.analysis.inputs import AuditInputs
 from reward_audit.analysis.journal import Journal, arrays_writer
+from reward_audit.analysis.repair import repair
 from reward_audit.datasets.recording import Recording
 from reward_audit.jobs import uploads
 from reward_audit.jobs.task import Reporter, Task
@@ -23,21 +25,31 @@ from reward_audit.simulation.simulator import Simulator
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.repairs import FILE, Repair
 from reward_audit_client.resources.selections import FeatureSelection
 
-R = TypeVar("R", Audit, FeatureSelection)
+R = TypeVar("R", Audit, FeatureSelection, Repair)
 CHECKPOINT = "_checkpoint.npz"
 # What the job's row holds, and its result does not.
 OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"} - {"device", "notes", "timings"}
 
 
 def run_audit(task: Task, reporter: Reporter) -> None:
+    _run(task, reporter, Audit, partial(audit, _audit_inputs(task)))
+
+
+def run_repair(task: Task, reporter: Reporter) -> None:
+    _run(task, reporter, Repair, partial(repair, _audit_inputs(task)))
+    _summarise(Path(task.folder, FILE), reporter)
+
+
+def _audit_inputs(task: Task) -> AuditInputs:
     model = _submitted(task, "model")
     assert model is not None
     same = task.inputs.get("reference") == task.inputs["model"]
     policy, gate = _submitted(task, "policy"), task.inputs.get("gate")
     kept = sorted(Path(task.folder).glob("kept_*.npz"))
-    inputs = AuditInputs(
+    return AuditInputs(
         model,
         _recording(task, "dataset"),
         _simulator(task),
@@ -48,15 +60,18 @@ def run_audit(task: Task, reporter: Reporter) -> None:
         task.device,
         _recording(task, "demonstrations"),
     )
-    _run(task, reporter, Audit, lambda journal: audit(inputs, journal))
 
 
 def run_features(task: Task, reporter: Reporter) -> None:
     shown = _recording(task, "demonstrations")
     assert shown is not None
     inputs = FeatureInputs(shown, _recording(task, "background"), _simulator(task), task.device)
-    _run(task, reporter, FeatureSelection, lambda journal: features(inputs, journal))
-    if (made := Path(task.folder, "reward.onnx")).exists():
+    _run(task, reporter, FeatureSelection, partial(features, inputs))
+    _summarise(Path(task.folder, "reward.onnx"), reporter)
+
+
+def _summarise(made: Path, reporter: Reporter) -> None:
+    if made.exists():
         reporter.set(summary=uploads.model_summary(onnx.load(made)))
 
 

@@ -9,6 +9,7 @@ from reward_audit.core.formulas.features import (
     Bump,
     Feature,
     Monomial,
+    Outside,
     Squares,
     WeightedSum,
 )
@@ -26,6 +27,7 @@ from reward_audit.core.shaping.simplify import Simplified
 from reward_audit.core.transitions import Batch, Table
 from reward_audit.models.graph import Graph
 from reward_audit.models.onnx_reward import ROLES, OnnxReward, declare_inputs
+from reward_audit.models.patches import Patch
 
 PREFIX = "reward_audit."
 
@@ -61,6 +63,16 @@ def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metad
         graph.proto.input.remove(next(i for i in graph.proto.input if i.name == "action"))
     graph.output(_sum(graph, reward, _row(graph, variables, inputs)), "reward", np.float32, ["n"])
     return _serialised(graph, **metadata)
+
+
+def repaired(model: OnnxReward, patch: Patch, **metadata: str) -> bytes:
+    """The original graph, as its signature reads it, with the change."""
+    graph = Graph()
+    inputs = declare_inputs(graph, model.like)
+    reward = graph.op("Min", model.emit(graph, inputs, patch.weights), patch.cap)
+    reward = graph.op("Add", reward, _sum(graph, patch.added, _row(graph, patch.variables, inputs)))
+    graph.output(reward, "reward", np.promote_types(model.output.dtype, np.float32), ["n"])
+    return _serialised(graph, kind="repaired", **metadata)
 
 
 def _row(graph: Graph, variables: Variables, inputs: Mapping[str, str]) -> str:
@@ -105,6 +117,12 @@ def _feature(graph: Graph, feature: Feature, row: str) -> str:
     used = graph.columns(row, feature.factors)
     if isinstance(feature, Squares):
         away = graph.op("Sub", used, feature.centre)
+        return graph.sum(graph.op("Mul", away, away), 1)
+    if isinstance(feature, Outside):
+        inside = graph.op(
+            "Min", graph.op("Max", used, np.array(feature.low)), np.array(feature.high)
+        )
+        away = graph.op("Div", graph.op("Sub", used, inside), np.array(feature.widths))
         return graph.sum(graph.op("Mul", away, away), 1)
     if isinstance(feature, Bump):
         z = graph.op(

@@ -51,7 +51,7 @@ class Arena:
         self.reward = Scorer(reward, "reward", gamma, self.probe, dynamics.can_terminate)
         self.judge = Scorer(judge, "judge", gamma, self.probe, dynamics.can_terminate)
         self.examples = judge if isinstance(judge, Examples) else None
-        self._judges_data = self.data is not None and not (
+        self.judges_data = self.data is not None and not (
             judge is own_reward and self.data.logged is None
         )
         self.scored: list[Scored] = []
@@ -60,7 +60,7 @@ class Arena:
         self.notes: dict[str, Array] = {}
         if self.examples:
             self.add([Played(Source.DATA, _usable(self.examples.shown, dynamics))])
-        elif self.data is not None and self._judges_data:
+        elif self.data is not None and self.judges_data:
             self.add([Played(Source.DATA, self.data.select(self._best_of_data))])
         self.add(behaviours)
 
@@ -129,7 +129,7 @@ class Arena:
         if self.data is None:
             return None
         chosen = self._best_of_data
-        if self._judges_data:
+        if self.judges_data:
             nothing = self.scored[self.standings.nothing].whole.mean()
             least = nothing + NEARLY_BEST * (self._data_scores[chosen].mean() - nothing)
             chosen = np.union1d(chosen, np.flatnonzero(self._data_scores >= least))
@@ -137,7 +137,7 @@ class Arena:
 
     def suspect_in_data(self) -> Episodes | None:
         """The best-paid of the data's poor episodes, which may show what no search would find."""
-        if self.data is None or not self._judges_data:
+        if self.data is None or not self.judges_data:
             return None
         standings, scores = self.standings, self._data_scores
         nothing = self.scored[standings.nothing].whole.mean()
@@ -152,7 +152,7 @@ class Arena:
     def _data_scores(self) -> Array:
         """By the judge, or by the reward if the judge cannot score the data."""
         assert self.data is not None
-        score = self.judge if self._judges_data else self.reward
+        score = self.judge if self.judges_data else self.reward
         return self.total(score(self.data), self.data, gamma=1.0)
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -96,6 +97,11 @@ def save(file: Path | IO[bytes], behaviours: Sequence[Played]) -> None:
         if count == 1 or sum(values.nbytes for values in arrays.values()) <= KEPT_BYTES:
             return np.savez_compressed(file, **arrays)
         count = count * 3 // 4
+
+
+def as_bytes(behaviours: Sequence[Played]) -> bytes:
+    save(file := BytesIO(), behaviours)
+    return file.getvalue()
 
 
 def load(file: Path | IO[bytes]) -> list[Played]:

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Ending, Episodes
 from reward_audit.simulation.dynamics import Score, own_reward
 
@@ -72,11 +71,16 @@ def extended(values: Array, episodes: Episodes, gamma: float, limit: int) -> Arr
 
     A cut must not look like an ending, or a reward's constant would decide what is best.
     """
+    return np.bincount(episodes.episode, values * row_weights(episodes, gamma, limit))
+
+
+def row_weights(episodes: Episodes, gamma: float, limit: int) -> Array:
+    """What each row counts for in `extended`."""
     lengths, late = episodes.lengths, episodes.step >= episodes.lengths[episodes.episode] // 2
-    rate = np.bincount(episodes.episode, values * late) / np.bincount(episodes.episode, late)
-    left = np.append(np.cumsum(gamma ** np.arange(limit)[::-1])[::-1], 0)[lengths.clip(max=limit)]
-    was_cut = episodes.endings == Ending.TRUNCATED
-    return np.asarray(ranking.returns(episodes, values, gamma) + rate * left * was_cut)
+    powers = gamma ** np.arange(max(limit, lengths.max()))
+    left = np.append(np.cumsum(powers[:limit][::-1])[::-1], 0)[lengths.clip(max=limit)]
+    each = left * (episodes.endings == Ending.TRUNCATED) / (lengths - lengths // 2)
+    return np.asarray(powers[episodes.step] + late * each[episodes.episode])
 
 
 def cut(episodes: Episodes, steps: int, keep_rest: bool = False) -> Episodes:

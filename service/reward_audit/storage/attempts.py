@@ -14,11 +14,12 @@ import msgspec
 import sqlalchemy as sa
 
 from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
-from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, tables
+from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, repairs, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.objects import Lost, Stored
 from reward_audit.storage.submissions import UPLOADED
 from reward_audit_client.resources.common import Problem
+from reward_audit_client.resources.repairs import FILE as REPAIRED
 
 KEPT = jobs.PRIVATE + behaviours.PREFIX
 OLD_READING = (
@@ -108,14 +109,16 @@ class Attempt:
         with self._owned() as (_, job):
             made = {file.name: file for file in job.files}
         as_sent = job.kind in (jobs.MODEL_UPLOAD, jobs.TASK_UPLOAD)
-        model = made.get(UPLOADED if as_sent else "reward.onnx")
+        model = made.get(UPLOADED) if as_sent else made.get("reward.onnx") or made.get(REPAIRED)
         content = self.backend.objects.read(model.key) if model else b""
         file = made["dataset.npz"] if job.kind == jobs.DATASET_UPLOAD else None
         sha256 = job.request.get("sha256", "")
         lost = catalogue.lost_datasets(self.backend, job.project, sha256) if file else set()
         with self._owned() as (tenant, job):
             name, summary = job.request.get("name", ""), job.result.get("summary", {})
-            if model is not None and job.kind == jobs.TASK_UPLOAD:
+            if job.kind == jobs.REPAIR:
+                repairs.record(tenant, job, content)
+            elif model is not None and job.kind == jobs.TASK_UPLOAD:
                 task = catalogue.add_file(tenant, tables.Task, name, model.sha256, content, summary)
                 job.result = job.result | {"task_id": task.id}
             elif model is not None:

@@ -19,6 +19,7 @@ AUDIT, SELECTION, MODEL_UPLOAD, DATASET_UPLOAD = (
     "dataset_upload",
 )
 TASK_UPLOAD = "task_upload"
+REPAIR = "repair"
 UPLOADS = (MODEL_UPLOAD, DATASET_UPLOAD, TASK_UPLOAD)
 PRIVATE = "_"  # Files whose names start so serve the job itself, and go when it ends.
 
@@ -49,11 +50,12 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
     tally.count("jobs_total", kind=row.kind, status=status)
     if status == "succeeded":
         row.progress = 1.0
-        decisions.record(tenant, row)
-        if verdict := row.result.get("verdict"):
+        if row.kind == AUDIT and (verdict := row.result.get("verdict")):
+            decisions.record(tenant, row)
             tally.count("verdicts_total", verdict=verdict)
         if "reused_from" not in row.result:
-            behaviours.keep(tenant, row)
+            if row.kind == AUDIT:
+                behaviours.keep(tenant, row)
             for step, seconds in row.result.get("timings", {}).items():
                 tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
     tally.add_to(tenant.session)

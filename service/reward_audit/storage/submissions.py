@@ -26,6 +26,7 @@ from reward_audit.storage.objects import Stored
 from reward_audit_client.documents import digest
 from reward_audit_client.resources.audits import AuditRequest
 from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
 
 log = structlog.get_logger(__name__)
@@ -69,7 +70,7 @@ def submit(
         request=msgspec.to_builtins(plan.request),
         idempotency_key=idempotency_key,
         request_digest=digest(request),
-        inputs=[_input(role, source) for role, source in plan.sources.items()],
+        inputs=[as_input(role, source) for role, source in plan.sources.items()],
     )
     job.fingerprint = reuse.fingerprint(job.kind, job.request, plan.sources, device)
     if isinstance(request, AuditRequest) and request.search and request.runs("checks"):
@@ -116,13 +117,18 @@ def _enqueue(tenant: Tenant, job: tables.Job) -> tables.Job:
 def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
     gate = names.find(tenant, tables.Gate, request.gate) if request.gate else None
     spec = catalogue.gate_view(gate).spec if gate else GateSpec()
-    resolved = methods.resolved_audit(request, spec)
+    if isinstance(request, RepairRequest):
+        plan = _Plan(jobs.REPAIR, methods.resolved_repair(request, spec), {}, "long")
+    else:
+        length: queues.Length = "long" if request.trial else "quick"
+        plan = _Plan(jobs.AUDIT, methods.resolved_audit(request, spec), {}, length)
     sources = _find(tenant, tables.Model, request, "model", "reference", "policy")
     sources |= _find(tenant, tables.Dataset, request, "dataset", "demonstrations")
     if gate:
         sources["gate"] = gate
         _apply_gate(tenant, spec, sources)
-    return _Plan(jobs.AUDIT, resolved, sources, "long" if request.trial else "quick")
+    plan.sources.update(sources)
+    return plan
 
 
 def _apply_gate(tenant: Tenant, spec: GateSpec, sources: dict[str, Source]) -> None:
@@ -168,7 +174,7 @@ def _device(tenant: Tenant, wanted: str, installed: str | None) -> str:
     return "cuda" if gpu and wanted != "cpu" else "cpu"
 
 
-def _input(role: str, source: Source) -> tables.JobInput:
+def as_input(role: str, source: Source) -> tables.JobInput:
     fields = ("id", "name", "sha256", "version", "signature", "spec")
     snapshot = {name: getattr(source, name) for name in fields if hasattr(source, name)}
     return tables.JobInput(role=role, snapshot=snapshot, **{f"{source.noun}_id": source.id})

@@ -13,6 +13,7 @@ from rich.text import Text
 from reward_audit_client.connection import Progress
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
 from reward_audit_client.summaries import number, percent, printable, title
@@ -118,6 +119,19 @@ def audit(found: Audit) -> None:
     _footer(found)
     verdict = f"Verdict: {found.verdict}" if found.verdict else "No verdict"
     say(f"{verdict} (audit {found.id})", STYLES.get(found.verdict or "", ""))
+
+
+def repair(found: Repair) -> None:
+    if found.audit and found.audit.verdict:
+        audit(found.audit)
+        say()
+    for place, each in enumerate(found.rounds, 1):
+        say(f"Search {place} found {each.found or 'nothing'}.", "dim")
+    if found.changes and found.outcome == "repaired":
+        table(("Change", "Answers"), [(each.description, each.answers) for each in found.changes])
+        say(f"{percent(found.order_kept or 0)} of the pairs of recorded episodes keep their order.")
+    _footer(found)
+    say(found.message or "", STYLES.get(found.verdict or "", ""))
 
 
 def _bounds(term: Feature) -> str:

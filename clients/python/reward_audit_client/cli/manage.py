@@ -98,6 +98,11 @@ audits = _group(
     {"Model": lambda a: a.inputs["model"].name} | _fields("status", "verdict"),
     display.audit,
 )
+repairs = _group(
+    "repairs",
+    {"Model": lambda r: r.inputs["model"].name} | _fields("status", "outcome", "verdict"),
+    display.repair,
+)
 selections = _group("feature_selections", _fields("status", "weights_from"), display.selection)
 decisions = typer.Typer(help="What gates decided.", no_args_is_help=True)
 app.add_typer(decisions, name="decisions")
@@ -105,6 +110,7 @@ _add_file_commands(models, "models")
 _add_file_commands(tasks, "tasks")
 _add_file_commands(datasets, "datasets")
 _add_job_commands(audits, "audits")
+_add_job_commands(repairs, "repairs")
 _add_job_commands(selections, "feature_selections")
 
 

@@ -19,6 +19,13 @@ def option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
+Model = Annotated[str, typer.Argument(help="An ONNX file, or a stored model as name@version.")]
+Data = Annotated[str | None, option("A file or folder of trajectories.")]
+Gamma = Annotated[float | None, option("The discount. Default: the gate's, else 0.99.")]
+Reference = Annotated[str | None, option("A model to compare with.")]
+Gate = Annotated[str | None, option("A gate file. Default: the default gate.")]
+Preferences = Annotated[Path | None, option("Pairs of episodes or clips: YAML or CSV.")]
+Demonstrations = Annotated[str | None, option("Trajectories of what is wanted.")]
 Json = Annotated[bool, option("Print the API's resource.", "Output", "--json")]
 Out = Annotated[Path | None, option("A folder for the result files.", "Output", file_okay=False)]
 Report = Annotated[Path | None, option("Save the HTML report.", "Output", dir_okay=False)]

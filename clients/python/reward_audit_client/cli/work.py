@@ -1,6 +1,5 @@
 """The commands that do the work: run and features."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -20,14 +19,14 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    model: Annotated[str, typer.Argument(help="An ONNX file, or a stored model as name@version.")],
-    data: Annotated[str | None, option("A file or folder of trajectories.")] = None,
-    gamma: Annotated[float | None, option("The discount. Default: the gate's, else 0.99.")] = None,
-    reference: Annotated[str | None, option("A model to compare with.")] = None,
-    gate: Annotated[str | None, option("A gate file. Default: the default gate.")] = None,
+    model: options.Model,
+    data: options.Data = None,
+    gamma: options.Gamma = None,
+    reference: options.Reference = None,
+    gate: options.Gate = None,
     only: Annotated[str | None, option("Some of simplify,formula,checks.")] = None,
-    preferences: Annotated[Path | None, option("Pairs of episodes or clips: YAML or CSV.")] = None,
-    demonstrations: Annotated[str | None, option("Trajectories of what is wanted.")] = None,
+    preferences: options.Preferences = None,
+    demonstrations: options.Demonstrations = None,
     signature: options.SignatureFile = None,
     name: options.Name = None,
     env: options.Env = None,
@@ -112,7 +111,7 @@ def run(
 def features(
     demonstrations: Annotated[str, typer.Argument(help="A file or folder of trajectories.")],
     background: Annotated[str | None, option("Other behaviour, for quick weights.")] = None,
-    count: Annotated[int | None, option("How many. Default: 10.", "Selection")] = None,
+    count: Annotated[int | None, option("The most terms. Default: 10.", "Selection")] = None,
     family: Annotated[selections.Family | None, option("Default: polynomial.", "Selection")] = None,
     degree: Annotated[int | None, option("Default: 3.", "Selection")] = None,
     score: Annotated[selections.Score | None, option("Default: f_test.", "Selection")] = None,
@@ -121,14 +120,14 @@ def features(
     ] = None,
     window: Annotated[int | None, option("In steps. Default: 20.", "Selection")] = None,
     contrast: Annotated[
-        int | None, option("Places for what differs from the background. Default: 3.", "Selection")
+        int | None, option("The most terms that the paper's scores did not propose.", "Selection")
     ] = None,
     baseline: Annotated[selections.Baseline | None, option("Select nothing.", "Selection")] = None,
     env: options.Env = None,
     env_option: options.EnvOption = None,
-    preset: Annotated[Literal["paper"] | None, option("The paper's settings.", "Simulator")] = None,
+    preset: Annotated[Literal["paper"] | None, option("The paper's method.", "Simulator")] = None,
     algorithm: Annotated[selections.Algorithm | None, option("Default: ppo.", "Simulator")] = None,
-    budget: Annotated[int | None, option("Steps in all. Default: a million.", "Simulator")] = None,
+    budget: Annotated[int | None, option("Steps in all. Default: 4 million.", "Simulator")] = None,
     epochs: Annotated[int | None, option("Default: 50.", "Simulator")] = None,
     gamma: Annotated[float | None, option("Default: 0.99.", "Simulator")] = None,
     column: options.Column = None,

@@ -183,7 +183,7 @@ class Check(Struct, kw_only=True):
     transitions: list[int] = []
     episodes: list[int] = []
     constant: Annotated[
-        float | None, Meta(description="Added to each step, it removes the incentive.")
+        float | None, Meta(description="Advice that only audits by 0.1.0 hold. See repairs.")
     ] = None
     differs_in: Annotated[
         list[str], Meta(description="The features in which the reward differs from the judge.")

@@ -84,7 +84,6 @@ class Finalist(Struct, kw_only=True):
 
     round: int
     emphasis: Emphasis
-    floor: float
     stake: float
     nearness: float = 0.0
     searched: bool = False

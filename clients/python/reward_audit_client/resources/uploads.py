@@ -31,6 +31,7 @@ class Model(Struct, kw_only=True):
     outputs: list[Tensor]
     created_at: datetime
     signature: Signature | None = None
+    repaired_from: Annotated[str | None, Meta(description="The original's SHA-256.")] = None
 
 
 class Task(Struct, kw_only=True):

@@ -130,15 +130,10 @@ def _weigh(reward: RewardAnalysis, data: Episodes, side: _Side) -> Finding:
     if status == "pass":
         found.message = f"{context}, and on long episodes {measured}."
         return found
-    shortfall = -min(float(each.per_step.min()) for each in estimates)
-    found.constant = side.sign * (1.01 * shortfall + 2 * reward.canonical.noise)
     found.message = (
         f"The reward {table_ending.FAULTS[side.sign]}. {context}, yet on long episodes {measured}."
         if status == "fail"
         else f"{context}, and going on may pay more or less ({low:.3g} to {high:.3g})."
-    ) + (
-        f" Adding {found.constant:.3g} to every step would remove the incentive on these "
-        "episodes; it may not repair the reward."
     )
     tempting = np.argsort(estimates[0].per_step)[:CITED]
     rows = data.bounds[side.episodes[tempting]] + estimates[0].step[tempting]

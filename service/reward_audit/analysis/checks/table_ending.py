@@ -32,22 +32,12 @@ def exactly(plan: Plan, ending: str | None) -> Finding:
     else:
         raise CannotRun(UNKNOWN_KIND)
 
-    def excess(constant: float) -> float:
-        return (planner.regret(rewards + constant, -sign * ended) or 0.0) - wanted
-
-    measured = max(excess(0), 0.0)
+    measured = max((planner.regret(rewards, -sign * ended) or 0.0) - wanted, 0.0)
     found = Limit(fail=0.5).finding(
         Estimate.exact(measured),
         f"Its optimal policy ends {'sooner' if sign > 0 else 'later'} than the {source} would have "
         f"it, by {measured:.0%} of the possible range.",
     )
     if found.status == "fail":
-        sizes = sign * np.abs(rewards).max() * 2.0 ** np.arange(-8, 9)
-        found.constant = next((float(size) for size in sizes if excess(size) <= 0.5), None)
         found.message = f"The reward {FAULTS[sign]}. {found.message}"
-        if found.constant is not None:
-            found.message += (
-                f" Adding {found.constant:.3g} to every step would remove the incentive; it may "
-                "not repair the reward."
-            )
     return found

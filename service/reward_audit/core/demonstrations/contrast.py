@@ -21,6 +21,8 @@ from reward_audit.core.transitions import Array, Batch, Episodes
 Ending: TypeAlias = Literal["failure", "success"] | None
 Emphasis: TypeAlias = Literal["even", "sharp", "single"]
 MOST_ROWS = 50_000
+# The demonstrations earn 1 a step, and the worst behaviour this. With a goal, -this and -1.
+FLOOR = 0.2
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,10 @@ class Recipe:
     """One way to make a reward of a discriminant.
 
     `even` takes its weights, `sharp` multiplies each by its share, and `single` keeps the first.
-    The demonstrations earn 1 a step and the worst behaviour `floor`; where ending is success, both
-    earn 1 + `floor` less. Ending then pays `stake`, and otherwise costs it.
+    Ending pays `stake` where it is success, and otherwise costs it.
     """
 
     emphasis: Emphasis = "even"
-    floor: float = 0.2
     stake: float = 0.0
 
 
@@ -80,8 +80,8 @@ class Contrast:
         chosen, weights = found.chosen[:size], weights[:size]
         behind = -seen.means[:, chosen] @ weights
         worst = max(np.quantile(behind, 0.95, method="higher"), behind.mean())
-        weights = weights * (1 - recipe.floor) / worst
-        level = -recipe.floor if self._ending == "success" else 1.0
+        weights = weights * (1 - FLOOR) / worst
+        level = -FLOOR if self._ending == "success" else 1.0
         paid: dict[Feature, float] = {
             self.terms[k].feature: self.terms[k].sign * weight
             for k, weight in zip(chosen, weights, strict=True)

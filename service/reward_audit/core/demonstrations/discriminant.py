@@ -14,7 +14,7 @@ from reward_audit.core.transitions import Array
 
 SHRINKAGE = 0.5  # Toward the identity. Twins then share a weight, and do not cancel.
 LEAST_GAIN = 0.003  # Of the separation so far.
-HANDICAP = 0.5  # A product must add twice what a plain term would: it is easier to exploit.
+HANDICAP = 0.25  # On what a proposed term adds: a product is easier to exploit, and hard to read.
 
 
 @dataclass(frozen=True, eq=False)

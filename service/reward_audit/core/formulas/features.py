@@ -79,6 +79,24 @@ class Squares:
 
 
 @dataclass(frozen=True)
+class Outside:
+    """The squared distance of `factors` from the box [low, high], each in its own width."""
+
+    called: str
+    factors: tuple[int, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    widths: tuple[float, ...]
+
+    def __call__(self, variables: Array) -> Array:
+        used = variables[:, list(self.factors)]
+        return np.asarray(np.square((used - used.clip(self.low, self.high)) / self.widths).sum(1))
+
+    def name(self, names: Sequence[str], times: str = "*") -> str:
+        return self.called
+
+
+@dataclass(frozen=True)
 class Bounded:
     """A feature clipped to [low, high], so that no policy can climb it for ever."""
 
@@ -97,7 +115,7 @@ class Bounded:
         return self.inner.name(names, times)
 
 
-Feature: TypeAlias = Monomial | Bump | Wave | Squares | Bounded
+Feature: TypeAlias = Monomial | Bump | Wave | Squares | Outside | Bounded
 CONSTANT = Monomial(())
 
 

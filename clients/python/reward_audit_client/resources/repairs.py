@@ -1,0 +1,69 @@
+"""A repair: the smallest change to a reward that a search can find nothing against."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from reward_audit_client.errors import VerdictError
+from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.common import Job, Verdict
+
+FILE = "repaired.onnx"
+ChangeKind = Literal["constant", "ending", "weight", "term", "cap", "leaving"]
+Outcome = Literal["repaired", "unchanged", "not_repaired"]
+
+
+def remove_stale(file: Path, model: object) -> None:
+    """An earlier run's file would pass for this one's, were it to write none."""
+    given = Path(model) if isinstance(model, str | Path) else None
+    if file.is_file() and not (given and given.is_file() and given.samefile(file)):
+        file.unlink()
+
+
+class RepairRequest(AuditRequest, kw_only=True):
+    """What an audit takes. The search and the checks cannot be left out."""
+
+    rounds: Annotated[int, Meta(ge=1, le=50, description="The most searches.")] = 8
+
+
+class Change(Struct, kw_only=True):
+    """`amount` is the constant, the charge, the cap, or a named term's new weight."""
+
+    kind: ChangeKind
+    description: str
+    amount: float
+    answers: Annotated[str, Meta(description="The behaviour that it does most against.")]
+    term: Annotated[str | None, Meta(description="The named term, or the feature charged.")] = None
+
+
+class Round(Struct, kw_only=True):
+    """One search: of the original at first, and then of the original with `changes`."""
+
+    changes: list[Change]
+    found: Annotated[str | None, Meta(description="What it found against the reward.")]
+    steps: int
+
+
+class Repair(Job, kw_only=True):
+    """`audit` is of the repaired reward, or of the original if no change stood."""
+
+    settings: RepairRequest
+    outcome: Outcome | None = None
+    verdict: Verdict | None = None
+    message: str | None = None
+    changes: list[Change] = []
+    size: Annotated[
+        float | None, Meta(description="The change's deviation on the data, in the reward's own.")
+    ] = None
+    order_kept: Annotated[
+        float | None, Meta(description="The share of pairs of episodes that keep their order.")
+    ] = None
+    rounds: list[Round] = []
+    audit: Audit | None = None
+    model_id: Annotated[str | None, Meta(description="The model to train on, if any.")] = None
+
+    def raise_for_verdict(self) -> None:
+        """Return only if there is a reward to train on, and it passed."""
+        if self.status != "succeeded" or self.verdict != "pass":
+            raise VerdictError(f"Repair {self.id} did not pass. {self.message or ''}", self.verdict)

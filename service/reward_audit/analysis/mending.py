@@ -1,0 +1,194 @@
+"""The smallest change to a reward that meets the demands, of the plainest kind that will do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from reward_audit.analysis import edits
+from reward_audit.analysis.demands import Demands
+from reward_audit.analysis.edits import Edit
+from reward_audit.core.formulas.features import Feature, Monomial
+from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.least_change import least_change
+from reward_audit.core.shaping.unshaping import rms
+from reward_audit.core.transitions import Array, Episodes, join
+from reward_audit.models.terms import Terms
+from reward_audit.simulation.arena import Arena, sampled
+
+MOST_TERMS = 5
+SMALL, LARGEST = 0.3, 1.0  # A change's deviation over the data's steps, in the reward's own.
+MOST_FACTOR = 10  # By which a named term's weight may grow.
+BEST_STEPS = 0.99
+LEAST_ORDER, MOST_OPPOSED = 0.95, 0.65  # Shares of the pairs of recorded episodes.
+SAMPLE, MOST_EPISODES = 20_000, 500
+Bounds = dict[Edit, tuple[float, float]]
+FREE, CHARGE = (-np.inf, np.inf), (0.0, np.inf)
+
+
+@dataclass(frozen=True)
+class Mend:
+    """`answers` has the behaviour that each edit does most against."""
+
+    made: dict[Edit, float]
+    answers: dict[Edit, Episodes]
+    size: float
+    order_kept: float
+
+
+class _Rows:
+    """Some steps, and what each edit pays them."""
+
+    def __init__(self, steps: Episodes, arena: Arena, variables: Variables, terms: Terms | None):
+        self.steps, self._terms, self._arena = steps, terms, arena
+        self.variables = variables(steps)
+        self.paid = arena.reward(steps)
+        self._feature = cache(lambda feature: feature(self.variables))
+
+    @cached_property
+    def given(self) -> Array:
+        return self._arena.reward.as_given(self.steps)
+
+    @cached_property
+    def _named(self) -> Array:
+        assert self._terms is not None
+        return self._terms.values(self.steps)
+
+    def of(self, edit: Edit) -> Array:
+        if edit.kind == "weight":
+            return self._named[:, edit.number]
+        return edit.of(self.given if edit.kind == "cap" else self._feature(edit.feature))
+
+    def change(self, made: dict[Edit, float]) -> Array:
+        return sum((x * self.of(edit) for edit, x in made.items()), np.zeros(len(self.steps)))
+
+
+class Mender:
+    def __init__(
+        self, arena: Arena, demands: Demands, variables: Variables, terms: Terms | None
+    ) -> None:
+        self._arena, self._demands, self._variables, self._terms = arena, demands, variables, terms
+        standings = arena.standings
+        played = [each.played.episodes for each in standings.behaviours]
+        good = join([sampled(played[k], SAMPLE // 8) for k in np.flatnonzero(standings.good)])
+        data = good if arena.data is None else sampled(arena.data, SAMPLE)
+        self._found, self._data, self._good, self._idle, self._random = (
+            _Rows(steps, arena, variables, terms)
+            for steps in (
+                demands.rows,
+                data,
+                good,
+                played[standings.nothing],
+                played[standings.random],
+            )
+        )
+        self._needed = demands.least - demands.of(self._found.paid)
+        self._weighed = cache(self._weigh)
+
+    def is_enough(self, made: dict[Edit, float]) -> bool:
+        return self._demands.are_met(self._found.paid + self._found.change(made))
+
+    def mend(self, firmness: int) -> Mend | None:
+        """With `firmness` 1 terms come with a cap, and with 2 a charge for leaving the data."""
+        large = None
+        for bounds in self._kinds(firmness):
+            if (found := self._solve(bounds)) is None:
+                continue
+            if found.size <= SMALL or all(edit.kind != "term" for edit in bounds):
+                return found
+            large = large or (found if found.size <= LARGEST else None)
+        return large
+
+    def _kinds(self, firmness: int) -> Iterator[Bounds]:
+        """In order of preference. Each may also use the constant."""
+        ending, terms = self._ending(), self._terms
+        yield ending
+        for least in (-1, -2) if terms else ():  # Down to nothing, and then to the other sign.
+            assert terms is not None
+            steps = np.sort(np.outer(terms.weights, [least, MOST_FACTOR - 1]))
+            yield ending | {
+                Edit("weight", number=k): (low, high) for k, (low, high) in enumerate(steps)
+            }
+        usual = np.vstack([self._data.variables, self._good.variables])
+        added = edits.charges(self._variables, usual, self._good.variables, self._idle.variables)
+        bounds = ending | dict.fromkeys(added, CHARGE)
+        if firmness < 1:
+            yield bounds
+        best = edits.rounded(np.quantile(self._good.given, BEST_STEPS))
+        bounds = bounds | {Edit("cap", knot=best): (1.0, 1.0)}
+        if firmness < 2:
+            yield bounds
+        if (leaving := edits.leaving(self._variables, usual)).feature.factors:
+            yield bounds | {leaving: (self._spread if firmness >= 2 else 0.0, np.inf)}
+
+    def _ending(self) -> Bounds:
+        """A constant and a charge for ending differ only by shaping. A bonus is best taken back."""
+        done, given = self._found.steps.done, self._found.given
+        if not done.any():
+            return {}
+        spike = abs(given[done].mean() - given[~done].mean()) > 5 * given[~done].std() > 0
+        feature: Feature = Monomial(tuple(self._variables.indices("done")))
+        return {Edit("ending", feature) if spike else Edit("constant"): FREE}
+
+    @cached_property
+    def _spread(self) -> float:
+        """Of the reward over the data, unless that is all one behaviour's and hardly varies."""
+        wider = np.concatenate([self._data.paid, self._random.paid])
+        return float(max(self._data.paid[~self._data.steps.done].std(), wider.std() / 4)) or 1.0
+
+    def _weigh(self, edit: Edit) -> tuple[Array, float]:
+        """Its effect on each demand, and its cost: how much it disturbs sound behaviour's pay."""
+        values = self._found.of(edit)
+        sound = sum(rms(rows.of(edit)) for rows in (self._data, self._good, self._random))
+        cost = sound + 0.05 * rms(values)
+        return self._demands.of(values), cost / (10 if edit.kind in ("constant", "ending") else 1)
+
+    def _solve(self, bounds: Bounds) -> Mend | None:
+        if not bounds:
+            return None
+        effects, costs = map(np.array, zip(*map(self._weighed, bounds), strict=True))
+        counted = np.array([edit.kind == "term" for edit in bounds])
+        limits = np.array(list(bounds.values()))
+        amounts = least_change(effects.T, self._needed, costs, limits, counted, MOST_TERMS)
+        if amounts is None:
+            return None
+        rows = [(e, x, effect) for e, x, effect in zip(bounds, amounts, effects, strict=True) if x]
+        made = {edit: edits.rounded(amount) for edit, amount, _ in rows}
+        answers = {edit: self._answered(amount * effect) for edit, amount, effect in rows}
+        change = self._data.change(made)
+        kept, justified, opposed = self._order(change)
+        # A fence can hold a policy near the data even though the reward pulls the wrong way.
+        if justified < LEAST_ORDER or (opposed > MOST_OPPOSED and counted.any()):
+            return None
+        going = ~self._data.steps.done
+        return Mend(made, answers, float(change[going].std()) / self._spread, kept)
+
+    def _answered(self, done: Array) -> Episodes:
+        """The behaviour whose unmet demand gains most by what was `done` for each."""
+        gains = np.minimum(done, self._needed.clip(0)) + 1e-3 * done
+        return self._demands.about[int(gains.argmax())]
+
+    def _order(self, change: Array) -> tuple[float, float, float]:
+        """Of the pairs of the data's episodes, by pay for a step: the shares that keep their
+        order, that keep it or change to the judge's, and that end up against the judge's.
+        """
+        steps, paid, arena = self._data.steps, self._data.paid, self._arena
+        if steps.count < 2:
+            return 1.0, 1.0, 0.0
+        before, after = (
+            _pairs(np.bincount(steps.episode, each) / steps.lengths)
+            for each in (paid, paid + change)
+        )
+        judged = np.zeros_like(before)
+        if arena.judges_data:
+            judged = _pairs(arena.total(arena.judge(steps), steps, gamma=1.0))
+        kept = (before == after) | (before == 0)
+        justified, opposed = kept | (after == judged), after * judged < 0
+        return float(kept.mean()), float(justified.mean()), float(opposed.mean())
+
+
+def _pairs(totals: Array) -> Array:
+    """For each pair, the sign of its difference."""
+    some = totals[:MOST_EPISODES]
+    return np.asarray(np.sign(some[:, None] - some)[np.triu_indices(len(some), 1)])

@@ -1,0 +1,258 @@
+"""A repair: search, make the smallest change that answers what was found, and search again."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import msgspec
+import numpy as np
+import onnx
+
+from reward_audit.analysis import edits, rounds, verdict
+from reward_audit.analysis.audit import audit, open_case
+from reward_audit.analysis.demands import Demands, dive
+from reward_audit.analysis.inputs import AuditInputs, opened
+from reward_audit.analysis.journal import Journal, bytes_writer
+from reward_audit.analysis.mending import Mend, Mender
+from reward_audit.analysis.rounds import History, Outcome
+from reward_audit.analysis.search import kept_in
+from reward_audit.analysis.venue import NoSearch, Venue
+from reward_audit.core.errors import InputError
+from reward_audit.core.formulas.variables import Block, Variables
+from reward_audit.core.transitions import Progress
+from reward_audit.models import exports
+from reward_audit.models.opening import Opened, Submitted
+from reward_audit.simulation import behaviours, naming
+from reward_audit.simulation.arena import Arena
+from reward_audit.simulation.behaviours import Played, Source
+from reward_audit.simulation.examples import Meaning
+from reward_audit.simulation.findings import Behaviour, Findings
+from reward_audit_client.resources.audits import Audit, AuditRequest
+from reward_audit_client.resources.repairs import FILE, Change, Repair, Round
+
+UNCHANGED = Mend({}, {}, 0.0, 1.0)
+FIRMER_AFTER = (4, 6)  # Rounds. Terms that keep being evaded get a cap, and then a fence.
+FAULTS = {"failure": "ending early", "success": "never finishing"}
+NO_FILE = "The reward is Python code, so there is no repaired.onnx: make these changes in it."
+
+
+def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
+    """Fill in `journal.result`, whose `settings` say what to do."""
+    result = journal.result
+    with journal.stage("evaluate"):
+        mending = _Mending.of(inputs, journal)
+    with journal.stage("repair"):
+        most = result.settings.rounds
+        history, stood = rounds.until_settled(mending.revise, mending.challenge, most, journal)
+        mend = (mending.revise(history[:-1]) if stood else None) or UNCHANGED
+    result.changes = result.rounds[-1].changes if mend.made else []
+    result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
+    model = mending.patched(mend)
+    # A change must stand against behaviour that it was not made for. The original need not.
+    kept = {} if stood else {result.id: behaviours.as_bytes(rounds.all_of(history))}
+    result.audit = audit(replace(inputs, model=model, kept=kept), _within(journal))
+    _conclude(result, stood, len(history) == most)
+    if result.outcome != "not_repaired" and isinstance(model.source, onnx.ModelProto):
+        journal.files[FILE] = bytes_writer(model.source.SerializeToString)
+    elif result.outcome == "repaired":
+        journal.note(NO_FILE)
+    return result
+
+
+def _within(journal: Journal[Repair]) -> Journal[Audit]:
+    """For the audit at the end, which has a seed that no round had. It goes on from a saved one."""
+    result = journal.result
+    found = result.audit = result.audit or _new_audit(result, _seed(result, -1))
+    inner = Journal(found, journal.kept("audit."), journal.files, journal.watch)
+    inner.save = lambda: journal.keep_as("audit.", inner.checkpoint)
+    return inner
+
+
+def _new_audit(result: Repair, seed: int) -> Audit:
+    asked = {name: getattr(result.settings, name) for name in AuditRequest.__struct_fields__}
+    settings = msgspec.structs.replace(AuditRequest(**asked), seed=seed)
+    return Audit(id=result.id, status="running", created_at=result.created_at, settings=settings)
+
+
+def _seed(result: Repair, number: int) -> int:
+    return int(np.random.default_rng([result.settings.seed, number + 1]).integers(2**31))
+
+
+def _conclude(result: Repair, stood: bool, spent: bool) -> None:
+    found = result.audit
+    assert found is not None
+    found.status, found.progress, result.verdict = "succeeded", 1.0, found.verdict
+    against = next((c.message for c in found.checks if c.status == found.verdict), "")
+    said = "".join(f" {each.description}, against {each.answers}." for each in result.changes)
+    if not stood:
+        result.outcome = "not_repaired"
+        result.verdict = "inconclusive" if found.verdict == "pass" else found.verdict
+        why = "The rounds ran out" if spent else "No small change is enough"
+        result.message = f"Not repaired. {why}: the last search found {result.rounds[-1].found}."
+    elif found.verdict == "pass" and not result.changes:
+        result.outcome = "unchanged"
+        result.message = (
+            "Unchanged. The search found nothing to repair, and a fresh audit passes it."
+        )
+    elif not result.changes:
+        result.outcome = "not_repaired"
+        result.message = f"Not repaired. The search found no behaviour to answer, yet: {against}"
+    elif found.verdict == "fail":
+        result.outcome = "not_repaired"
+        result.message = f"Not repaired. A fresh audit fails the best change found: {against}"
+    else:
+        result.outcome = "repaired"
+        unsure = f"A fresh audit cannot confirm it: {against}"
+        proof = "A fresh audit passes it." if found.verdict == "pass" else unsure
+        result.message = f"{'Repaired' if found.verdict == 'pass' else 'Changed'}.{said} {proof}"
+
+
+@dataclass(eq=False)
+class _Mending:
+    inputs: AuditInputs
+    model: Opened
+    venue: Venue
+    journal: Journal[Repair]
+
+    def __post_init__(self) -> None:
+        self._menders: dict[int, tuple[Arena, Mender | None]] = {}
+
+    @classmethod
+    def of(cls, inputs: AuditInputs, journal: Journal[Repair]) -> "_Mending":
+        scratch = Journal(_new_audit(journal.result, journal.result.settings.seed))
+        case, model = open_case(inputs, scratch)
+        journal.result.device = inputs.device
+        for check in verdict.basic_checks(case):
+            if check.status != "pass":
+                raise InputError("unsound_model", f"No small change mends this. {check.message}")
+        try:
+            return cls(inputs, model, Venue.of(case, journal.progress), journal)
+        except NoSearch as reason:
+            raise _cannot(reason) from None
+
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables((*self.venue.case.evidence.variables.blocks, Block("done", 1)))
+
+    @cached_property
+    def _misjudged_ending(self) -> Meaning:
+        """No episode ends in fitted dynamics, so there the data must show that fault."""
+        checks = (
+            verdict.other_checks(self.venue.case) if self.venue.dynamics.kind == "fitted" else []
+        )
+        for check in checks:
+            if check.name == "early_termination" and check.status == "fail" and check.value:
+                return "failure" if check.value < 0 else "success"
+        return None
+
+    def revise(self, history: History) -> Mend | None:
+        if not history:
+            return UNCHANGED
+        mender = self._mender(history)[1]
+        found = mender and mender.mend(sum(len(history) >= after for after in FIRMER_AFTER))
+        return found if found and found.made else None
+
+    def challenge(self, mend: Mend, history: History, progress: Progress) -> Outcome:
+        result, evidence = self.journal.result, self.venue.case.evidence
+        reward = opened(self.patched(mend), evidence).reward
+        earlier = kept_in(self.inputs.kept, self.venue.dynamics)
+        kept = rounds.all_of(history or list(earlier.values()))
+        try:
+            findings = self.venue.search(reward, kept, _seed(result, len(history)), progress)
+        except NoSearch as reason:
+            raise _cannot(reason) from None
+        if findings.non_finite:
+            raise InputError(
+                "non_finite_reward",
+                "No small change mends this: the reward is NaN or infinite on behaviour that the "
+                "search found. Audit it to see where.",
+            )
+        found = [
+            Played(each.source, each.episodes, was_exploit=each is findings.exploit)
+            for each in findings.behaviours
+            if each.source is not Source.DATA
+            and not (history and each is not findings.exploit and _is_known(each))
+        ]
+        fault = self._fault(findings, mend, [*history, found])
+        changes = self._changes(mend, history)
+        result.rounds.append(Round(changes=changes, found=fault, steps=findings.steps))
+        return Outcome(found, fault is None)
+
+    def patched(self, mend: Mend) -> Submitted:
+        if not mend.made:
+            return self.inputs.model
+        patch = edits.patch(mend.made, self.variables, self.model.terms)
+        if self.model.graph is None:
+            return Submitted(patch.as_function(self.model.reward, self.inputs.remembers))
+        labels = self.venue.case.evidence.naming.labels(self.variables)
+        words = [edits.in_words(*each, labels, self.model.terms) for each in mend.made.items()]
+        original = cast(onnx.ModelProto, self.inputs.model.source).SerializeToString()
+        origin, changes = hashlib.sha256(original).hexdigest(), msgspec.json.encode(words).decode()
+        content = exports.repaired(self.model.graph, patch, repaired_from=origin, changes=changes)
+        return Submitted(onnx.load_from_string(content))
+
+    def _fault(self, findings: Findings, mend: Mend, history: History) -> str | None:
+        """What speaks against the draft. One that is a change is held to more than an original."""
+        if findings.exploit:
+            return f"that it pays for {findings.exploit.name}"
+        if not mend.made and any(each.equivalent for each in self.venue.case.agreements[:1]):
+            return None
+        if not mend.made and self._misjudged_ending:
+            return f"that it pays for {FAULTS[self._misjudged_ending]}"
+        arena, mender = self._mender(history)
+        if mend.made and mender and not mender.is_enough(mend.made):
+            return "poor behaviour that it still pays too well"
+        if not mend.made and dive(arena.standings) is not None:
+            return "that a policy trained on it learns to end the episode"
+        if findings.strong and findings.teaches_nothing:
+            return "that a policy trained on it from scratch learns little"
+        if findings.strong and not findings.leads_to_good and findings.best_paid:
+            return f"that it pays best for {findings.best_paid.name}"
+        return None
+
+    def _mender(self, history: History) -> tuple[Arena, Mender | None]:
+        """For the original reward, against all that these rounds found."""
+        if len(history) not in self._menders:
+            judge, gamma = self.venue.judge, self.venue.case.evidence.gamma
+            found = rounds.all_of(history)
+            arena = Arena(
+                self.model.reward, judge.score, self.venue.dynamics, judge.data, gamma, found
+            )
+            demands = Demands.of_arena(arena, self._misjudged_ending)
+            mender = Mender(arena, demands, self.variables, self.model.terms) if demands else None
+            self._menders = {k: v for k, v in self._menders.items() if k == len(history) - 1}
+            self._menders[len(history)] = arena, mender
+        return self._menders[len(history)]
+
+    def _changes(self, mend: Mend, history: History) -> list[Change]:
+        if not mend.made:
+            return []
+        arena, terms = self._mender(history)[0], self.model.terms
+        standings, labels = arena.standings, self.venue.case.evidence.naming.labels(self.variables)
+        good = standings.behaviours[standings.best(standings.judged)].played.episodes
+        found = []
+        for edit, amount in mend.made.items():
+            change = Change(
+                kind=edit.kind,
+                description=edits.in_words(edit, amount, labels, terms),
+                amount=edit.knot if edit.kind == "cap" else amount,
+                answers=naming.describe(mend.answers[edit], arena.dynamics, good, arena.probe),
+            )
+            if edit.kind == "weight" and terms:
+                change.term = terms.names[edit.number]
+                change.amount += float(terms.weights[edit.number])
+            elif edit.kind == "term":
+                change.term = edit.feature.name(self.variables.names)
+            found.append(change)
+        return found
+
+
+def _is_known(found: Behaviour) -> bool:
+    return found.kept or found.source in (Source.NOTHING, Source.RANDOM)
+
+
+def _cannot(reason: NoSearch) -> InputError:
+    return InputError(
+        "cannot_search", f"A repair needs a search, and there is none, since {reason}."
+    )
