@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import stat
 import subprocess
@@ -33,13 +34,16 @@ def run(service, monkeypatch, capsys):
 
 def test_a_pass_prints_its_resource_and_saves_its_files(run, files, tmp_path):
     outputs = ["--out", tmp_path, "--report", tmp_path / "report.html"]
+    (tmp_path / "exploit.npz").write_text("of an earlier run")
     done = run("run", files.good, "--data", files.data, "--json", "--no-search", *outputs)
     audit = json.loads(done.stdout)
     assert (done.returncode, audit["verdict"]) == (0, "pass")
     assert audit["settings"]["search"] is False
     expected = {"simplified_smooth_log.onnx", "formula.onnx", "rewards.npz", "report.html"}
     assert expected < {path.name for path in tmp_path.iterdir()}
-    assert audit["id"] in run("audits", "list").stdout
+    listed = run("audits", "list").stdout
+    assert re.search(rf"{audit['id']} +good +1 +default +succeeded +pass", listed)
+    assert not (tmp_path / "exploit.npz").exists()
     assert "obs[0]" in run("audits", "show", audit["id"]).stdout
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, Unpack
 from urllib.parse import quote
 
+from reward_audit_client import packing
 from reward_audit_client.connection import Connection
 from reward_audit_client.errors import JobFailed, WaitTimeout
 from reward_audit_client.resources.audits import Audit, AuditRequest
@@ -76,12 +77,16 @@ class Jobs(Generic[J]):
         self._connection.send("DELETE", self._at(id))
 
     def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
-        """Every file that the job made."""
+        """Every file that the job made. An earlier audit's exploit is removed from `folder`."""
+        job = self.get(id)
+        if job.status == "succeeded" and not isinstance(job, FeatureSelection):
+            used = {each.sha256 for each in job.inputs.values()}
+            packing.remove_earlier(folder, {file.name for file in job.files}, used)
         return tuple(
             self._connection.download(
                 f"{self._at(id)}/files/{f.name}", Path(folder, Path(f.name).name)
             )
-            for f in self.get(id).files
+            for f in job.files
         )
 
     def report(self, id: str, path: str | Path) -> Path:

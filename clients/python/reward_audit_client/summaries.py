@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from reward_audit_client.resources.audits import Audit, AuditRequest, Check, Formula, Search, Term
 from reward_audit_client.resources.common import Input, Job, Problem
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import Model
 
@@ -85,6 +86,8 @@ def line(job: Job) -> str:
     if isinstance(job, Audit) and job.verdict:
         doubts = ", ".join(f"{c.name}: {c.status}" for c in job.checks if c.status != "pass")
         return f"<Audit of {title(job)}: {job.verdict}{f' ({doubts})' if doubts else ''}>"
+    if isinstance(job, Repair) and job.outcome:
+        return f"<Repair {job.id}: {job.outcome.replace('_', ' ')}, {job.verdict}>"
     if isinstance(job, FeatureSelection) and job.features:
         return f"<FeatureSelection {job.id}: {len(job.features)} features>"
     return f"<{type(job).__name__} {job.id}: {job.status}>"
@@ -95,6 +98,8 @@ def notebook(job: Job) -> str | None:
     if isinstance(job, FeatureSelection) and job.features:
         rows = [(f.feature, f.label, number(f.weight), percent(f.stability)) for f in job.features]
         return _html_table(("Feature", "Label", "Weight", "Stability"), rows)
+    if isinstance(job, Repair) and job.audit and job.message:
+        return _element("p", job.message) + html_of(job.audit) * (job.verdict == job.audit.verdict)
     return html_of(job) if isinstance(job, Audit) else None
 
 

@@ -95,6 +95,11 @@ def audit(caller: Caller, id: FromPath[str], download: FromQuery[bool] = False) 
     return _job_page(caller, jobs.AUDIT, id, download)
 
 
+@get("/repairs/{id:str}")
+def repair(caller: Caller, id: FromPath[str], download: FromQuery[bool] = False) -> Response[str]:
+    return _job_page(caller, jobs.REPAIR, id, download)
+
+
 @get("/feature-selections/{id:str}")
 def selection(
     caller: Caller, id: FromPath[str], download: FromQuery[bool] = False
@@ -162,7 +167,7 @@ router = Router(
     route_handlers=[
         Router(
             "/",
-            route_handlers=[models, model_page, compare, recent_jobs, audit, selection],
+            route_handlers=[models, model_page, compare, recent_jobs, audit, repair, selection],
             guards=[access.guard],
             opt={"page": True},
         ),

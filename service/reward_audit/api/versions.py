@@ -4,10 +4,10 @@ import msgspec
 import sqlalchemy as sa
 
 from reward_audit.reports.history import Standing, Version
+from reward_audit.reports.reading import AnyJob
 from reward_audit.storage import catalogue, clearances, jobs, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.audits import Audit
-from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.signature import Signature
 
 MOST_AUDITS, MOST_PLOTTED = 50, 1000
@@ -20,7 +20,7 @@ def version(tenant: Tenant, model: tables.Model) -> Version:
     return Version(catalogue.model_view(model), audits, standings(tenant, model))
 
 
-def of_job(tenant: Tenant, job: Audit | FeatureSelection) -> Version | None:
+def of_job(tenant: Tenant, job: AnyJob) -> Version | None:
     """The model that a job audited or made, unless that has been deleted."""
     id = job.inputs["model"].id if isinstance(job, Audit) else job.model_id
     model = tenant.first(tables.Model, id=id) if id else None

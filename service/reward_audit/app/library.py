@@ -83,7 +83,7 @@ def audit(
         given = model, data, env, gate, reference, policy, demonstrations, signature, read_options
         request, notes, inputs = _gathered(*given, kept, settings.get("env_options"), resolve)
         result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
-        return _run(result, lambda journal: run_audit(inputs, journal), out, progress)
+        return _run(result, lambda journal: run_audit(inputs, journal), out, progress, data)
 
 
 def repair(
@@ -120,7 +120,7 @@ def repair(
             repairs.remove_stale(Path(out, repairs.FILE), model)
             inputs = replace(inputs, model=_as_graph(model, inputs))
         result = Repair(id=id, status="running", created_at=_now(), settings=request, notes=notes)
-        return _run(result, lambda journal: run_repair(inputs, journal), out, progress)
+        return _run(result, lambda journal: run_repair(inputs, journal), out, progress, data)
 
 
 def _as_graph(model: Model, inputs: AuditInputs) -> Submitted:
@@ -229,7 +229,11 @@ def _hash(path: Place) -> str:
 
 
 def _run(
-    result: R, pipeline: Callable[[Journal[R]], R], out: Place | None, watch: Watch | None
+    result: R,
+    pipeline: Callable[[Journal[R]], R],
+    out: Place | None,
+    watch: Watch | None,
+    data: Any = None,
 ) -> R:
     journal = Journal(result, watch=watch) if watch else Journal(result)
     result.started_at, result.method_version = result.created_at, methods.METHOD_VERSION
@@ -238,6 +242,9 @@ def _run(
         pipeline(journal)
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
+        if not isinstance(result, FeatureSelection):
+            is_file = isinstance(data, str | os.PathLike) and Path(data).is_file()
+            packing.remove_earlier(out, journal.files, [_hash(data)] if is_file else [])
         for name, write in sorted(journal.files.items()):
             write(path := Path(out, name))
             result.files.append(File(name, path.stat().st_size, packing.sha256(path)))

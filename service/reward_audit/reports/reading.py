@@ -10,8 +10,10 @@ import msgspec
 
 from reward_audit.analysis.pictures import Replays
 from reward_audit_client.resources.audits import Audit, Check
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection
 
+AnyJob = Audit | Repair | FeatureSelection
 SEVERITY = ("fail", "inconclusive", "warn", "pass")
 MOST_REASONS = 3
 CONTRASTED = "Chosen for differing from the background: "
@@ -68,13 +70,16 @@ def by_score(job: FeatureSelection) -> dict[str, list[Feature]]:
     return kinds
 
 
-def step_of(job: Audit | FeatureSelection) -> tuple[int, int] | None:
+def step_of(job: AnyJob) -> tuple[int, int] | None:
     """Which of how many stages a running job is at."""
     stages = _stages(job)
-    return (stages.index(job.stage) + 1, len(stages)) if job.stage in stages else None
+    # The audit that ends a repair evaluates again.
+    again = isinstance(job, Repair) and job.stage == "evaluate" and job.rounds
+    stage = "coverage" if again else job.stage
+    return (stages.index(stage) + 1, len(stages)) if stage in stages else None
 
 
-def _stages(job: Audit | FeatureSelection) -> Sequence[str]:
+def _stages(job: AnyJob) -> Sequence[str]:
     if isinstance(job, FeatureSelection):
         wish = job.settings
         tested = wish.env and wish.contrast and not wish.baseline
@@ -88,4 +93,5 @@ def _stages(job: Audit | FeatureSelection) -> Sequence[str]:
         "search": asked.runs("checks") and asked.search,
         "checks": asked.runs("checks"),
     }
-    return ["evaluate", "coverage", *(stage for stage, runs in wanted.items() if runs)]
+    first = ["evaluate", *["repair"] * isinstance(job, Repair), "coverage"]
+    return [*first, *(stage for stage, runs in wanted.items() if runs)]

@@ -16,13 +16,16 @@ from markupsafe import Markup
 from reward_audit.analysis import pictures
 from reward_audit.reports import charts, conditions, history, reading
 from reward_audit.reports.history import Version
-from reward_audit.reports.reading import Film
+from reward_audit.reports.reading import AnyJob, Film
 from reward_audit_client import summaries
 from reward_audit_client.resources.audits import Audit
+from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection
 
 SCRIPTS = ("drawing.js", "charts.js", "stages.js", "player.js", "page.js")
 ASSETS = {name: files(__package__) / "static" / name for name in (*SCRIPTS, "page.css", "docs.js")}
+TEMPLATES = {Audit: "audit", Repair: "repair", FeatureSelection: "selection"}
+ADDRESSES = {Audit: "audits", Repair: "repairs", FeatureSelection: "feature-selections"}
 DRAWN_FROM = (pictures.FILE, pictures.BEHAVIOURS, pictures.CITED)
 
 
@@ -33,7 +36,7 @@ class Report:
     `version` is the model that it audited or made, as that stands now.
     """
 
-    job: Audit | FeatureSelection
+    job: AnyJob
     files: Mapping[str, bytes]
     notes: list[str]
     version: Version | None = None
@@ -88,6 +91,7 @@ def templates() -> jinja2.Environment:
         "reasons": reading.reasons,
         "by_score": reading.by_score,
         "step_of": reading.step_of,
+        "address": lambda job: ADDRESSES[type(job)],
         "packed": _packed,
         "thousands": lambda count: f"{count:,}",
         "moment": lambda when: f"{when:%Y-%m-%d %H:%M} UTC",
@@ -102,10 +106,11 @@ def page(template: str, **values: Any) -> str:
 
 def report(found: Report, standalone: bool) -> str:
     job, kept = found.job, found.files
-    kind = "audit" if isinstance(job, Audit) else "selection"
+    audit = job.audit if isinstance(job, Repair) else job
     return page(
-        kind if job.status == "succeeded" else "unfinished",
+        TEMPLATES[type(job)] if job.status == "succeeded" else "unfinished",
         job=job,
+        audit=audit and msgspec.structs.replace(audit, inputs=job.inputs),
         notes=found.notes,
         version=found.version,
         pictures=msgspec.json.decode(kept.get(pictures.FILE, b"{}"), type=pictures.Pictures),

@@ -16,7 +16,7 @@ from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
-from reward_audit_client.summaries import number, percent, printable, title
+from reward_audit_client.summaries import number, percent, printable, shares, title
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
 BEST_PAID = 4
@@ -69,6 +69,10 @@ def progress_bar() -> Iterator[Progress]:
             bar.stop()
 
 
+def _share(share: float | None) -> str:
+    return "" if share is None else percent(share)
+
+
 def _counts(counts: Counts) -> str:
     episodes = f" in {counts.episodes:,} episodes" if counts.episodes else ""
     return f"{counts.transitions:,} transitions{episodes}, {counts.terminals:,} terminal"
@@ -98,8 +102,8 @@ def audit(found: Audit) -> None:
         say()
         say(formula.message + (f" Held-out R² is {formula.r2:.3f}." if formula.fits else ""))
         if terms := [
-            (t.feature, t.label, t.weight, f"{number(t.low)} to {number(t.high)}", percent(t.share))
-            for t in formula.terms
+            (t.feature, t.label, t.weight, f"{number(t.low)} to {number(t.high)}", _share(share))
+            for t, share in shares(formula)
         ]:
             table(("Feature", "Label", "Weight", "95% interval", "Share"), terms)
     if search := found.search:
@@ -107,7 +111,7 @@ def audit(found: Audit) -> None:
         say(f"Behaviours ({search.dynamics} dynamics, judged by the {search.judge}):")
         best = max(search.behaviours, key=lambda each: each.judged, default=None)
         shown = [
-            (each.name, each.paid, f"{each.judged:.2f}")
+            (each.name, each.paid, f"{each.judged:z.2f}")
             for place, each in enumerate(search.behaviours)
             if place < BEST_PAID or each is best or each.name == search.exploit
         ]
@@ -142,10 +146,7 @@ def selection(found: FeatureSelection) -> None:
     say(f"{len(found.features)} terms, from {found.candidates or 0:,} candidates", "bold")
     if found.sentence:
         say(found.sentence, "bold")
-        rows = [
-            (f.feature, f.label, f.weight, "" if f.share is None else percent(f.share), _bounds(f))
-            for f in found.features
-        ]
+        rows = [(f.feature, f.label, f.weight, _share(f.share), _bounds(f)) for f in found.features]
         table(("Feature", "Label", "Weight", "Share", "Clipped to"), rows)
     else:
         scored = [(f.feature, f.label, f.score, percent(f.stability)) for f in found.features]

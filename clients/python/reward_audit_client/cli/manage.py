@@ -13,6 +13,7 @@ from reward_audit_client.cli import display, options
 from reward_audit_client.cli.outputs import save_summaries
 from reward_audit_client.client import Client
 from reward_audit_client.resources.keys import Scope
+from reward_audit_client.summaries import named
 
 app = typer.Typer()
 Reference = Annotated[str, typer.Argument(help="Its id or, if it has one, its name.")]
@@ -95,7 +96,14 @@ keys = _group(
 )
 audits = _group(
     "audits",
-    {"Model": lambda a: a.inputs["model"].name} | _fields("status", "verdict"),
+    {
+        "Model": lambda a: a.inputs["model"].name,
+        "Version": lambda a: a.inputs["model"].version,
+        "Gate": lambda a: named(a.inputs["gate"]) if "gate" in a.inputs else "default",
+        "Status": lambda a: "could not run" if a.status == "failed" else a.status,
+        "Verdict": attrgetter("verdict"),
+        "Outcome": lambda a: a.search and f"{a.search.outcome:z.2f}",
+    },
     display.audit,
 )
 repairs = _group(

@@ -91,6 +91,8 @@ class Simplified(Struct, kw_only=True):
 
 
 class Term(Struct, kw_only=True):
+    """`share` is its part of what varies in the reward, so the constant's is 0."""
+
     feature: str
     label: str
     weight: float
