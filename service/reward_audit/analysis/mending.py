@@ -21,7 +21,8 @@ MOST_TERMS = 5
 SMALL, LARGEST = 0.3, 1.0  # A change's deviation over the data's steps, in the reward's own.
 MOST_FACTOR = 10  # By which a named term's weight may grow.
 BEST_STEPS = 0.99
-LEAST_ORDER, MOST_OPPOSED = 0.95, 0.65  # Shares of the pairs of recorded episodes.
+LEAST_REACH = 0.01  # Of a feature's deviation.
+LEAST_ORDER, LEAST_KEPT, MOST_OPPOSED = 0.95, 2 / 3, 0.6  # Of the pairs of recorded episodes.
 SAMPLE, MOST_EPISODES = 20_000, 500
 Bounds = dict[Edit, tuple[float, float]]
 FREE, CHARGE = (-np.inf, np.inf), (0.0, np.inf)
@@ -59,6 +60,9 @@ class _Rows:
         if edit.kind == "weight":
             return self._named[:, edit.number]
         return edit.of(self.given if edit.kind == "cap" else self._feature(edit.feature))
+
+    def spread(self, feature: Feature) -> float:
+        return float(self._feature(feature).std())
 
     def change(self, made: dict[Edit, float]) -> Array:
         return sum((x * self.of(edit) for edit, x in made.items()), np.zeros(len(self.steps)))
@@ -112,7 +116,7 @@ class Mender:
             }
         usual = np.vstack([self._data.variables, self._good.variables])
         added = edits.charges(self._variables, usual, self._good.variables, self._idle.variables)
-        bounds = ending | dict.fromkeys(added, CHARGE)
+        bounds = ending | dict.fromkeys(filter(self._reaches, added), CHARGE)
         if firmness < 1:
             yield bounds
         best = edits.rounded(np.quantile(self._good.given, BEST_STEPS))
@@ -121,6 +125,10 @@ class Mender:
             yield bounds
         if (leaving := edits.leaving(self._variables, usual)).feature.factors:
             yield bounds | {leaving: (self._spread if firmness >= 2 else 0.0, np.inf)}
+
+    def _reaches(self, edit: Edit) -> bool:
+        """A charge that behaviour only just touches would be a spike, and easy to avoid."""
+        return bool(-self._found.of(edit).min() > LEAST_REACH * self._data.spread(edit.feature))
 
     def _ending(self) -> Bounds:
         """A constant and a charge for ending differ only by shaping. A bonus is best taken back."""
@@ -158,8 +166,9 @@ class Mender:
         answers = {edit: self._answered(amount * effect) for edit, amount, effect in rows}
         change = self._data.change(made)
         kept, justified, opposed = self._order(change)
-        # A fence can hold a policy near the data even though the reward pulls the wrong way.
-        if justified < LEAST_ORDER or (opposed > MOST_OPPOSED and counted.any()):
+        # Terms that turn the order round are a new reward. If they leave it opposed, only a fence.
+        replaces = counted.any() and (kept < LEAST_KEPT or opposed > MOST_OPPOSED)
+        if justified < LEAST_ORDER or replaces:
             return None
         going = ~self._data.steps.done
         return Mend(made, answers, float(change[going].std()) / self._spread, kept)
