@@ -107,6 +107,10 @@ components:
           - failed
           - cancelled
           type: string
+        terms:
+          items:
+            $ref: '#/components/schemas/NamedTerm'
+          type: array
         timings:
           additionalProperties:
             type: number
@@ -1210,6 +1214,36 @@ components:
       - size
       - version
       title: Model
+      type: object
+    NamedTerm:
+      properties:
+        fault:
+          enum:
+          - dead
+          - drowned
+          - not_finite
+          - null
+          type:
+          - 'null'
+          - string
+        name:
+          type: string
+        paid:
+          additionalProperties:
+            type: number
+          description: 'By behaviour: weighted and discounted.'
+          type: object
+        share:
+          description: Of the terms' mean absolute pay in the data.
+          type: number
+        weight:
+          type: number
+      required:
+      - name
+      - paid
+      - share
+      - weight
+      title: NamedTerm
       type: object
     Note:
       properties:

@@ -97,6 +97,7 @@ def test_onnx_inputs_are_bound_by_name_and_by_signature():
         assert model(DATA) == pytest.approx(shaped_by_hand(DATA), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_action_rate_penalty_is_a_term_of_the_formula_and_of_every_export(tmp_path):
     onnx.save(as_onnx(), tmp_path / "m.onnx")
     logged = flat(replace(DATA, logged=by_hand(DATA)))

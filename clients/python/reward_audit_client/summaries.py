@@ -62,6 +62,23 @@ def _behaviours(search: Search) -> list[tuple[str, str, str]]:
     return [(each.name, number(each.paid), f"{each.judged:z.2f}") for each in best_paid]
 
 
+def terms_table(audit: Audit) -> tuple[list[str], list[list[str]]]:
+    """The headers, and a row for each named term with what it pays each behaviour."""
+    names = list(dict.fromkeys(name for term in audit.terms for name in term.paid))
+    rows = [
+        [
+            term.name + (f" ({term.fault.replace('_', ' ')})" if term.fault else ""),
+            number(term.weight),
+            percent(term.share),
+            *(number(term.paid.get(name)) for name in names),
+        ]
+        for term in audit.terms
+    ]
+    exploit = audit.search and audit.search.exploit
+    paid = [name[0].upper() + name[1:] + " (the exploit)" * (name == exploit) for name in names]
+    return ["Term", "Weight", "Share", *paid], rows
+
+
 def unaudited(reason: str, name: str = "the model") -> Audit:
     """Stands in for an audit that was not made, or does not count."""
     return Audit(
@@ -113,6 +130,8 @@ def html_of(audit: Audit) -> str:
             _element("p", searched(search)),
             _html_table(BEHAVIOUR_HEADERS, _behaviours(search)),
         ]
+    if audit.terms:
+        parts.append(_html_table(*terms_table(audit)))
     return "".join(parts)
 
 
@@ -152,6 +171,11 @@ def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~@#!$]|:(?=/)|(?<=www)\.)", r"\\\1", printable(text))
 
 
+def _markdown_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    first, *others = (f"| {' | '.join(map(_escaped, row))} |" for row in (headers, *rows))
+    return ["", first, "|---" * len(headers) + "|", *others]
+
+
 def markdown(audit: Audit) -> str:
     lines = [f"## Reward audit of {_escaped(title(audit))}: {audit.verdict or 'no verdict'}", ""]
     if audit.search:
@@ -164,8 +188,9 @@ def markdown(audit: Audit) -> str:
         cells = _escaped(check.name), status, number(check.value), number(check.threshold)
         lines.append(f"| {' | '.join(cells)} | {_escaped(check.message)} |")
     if audit.search and audit.search.behaviours:
-        lines += ["", f"| {' | '.join(BEHAVIOUR_HEADERS)} |", "|---|---|---|"]
-        lines += [f"| {' | '.join(map(_escaped, row))} |" for row in _behaviours(audit.search)]
+        lines += _markdown_table(BEHAVIOUR_HEADERS, _behaviours(audit.search))
+    if audit.terms:
+        lines += _markdown_table(*terms_table(audit))
     if model := audit.inputs.get("model"):
         lines += ["", f"Audit `{audit.id}`, model `{model.sha256}`."]
     return "\n".join([*lines, ""])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reward_audit.analysis import describing, drawing, replays, search, verdict
+from reward_audit.analysis import describing, drawing, replays, search, terms, verdict
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.exploration import explore
 from reward_audit.analysis.inputs import AuditInputs, demonstrations, gather, opened
@@ -31,6 +31,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
             case = _explored(case, journal)
             result.coverage = case.evidence.coverage
         checks = verdict.basic_checks(case) if case.evidence.added else checks
+    result.terms = result.terms or terms.on_the_data(case.reward)
     if not _is_sound(case, checks):
         journal.note(UNSOUND)
         result.checks, result.verdict = checks, verdict.decide(checks)
@@ -51,7 +52,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
             with journal.stage("search"):
                 search.run(case, inputs.kept, journal)
         with journal.stage("checks"):
-            case.searched, case.trained = result.search, result.trial
+            case.searched, case.trained, case.named = result.search, result.trial, result.terms
             _judge(case, checks, result)
             replays.save_cited(case, journal)
     return result

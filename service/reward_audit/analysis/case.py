@@ -14,7 +14,7 @@ from reward_audit.analysis.preferences import Preferences
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.transitions import Episodes
 from reward_audit.simulation.examples import Meaning
-from reward_audit_client.resources.audits import AuditRequest, Comparison, Search, Trial
+from reward_audit_client.resources.audits import AuditRequest, Comparison, NamedTerm, Search, Trial
 from reward_audit_client.resources.gates import GateSpec
 
 
@@ -31,6 +31,7 @@ class Case:
     demonstrations: Episodes | None = None
     searched: Search | None = None
     trained: Trial | None = None
+    named: list[NamedTerm] | None = None
 
     @property
     def evidence(self) -> Evidence:

@@ -2,7 +2,7 @@
 
 import io
 
-from reward_audit.analysis import replays, table_search, telling
+from reward_audit.analysis import replays, table_search, telling, terms
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.journal import Journal, episodes_writer
 from reward_audit.analysis.venue import NoSearch, Venue
@@ -58,6 +58,7 @@ def _keep(findings: Findings, venue: Venue, journal: Journal[Audit]) -> None:
     shown = {each.name: each.episodes for each in findings.behaviours}
     shown |= {telling.NOT_FINITE: findings.non_finite.episode} if findings.non_finite else {}
     replays.save(venue.case, shown, journal)
+    terms.record(venue.case.reward, findings, journal.result)
     assert journal.result.search is not None
     if name := journal.result.search.exploit:
         episodes = telling.labelled(shown[name], venue.judge, venue.dynamics)

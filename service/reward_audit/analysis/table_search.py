@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from reward_audit.analysis import replays
+from reward_audit.analysis import replays, terms
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.journal import Journal, episodes_writer
@@ -48,6 +48,8 @@ def run(case: Case, plan: Plan, journal: Journal[Audit]) -> None:
         message=message,
         exploit=taught.name if finding == "exploit" else None,
     )
+    policies = {taught.name: found.policy, best.name: found.best_policy}
+    terms.record_plan(case.reward, plan, policies, starts, journal.result)
     policies = {taught.name: _moves(plan, found.policy), best.name: _moves(plan, found.best_policy)}
     replays.save(case, {taught.name: shown, best.name: ideal}, journal, policies)
 

@@ -9,7 +9,7 @@ import msgspec
 
 from reward_audit.analysis import checks as package
 from reward_audit.analysis.case import Case
-from reward_audit.analysis.checks import advice
+from reward_audit.analysis.checks import advice, blame
 from reward_audit.analysis.checks.base import (
     FUNCTIONS,
     GUESSING,
@@ -99,6 +99,7 @@ def _run(
         status: CheckStatus = "warn" if optional else "inconclusive"
         found = Finding(status=status, message=str(reason), complete=True)
     found.name = row.name
+    found.message += blame.cause(case, found)
     return found
 
 

@@ -4,6 +4,7 @@ import litestar
 import msgspec
 from litestar import Response, Router
 from litestar.params import FromPath, JSONBody
+from sqlalchemy.orm.attributes import flag_modified
 
 from reward_audit.api import routing, uploads
 from reward_audit.api.access import AnyRequest
@@ -59,6 +60,7 @@ def set_signature(caller: Caller, id: FromPath[str], data: JSONBody[Signature]) 
     with caller.writing() as tenant:
         row = names.find(tenant, tables.Model, id)
         row.signature = msgspec.to_builtins(data) or None
+        flag_modified(row, "signature")  # `terms` in another order would pass for no change.
         return catalogue.model_view(row)
 
 

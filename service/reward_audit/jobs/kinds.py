@@ -18,5 +18,5 @@ RUNNERS: dict[str, Callable[[Task, Reporter], None]] = {
 
 def warm_up() -> None:
     """Import what libraries load on first use, so that no job pays for it."""
-    for module in ("torch._dynamo", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
+    for module in ("gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
         importlib.import_module(module)

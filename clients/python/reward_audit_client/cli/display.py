@@ -16,7 +16,7 @@ from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
-from reward_audit_client.summaries import number, percent, printable, shares, title
+from reward_audit_client.summaries import number, percent, printable, shares, terms_table, title
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
 BEST_PAID = 4
@@ -116,6 +116,10 @@ def audit(found: Audit) -> None:
             if place < BEST_PAID or each is best or each.name == search.exploit
         ]
         table(("Behaviour", "Paid", "Judged"), shown)
+    if found.terms:
+        say()
+        say("What each term pays:")
+        table(*terms_table(found))
     if found.checks:
         say()
         table(("Check", "Status", "Finding"), [(c.name, c.status, c.message) for c in found.checks])

@@ -20,6 +20,7 @@ from reward_audit_client.resources.uploads import Counts
 
 Step = Literal["simplify", "formula", "checks"]
 CheckStatus = Literal["pass", "warn", "fail", "inconclusive"]
+TermFault = Literal["dead", "drowned", "not_finite"]
 HighlightKind = Literal["highest", "lowest", "reference", "log"]
 DEFAULT_GAMMA = 0.99
 
@@ -172,6 +173,16 @@ class Search(Struct, kw_only=True):
     ] = None
 
 
+class NamedTerm(Struct, kw_only=True):
+    """One of the terms whose weighted sum the reward is."""
+
+    name: str
+    weight: float
+    share: Annotated[float, Meta(description="Of the terms' mean absolute pay in the data.")]
+    paid: Annotated[dict[str, float], Meta(description="By behaviour: weighted and discounted.")]
+    fault: TermFault | None = None
+
+
 class Check(Struct, kw_only=True):
     """`transitions` and `episodes` are the evidence, as numbers in the dataset."""
 
@@ -231,6 +242,7 @@ class Audit(Job, kw_only=True):
     comparison: Comparison | None = None
     search: Search | None = None
     trial: Trial | None = None
+    terms: list[NamedTerm] = []
     checks: list[Check] = []
     highlights: list[Highlight] = []
 

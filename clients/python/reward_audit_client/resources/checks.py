@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 # What a check may need, as the docs name it.
 NEEDS = {
     "parity": "the export helper",
+    "named": "named terms",
     "ranges": "`ranges`",
     "objective": "`objective`",
     "log": "logged rewards that vary",
@@ -62,6 +63,8 @@ CHECKS = {row.name: row for row in (
     CheckRow("not_constant", "Is it constant, or only shaping?", yields=True),
     CheckRow("exploit", "Is a poor behaviour paid about as well as the best good one?",
              ("searched",), can_pass=True),
+    CheckRow("terms", "How many terms are dead, drowned by another, or not finite?", ("named",),
+             Levels(warn=0)),
     CheckRow("input_range", "What share of transitions is over a tenth of a range outside it?",
              ("ranges",), Levels(warn=0, fail=0.01)),
     CheckRow("coverage", "What share of actions does the state not predict?",
