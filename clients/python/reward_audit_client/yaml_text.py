@@ -35,7 +35,7 @@ def plain(word: str) -> str:
 
 
 def _document(events: Iterator[Any]) -> Any:
-    found = []
+    found: list[Any] = []
     for event in events:
         if isinstance(event, yaml.DocumentStartEvent):
             if found:

@@ -48,8 +48,8 @@ def run(case: Case, plan: Plan, journal: Journal[Audit]) -> None:
         message=message,
         exploit=taught.name if finding == "exploit" else None,
     )
-    policies = {taught.name: found.policy, best.name: found.best_policy}
-    terms.record_plan(case.reward, plan, policies, starts, journal.result)
+    both = {taught.name: found.policy, best.name: found.best_policy}
+    terms.record_plan(case.reward, plan, both, starts, journal.result)
     policies = {taught.name: _moves(plan, found.policy), best.name: _moves(plan, found.best_policy)}
     replays.save(case, {taught.name: shown, best.name: ideal}, journal, policies)
 

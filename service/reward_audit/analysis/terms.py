@@ -74,7 +74,7 @@ def because_of(terms: Terms, guilty: Array) -> str:
 
 
 def not_finite(terms: Terms, rows: Batch) -> str:
-    return because_of(terms, ~np.isfinite(terms.paid(rows)).all(axis=0))
+    return because_of(terms, np.asarray(~np.isfinite(terms.paid(rows)).all(axis=0)))
 
 
 def _in_data(reward: RewardAnalysis) -> Iterator[tuple[str, Episodes]]:
