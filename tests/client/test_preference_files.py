@@ -14,6 +14,7 @@ PAIRS = [((3, 10, 35), (7, 0, 25)), (3, 7)]
     "text",
     [
         TABLE,
+        "# " + TABLE.replace("35", "3.500000000000000000e+01"),
         "\ufeffRound 2\r\n\r\n" + TABLE.replace(",", ";").replace("\n", "\r\n") + ";;;;;\r\n",
         TABLE.replace("10", '"10.0"').replace("better_", "Winner ").replace("stop", "End"),
         ",rater,worse,worseStart,worseStop,better,betterStart,betterStop\n0,A,7,0,25,3,10,35\n1,B,7,,,3,,",

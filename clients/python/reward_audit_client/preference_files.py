@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,8 @@ HEADER = (
     "Give it the columns better_episode and worse_episode and, for clips, better_start, "
     "better_stop, worse_start and worse_stop."
 )
+# As NumPy and spreadsheets write one; but not `1.000`, which may be a thousand.
+NUMBER = re.compile(r"\+?([0-9]{1,9}([.,]00?)?|[0-9]([.,][0-9]{1,20})?[eE]\+?0?[0-8])")
 Places = dict[tuple[str, str], int]
 
 
@@ -27,7 +30,7 @@ def read(path: str | Path) -> list[Pair]:
     if file.suffix.lower() in (".csv", ".tsv"):
         pairs = list(_of_table(_text(file)))
     else:
-        pairs = documents.read(file, list[Pair], "preferences")
+        pairs = documents.read(file, list[Pair], "preferences file") if file.stat().st_size else []
     if not 0 < len(pairs) <= MOST:
         raise UsageError(f"The preferences file holds {len(pairs):,} pairs. Give 1 to {MOST:,}.")
     return pairs
@@ -95,13 +98,13 @@ def _places(header: list[str]) -> Places:
 def _side(cells: list[str], places: Places, side: str, line: int) -> Shown:
     def whole(part: str) -> int:
         cell = cells[places[side, part]]
-        # Not `1.000`, which may be a thousand.
-        if not (found := re.fullmatch(r"\+?([0-9]{1,9})([.,]00?)?", cell)):
+        number = float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
+        if not number.is_integer():
             raise UsageError(
                 f"{cell[:40]!r} in `{side}_{part}` on line {line} of the preferences is not a "
                 "plain whole number from 0 up. Mend that cell."
             )
-        return int(found[1])
+        return int(number)
 
     if not any(cells[places[side, part]] for part in PARTS[1:] if (side, part) in places):
         return whole("episode")

@@ -9,7 +9,7 @@ from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.errors import InputError
 from reward_audit.core.measures import ranking
-from reward_audit.core.transitions import Array, Batch, Ending, Episodes, Reward, join
+from reward_audit.core.transitions import Array, Batch, Ending, Episodes, Reward, is_discrete, join
 from reward_audit.datasets.recording import Recording
 from reward_audit.simulation.arena import LONGEST_EPISODE, baselines, sampled
 from reward_audit.simulation.examples import Examples, Meaning, with_actions
@@ -60,7 +60,8 @@ def _like(values: Array, like: Array, what: str) -> Array:
             f"The demonstrations' {what} have {values[0].size} columns, and the dataset's have "
             f"{like[0].size}. Give demonstrations of the same task.",
         )
-    return values.astype(np.result_type(values, like)).reshape(len(values), *like.shape[1:])
+    kind = like.dtype if is_discrete(like) else np.result_type(values, like)
+    return values.astype(kind).reshape(len(values), *like.shape[1:])
 
 
 def _reads_actions(reward: Reward, shown: Batch, given: Batch) -> bool:
@@ -78,6 +79,14 @@ class Contrast:
     reward: RewardAnalysis
     demonstrations: Episodes
     ending: Meaning
+
+    @property
+    def width(self) -> int:
+        """The numbers that describe a state. A discrete one takes one for each value."""
+        shown = self.demonstrations
+        if not shown.discrete_states:
+            return int(shown.state[0].size)
+        return len(np.union1d(shown.next_state, self.reward.evidence.data.next_state))
 
     @cached_property
     def untrained(self) -> list[Episodes]:

@@ -130,16 +130,20 @@ class ByExample(Standings):
         bar = int(self.of(Source.DATA).argmax())
         if same_starts and self.good.any() and self.paid[self.rival] < self.paid[bar]:
             bar = self.rival
-        for k in np.argsort(-self.paid, kind="stable").tolist():
-            each = self.behaviours[k]
-            least = max(BETTER * self.pay_unit, error_between(self.behaviours[bar], each))
-            if each.played.source is Source.DATA or self.paid[k] - self.paid[bar] <= least:
-                continue
-            episodes = each.played.episodes
-            unlike = self.poor[k] and self._examples.is_unlike(episodes)
-            if unlike or self._examples.is_new(episodes, self._gamma):
-                return int(k)
-        return None
+        order = np.argsort(-self.paid, kind="stable").tolist()
+        return next((k for k in order if self._is_stranger(k, bar)), None)
+
+    def _is_stranger(self, k: int, bar: int) -> bool:
+        each, examples = self.behaviours[k], self._examples
+        gain = self.paid[k] - self.paid[bar] - error_between(self.behaviours[bar], each)
+        # Demonstrations must be paid better, so against them a tie is enough.
+        least = -TIE * self.pay_unit if examples.ideal else 0
+        if each.played.source is Source.DATA or gain <= least:
+            return False
+        episodes = each.played.episodes
+        if self.poor[k] and examples.is_unlike(episodes):
+            return True
+        return gain > BETTER * self.pay_unit and examples.is_new(episodes, self._gamma)
 
 
 def with_actions(shown: Episodes, like: Batch) -> Episodes:

@@ -126,6 +126,8 @@ class Question:
             audit.result["method_version"],
             dataset.content_sha256 if dataset else audit.request["seed"],
             audit.snapshots.get("policy", {}).get("sha256"),
+            # With no dataset, they are the transitions.
+            None if dataset else audit.snapshots.get("demonstrations", {}).get("sha256"),
             behaviours.environment(audit),
             *(audit.request[name] for name in TRANSITION_SETTINGS),
         ]

@@ -117,7 +117,9 @@ def as_markdown() -> str:
             "" if level is None else f"{'<' if levels.floor else '>'} {level:g}"
             for level in (levels.warn, levels.fail)
         )
-        fail = (fail if row.levels else "yes") + " is inconclusive" * row.never_fails
+        if row.never_fails:
+            fail = f"{fail} is inconclusive" if fail else "inconclusive"
+        fail = fail or "yes" * (row.levels is None)
         needs = ", ".join(NEEDS[need] for need in row.needs)
         flags = ("yes" * row.can_pass, "yes" * row.yields)
         lines.append(f"| {' | '.join((f'`{row.name}`', needs, row.asks, warn, fail, *flags))} |")

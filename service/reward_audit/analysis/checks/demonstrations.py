@@ -71,7 +71,7 @@ def discriminator(contrast: Contrast, searched: Search | None) -> Finding:
 
 @contextmanager
 def _comparable(contrast: Contrast) -> Iterator[None]:
-    if (width := contrast.demonstrations.state[0].size) > WIDEST:
+    if (width := contrast.width) > WIDEST:
         raise CannotRun(f"A state has {width:,} numbers, and this takes {WIDEST} at most.")
     try:
         yield
