@@ -33,6 +33,11 @@ class Shown:
         return self.client.audit(falls, flat(hopper()), steps=BRIEF["steps"], **settings)
 
     @cached_property
+    def repaired(self):
+        diving = self.files.save("diving.onnx", demo.reward(-1.5))
+        return self.client.repair(diving, flat(hopper()), steps=["checks"])
+
+    @cached_property
     def lakes(self):
         """Versions 1 to 3 of a reward that comes to pay for the goal, then 55 with no audit."""
         audits = []

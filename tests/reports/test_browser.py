@@ -217,6 +217,20 @@ def test_a_feature_report_gives_its_rewards_verdict_and_keeps_unlike_scores_apar
     fits_a_phone(page)
 
 
+def test_a_repair_shows_its_change_and_its_rounds_and_leads_to_both_versions(page, shown, visit):
+    repair = shown.repaired
+    visit("/jobs")
+    page.link("Repair of diving@1").click()
+    page.one("#repair")
+    page.drawn()
+    assert f"✓ Repaired Change Against {repair.changes[0].description}" in page.text("#repair")
+    assert len(page.all("#rounds tr")) == 1 + len(repair.rounds)
+    assert ("Passed" in page.text("#verdict"), len(page.all("#player .pay svg"))) == (True, 2)
+    fits_a_phone(page)
+    page.link("Compare it with the original").click()
+    page.until(lambda: page.texts("tr:first-child a") == ["diving@1", "diving@2"])
+
+
 def test_behind_tls_sign_in_follow_a_job_and_lose_the_service(
     page, service, client, files, tmp_path
 ):

@@ -13,3 +13,12 @@ def test_a_report_shows_the_search_behind_its_verdict(client, files, tmp_path):
     listed = re.search('id="behaviours".*?</table>', page, re.S)[0]
     assert f">{audit.search.exploit}</a> <small>in exploit.npz" in listed
     assert listed.count("<tr") == 1 + len(audit.search.behaviours)
+
+
+def test_only_a_browser_outside_the_api_gets_an_error_as_a_page(service):
+    with service.http() as http:
+        kinds = [
+            http.get(path, headers={"Accept": accept}).headers["content-type"].partition(";")[0]
+            for path, accept in (("/no", "text/html"), ("/no", "*/*"), ("/v1/no", "text/html"))
+        ]
+    assert kinds == ["text/html", *["application/problem+json"] * 2]
