@@ -64,12 +64,15 @@ class Shown:
 
     @cached_property
     def named(self):
-        """A failure with hostile names, on data whose last steps are paid hugely."""
+        """A failure with hostile names for the model, its data, a column and a term."""
         columns = (self.column, "y", "z")
         names = {f"{p}_{i}": f"{p}.{n}" for p in ("obs", "next_obs") for i, n in enumerate(columns)}
         frame = writers.frame(rollouts("Pendulum-v1", 2000)).rename(columns=names)
         data = self.client.datasets.upload(frame, self.hostile)
-        return self.client.audit(self.files.bad, data, name=self.hostile, **BRIEF)
+        terms = model("(float[n, 3] state) => (float[n, 3] terms)", "terms = Identity(state)")
+        signature = {"terms": {self.hostile: -2, "sine": -1, "spin": 0.01}}
+        path = self.files.save("terms.onnx", terms)
+        return self.client.audit(path, data, name=self.hostile, signature=signature, **BRIEF)
 
     @cached_property
     def grid(self):

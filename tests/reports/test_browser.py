@@ -138,6 +138,8 @@ def test_other_tasks_plot_their_columns_and_names_stay_text(page, shown, visit):
         assert len(page.all("#cited .differing .series")) == 2 * 4
         assert plain in page.text(".differing svg text")
         assert plain in page.text("#formula")
+        assert page.texts("#terms + div td")[:2] == [shown.hostile, "-2"]
+        assert page.texts("#cited .pay li")[1].startswith(shown.hostile)
         assert not re.search("[\x07\u202e]", page.driver.page_source)
     fits_a_phone(page)
 

@@ -85,6 +85,7 @@ def templates() -> jinja2.Environment:
         "searched": summaries.searched,
         "named": summaries.named,
         "shares": summaries.shares,
+        "terms_table": summaries.terms_table,
         "conditions": conditions.conditions,
         "differences": conditions.differences,
         "worst_first": reading.worst_first,

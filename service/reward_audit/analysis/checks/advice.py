@@ -24,6 +24,7 @@ STEPS = {
     "finite": "Guard what can overflow or divide by zero on the cited transitions, and export it.",
     "not_constant": "Check that the trained weights were exported, and how the inputs are bound.",
     "input_range": "Train the model on data that covers those values, or clip its inputs.",
+    "terms": "Mend it, raise its weight or remove it.",
     "coverage": "Add episodes with action noise, or from other policies.",
     "early_termination": "Correct what a step or an ending is paid, or run `reward-audit repair`.",
     "overpaid": "Watch the cited episodes, and retrain with them marked as ordinary.",
@@ -42,6 +43,8 @@ STEPS = {
 
 def name_the_difference(case: Case, found: Finding) -> None:
     if found.complete or found.name not in AGAINST:
+        return
+    if found.name == "exploit" and case.reward.terms:  # It names one of the reward's own.
         return
     judge = AGAINST[found.name]
     agreement = getattr(case, judge) if judge else next(iter(case.agreements), None)
