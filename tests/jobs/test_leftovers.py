@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from reward_audit.core.devices import why_unusable
 from reward_audit.storage import scratch
-from tests.support.deployment import stop
+from tests.support.deployment import COMMAND, stop
 from tests.support.servers import until
 
 
@@ -84,3 +84,18 @@ def test_a_killed_service_is_tidied_after_and_a_cancelled_job_is_no_error(deploy
     assert (stop(service), list(folder.iterdir())) == (0, [])
     assert "Traceback" not in deployment.log
     assert "task cancelled" not in deployment.log
+
+
+@pytest.mark.slow
+def test_a_command_that_is_terminated_cancels_its_job(service, files):
+    key = service.new_key()
+    given = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": key}
+    command = [*COMMAND, "run", files.endless, "--data", files.data]
+    with (
+        service.client(key) as client,
+        subprocess.Popen(command, env=os.environ | given, stderr=subprocess.PIPE) as run,
+    ):
+        assert b"evaluate...\n" in run.stderr
+        run.terminate()
+        assert (run.wait(), b"Traceback" in run.stderr.read()) == (130, False)
+        assert [each.status for each in client.audits.list()] == ["cancelled"]
