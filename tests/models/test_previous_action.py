@@ -8,6 +8,7 @@ import pytest
 
 import reward_audit
 from reward_audit.core import split
+from reward_audit.core.regression import regress
 from reward_audit.core.transitions import Episodes, join
 from reward_audit.models import onnx_file
 from reward_audit.models.graph import Graph
@@ -119,6 +120,12 @@ def test_an_action_rate_penalty_is_a_term_of_the_formula_and_of_every_export(tmp
     with np.load(tmp_path / "rewards.npz") as rewards:
         for each in found.simplified:
             assert paid_by(each.file) == pytest.approx(rewards[each.cost], abs=1e-4)
+
+
+def test_a_log_with_an_action_rate_penalty_is_predicted_and_no_other_gains_an_input():
+    other, noise = Simulator.of(Cart).roll_out(300, 1), np.random.default_rng(0).normal(size=900)
+    assert regress(DATA, by_hand(DATA), 0)(other) == pytest.approx(by_hand(other), abs=0.05)
+    assert "action_change[0]" not in regress(DATA, DATA.logged + noise, 0).variables.names
 
 
 def test_the_wrapper_pays_what_the_audit_saw(tmp_path):

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.core.shaping.potentials import PolynomialBasis, in_chunks
 from reward_audit.core.transitions import Array, Batch
 
 MAX_COLUMNS, MAX_ROWS = 400, 20_000
 PRODUCTS, RIDGES = 300, 128
 PENALTY = 1e-6
+USUAL: tuple[Role, ...] = ("state", "action", "next_state", "done")
+SLIGHT, OF_THE_RATE, RATE_ROWS = 0.01, 0.2, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,26 @@ class Regression:
 
 
 def regress(data: Batch, rewards: Array, seed: int) -> Regression | None:
-    """None where the observations have too many columns."""
-    variables = Variables.of(data, "state", "action", "next_state", "done")
+    """None where the observations have too many columns.
+
+    The previous action is an input only where the action's rate explains much of what is missed.
+    """
+    plain = _fitted(data, rewards, seed, Variables.of(data, *USUAL))
+    if plain is None or plain.unexplained < SLIGHT:
+        return plain
+    rows = slice(None, None, len(data) // RATE_ROWS + 1)
+    rate = Variables.of(data, "action_change")(data.rows(rows)) ** 2
+    design, miss = (
+        np.column_stack([np.ones(len(rate)), rate]),
+        plain(data.rows(rows)) - rewards[rows],
+    )
+    if (miss - design @ np.linalg.lstsq(design, miss)[0]).var() > (1 - OF_THE_RATE) * miss.var():
+        return plain
+    wider = _fitted(data, rewards, seed, Variables.of(data, *USUAL, *remembered(data)))
+    return wider if wider and wider.unexplained < plain.unexplained / 2 else plain
+
+
+def _fitted(data: Batch, rewards: Array, seed: int, variables: Variables) -> Regression | None:
     if (width := len(variables.names)) > MAX_COLUMNS:
         return None
     rng = np.random.default_rng(seed)
