@@ -36,12 +36,12 @@ def test_with_every_term_the_weights_are_fishers():
 
 
 @pytest.mark.parametrize(
-    ("gap", "contrasted", "chosen"), [(1.8, 3, {0, 1}), (2.3, 3, {0, 2}), (0.5, 1, {0, 2})]
+    ("gap", "contrasted", "chosen"), [(1.2, 3, {0, 1}), (1.6, 3, {0, 2}), (0.5, 1, {0, 2})]
 )
-def test_a_proposed_term_must_do_clearly_better_unless_places_are_kept(gap, contrasted, chosen):
+def test_a_proposed_term_must_add_half_again_unless_places_are_kept(gap, contrasted, chosen):
     noise = np.random.default_rng(0).normal(size=(2, 5000, 3))
     select = Selector(plain(3, proposed=[2]), 2, contrasted)
-    shown, seen = Moments.of(noise[0] + [1.1, 1, gap]), Moments.of(noise[1])
+    shown, seen = Moments.of(noise[0] + [2, 1, gap]), Moments.of(noise[1])
     assert set(select(shown, seen).chosen) == chosen
 
 

@@ -13,8 +13,9 @@ from reward_audit.core.demonstrations.terms import Term
 from reward_audit.core.transitions import Array
 
 SHRINKAGE = 0.5  # Toward the identity. Twins then share a weight, and do not cancel.
-LEAST_GAIN = 0.003  # Of the separation so far.
-HANDICAP = 0.25  # On what a proposed term adds: a product is easier to exploit, and hard to read.
+# What a term must add to the separation so far. Fresh policies climb a product without learning
+# the task, and a reader cannot follow one, so a proposed term must be needed.
+LEAST_GAIN, LEAST_PROPOSED_GAIN = 0.003, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,9 @@ class Selector:
             added = left / (1 - (related[chosen] * through).sum(axis=0)).clip(1e-9)
             others = weights[:, None] - through * added
             usable = (gap > 1e-6) & (added > 0) & (others > 0).all(axis=0) & self._open(chosen)
-            gains = np.where(usable, left * added * np.where(self._proposed, HANDICAP, 1), 0)
-            if gains[best := gains.argmax()] <= LEAST_GAIN * (weights @ gap[chosen]):
+            gains = np.where(usable, left * added, 0)
+            gains[gains <= self._least_gain(chosen) * (weights @ gap[chosen])] = 0
+            if gains[best := gains.argmax()] == 0:
                 break
             chosen, weights = np.append(chosen, best), np.append(others[:, best], added[best])
         parts = weights * gap[chosen]
@@ -93,8 +95,14 @@ class Selector:
             chosen, weights / spread[chosen], gap[chosen], parts / total, total**0.5
         )
 
+    def _least_gain(self, chosen: Array) -> Array:
+        return np.where(self._proposed & self._has_room(chosen), LEAST_PROPOSED_GAIN, LEAST_GAIN)
+
     def _open(self, chosen: Array) -> Array:
         """The first term is a plain one where it can be, since some rewards rest on it alone."""
-        has_room = (~self._proposed[chosen]).sum() < self._contrasted
+        has_room = self._has_room(chosen)
         allowed = np.where(self._proposed, len(chosen) > 0 or not has_room, has_room)
         return np.asarray(allowed & ~np.isin(self._twin, self._twin[chosen]))
+
+    def _has_room(self, chosen: Array) -> bool:
+        return bool((~self._proposed[chosen]).sum() < self._contrasted)
