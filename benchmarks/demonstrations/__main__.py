@@ -13,25 +13,14 @@ import numpy as np
 
 import reward_audit
 from benchmarks.demonstrations.tasks import TASKS, demonstrations, simulator_of
+from benchmarks.fresh import SEEDS, fresh_return, mean_return, saved
 from reward_audit.analysis import methods
 from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.simulation.arena import baselines
 from reward_audit.simulation.dynamics import own_reward
-from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
 
 METHODS = ("features", "true", "paper", "columns", "airl")
-SEEDS, EPISODES = (1, 2, 3), 1000 + np.arange(20)
-
-
-def saved(path, make):
-    if not path.exists():
-        path.write_text(json.dumps(make()))
-    return json.loads(path.read_text())
-
-
-def mean_return(data):
-    return float(data.logged.sum() / data.count)
 
 
 def learn(args, task, method, shown, folder):
@@ -50,12 +39,6 @@ def learn(args, task, method, shown, folder):
     found = reward_audit.features(shown, env=simulator.id, out=folder, **settings)
     weights = {each.label: each.weight for each in found.features}
     return {"steps": found.steps, "sentence": found.sentence, "near": found.nearness} | weights
-
-
-def fresh_return(simulator, reward, steps, seed):
-    learner = Learner(simulator, LearnerSettings(seed=seed))
-    learner.train([reward], steps, rates=FALLING)
-    return mean_return(learner.play(EPISODES)[0])
 
 
 def measure(args, task, method):

@@ -1,13 +1,15 @@
 """The changes that a repair may make. Each is an amount times something that a step is paid."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reward_audit.core.formulas.features import (
     CONSTANT,
     Bounded,
+    Bump,
     Feature,
     Monomial,
     Outside,
@@ -23,7 +25,7 @@ from reward_audit_client.summaries import number
 
 RAREST = (0, 0.01, 0.1)  # The shares of usual steps that a charge may reach.
 MOST_INDICATORS = 200
-MOVEMENT = "movement (the squared change of state, in deviations)"
+WIDER = (1.1, 1.5, 2.5)  # A charge that takes back a bonus must cover its rim too.
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def charges(variables: Variables, usual: Array, good: Array, idle: Array) -> Ite
     indicators = variables.indicators - set(variables.indices("done"))
     for i in sorted(indicators)[:MOST_INDICATORS]:
         yield Edit("term", Monomial((i,)))
-    for feature in _measures(variables, usual):
+    for feature in _measures(variables):
         values = feature(usual)
         middles = [np.median(feature(each)) for each in (good, idle)]
         for side in (1, -1):
@@ -60,25 +62,32 @@ def charges(variables: Variables, usual: Array, good: Array, idle: Array) -> Ite
                 yield Edit("term", feature, knot, side)
 
 
+def against_bonus(bump: Bump) -> Iterator[Edit]:
+    """Charges that take it back."""
+    # To a hundredth of a width, so that the words can say where it is.
+    digits = [2 - math.floor(math.log10(width)) for width in bump.widths]
+    centre = tuple(round(at, n) + 0.0 for at, n in zip(bump.centre, digits, strict=True))
+    for factor in WIDER:
+        widths = tuple(rounded(factor * width) for width in bump.widths)
+        yield Edit("term", replace(bump, centre=centre, widths=widths))
+
+
 def leaving(variables: Variables, usual: Array) -> Edit:
     used = [i for i in variables.indices("state") if i not in variables.indicators]
     low, high, widths = (f(usual[:, used], axis=0) for f in (np.min, np.max, np.std))
     parts = (tuple(each.tolist()) for each in (low, high, np.where(widths > 0, widths, 1)))
-    return Edit("leaving", Outside("outside", tuple(used), *parts))
+    return Edit("leaving", Outside(tuple(used), *parts))
 
 
-def _measures(variables: Variables, usual: Array) -> Iterator[Feature]:
-    states, actions, rates, moves = (
+def _measures(variables: Variables) -> Iterator[Feature]:
+    states, actions, rates = (
         tuple(i for i in variables.indices(role) if i not in variables.indicators)
-        for role in ("state", "action", "action_change", "state_change")
+        for role in ("state", "action", "action_change")
     )
     yield from (Monomial((i,)) for i in states + actions)
     yield from (Squares((i,), 0.0) for i in actions + rates)
     if len(actions) > 1:
         yield Squares(actions, 0.0)
-    if moves:
-        zeros, widths = (0.0,) * len(moves), usual[:, moves].std(axis=0)
-        yield Outside("movement", moves, zeros, zeros, tuple(np.where(widths > 0, widths, 1)))
 
 
 def patch(made: dict[Edit, float], variables: Variables, terms: Terms | None) -> Patch:
@@ -112,7 +121,11 @@ def in_words(edit: Edit, amount: float, labels: Sequence[str], terms: Terms | No
         return f"Caps a step's pay at {number(edit.knot)}, which the data's best steps earn"
     if edit.kind == "leaving":
         return f"Charges {size} for each squared deviation by which a state leaves the data's range"
-    what = MOVEMENT if isinstance(edit.feature, Outside) else edit.feature.name(labels, " × ")
+    if isinstance(bump := edit.feature, Bump):
+        places = zip(bump.factors, bump.centre, bump.widths, strict=True)
+        near = ", ".join(f"{labels[i]} = {at:g} ± {width:g}" for i, at, width in places)
+        return f"Charges up to {size}, in a bell curve around {near}"
+    what = edit.feature.name(labels, " × ")
     where = f"{'above' if edit.side > 0 else 'below'} {number(edit.knot)}"
     return f"Charges {size} for each unit by which {what} is {where}"
 

@@ -25,9 +25,9 @@ from reward_audit_client.resources.selections import Epoch, FeatureSelection, Fi
 
 # Shares of the budget: for the policy in the loop, each fresh one, and each that a search trains.
 FOLLOWING, FRESH, SEARCHING = 0.125, 0.15, 0.015
-FIRST = Recipe("even"), Recipe("sharp"), Recipe("single")
 ROUNDS, NEAR_ENOUGH = 2, 0.95
 STAKE = 50.0
+SAFER = 0.05  # Of nearness, to a finalist with a stake: without one, some seeds fall and some not.
 FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
 LOOP = "loop."
 
@@ -88,15 +88,18 @@ class Imitation:
         return self._learned(best, history), self._with(history[: best.round - 1])
 
     def _enter(self, history: History) -> list[Finalist]:
-        """Then the best again, with a stake if it ended wrongly, and else the next best too."""
-        if not history:
-            return [Finalist(round=1, **vars(recipe)) for recipe in FIRST]
-        best, second = self._ranked()[:2]
-        played = self._fresh(history)[self.journal.result.finalists.index(best)]
-        again, varied = Recipe(best.emphasis), Recipe(second.emphasis)
-        if self.contrast.timeliness(played.episodes, horizon(self.simulator)) < 0.95:
-            varied = replace(again, stake=STAKE)
-        return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in (again, varied)]
+        """Later the best two again, or the best with a stake too if it ended wrongly."""
+        if history:
+            best, second = self._ranked()[:2]
+            played = self._fresh(history)[self.journal.result.finalists.index(best)]
+            recipes = [Recipe(each.emphasis, each.stake) for each in (best, second)]
+            in_time = self.contrast.timeliness(played.episodes, horizon(self.simulator)) >= 0.95
+            if not (in_time or best.stake):
+                recipes[1] = Recipe(best.emphasis, STAKE)
+        else:
+            third = Recipe("even", STAKE) if self.contrast.ending else Recipe("single")
+            recipes = [Recipe("even"), Recipe("sharp"), third]
+        return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in recipes]
 
     def _challenge(self, entered: list[Finalist], history: History, progress: Progress) -> Outcome:
         result, steps = self.journal.result, max(1, round(FRESH * self._asked.budget))
@@ -152,7 +155,7 @@ class Imitation:
         def place(one: Finalist) -> tuple[bool, float, float]:
             alike = [f for f in finalists if (f.emphasis, f.stake) == (one.emphasis, one.stake)]
             mean = float(np.mean([each.nearness for each in alike]))
-            return one.exploit is not None, -mean, -one.nearness
+            return one.exploit is not None, -mean - SAFER * bool(one.stake), -one.nearness
 
         return sorted(finalists, key=place)
 

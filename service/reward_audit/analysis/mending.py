@@ -1,7 +1,7 @@
 """The smallest change to a reward that meets the demands, of the plainest kind that will do."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from reward_audit.analysis import edits
 from reward_audit.analysis.demands import Demands
 from reward_audit.analysis.edits import Edit
-from reward_audit.core.formulas.features import Feature, Monomial
+from reward_audit.core.formulas.features import Bump, Feature, Monomial
+from reward_audit.core.formulas.peaks import peak
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.least_change import least_change
 from reward_audit.core.shaping.unshaping import rms
-from reward_audit.core.transitions import Array, Episodes, join
-from reward_audit.models.terms import Terms
+from reward_audit.core.transitions import Array, Batch, Episodes, Reward, join
+from reward_audit.models.terms import Terms, terms_of
 from reward_audit.simulation.arena import Arena, sampled
 
 MOST_TERMS = 5
@@ -23,6 +24,7 @@ MOST_FACTOR = 10  # By which a named term's weight may grow.
 BEST_STEPS = 0.99
 LEAST_REACH = 0.01  # Of a feature's deviation.
 LEAST_ORDER, LEAST_KEPT, MOST_OPPOSED = 0.95, 2 / 3, 0.6  # Of the pairs of recorded episodes.
+WIDEST = 128  # Looking for a bonus takes memory quadratic in the columns.
 SAMPLE, MOST_EPISODES = 20_000, 500
 Bounds = dict[Edit, tuple[float, float]]
 FREE, CHARGE = (-np.inf, np.inf), (0.0, np.inf)
@@ -70,8 +72,9 @@ class _Rows:
 
 class Mender:
     def __init__(
-        self, arena: Arena, demands: Demands, variables: Variables, terms: Terms | None
+        self, arena: Arena, demands: Demands, variables: Variables, reward: Reward
     ) -> None:
+        self._reward, terms = reward, terms_of(reward)
         self._arena, self._demands, self._variables, self._terms = arena, demands, variables, terms
         standings = arena.standings
         played = [each.played.episodes for each in standings.behaviours]
@@ -99,7 +102,9 @@ class Mender:
         for bounds in self._kinds(firmness):
             if (found := self._solve(bounds)) is None:
                 continue
-            if found.size <= SMALL or all(edit.kind != "term" for edit in bounds):
+            added = {type(edit.feature) for edit in bounds if edit.kind == "term"}
+            # Taking back a bonus may be a large change on the few steps of the data that earn it.
+            if not added or found.size <= (LARGEST if added == {Bump} else SMALL):
                 return found
             large = large or (found if found.size <= LARGEST else None)
         return large
@@ -114,9 +119,11 @@ class Mender:
             yield ending | {
                 Edit("weight", number=k): (low, high) for k, (low, high) in enumerate(steps)
             }
+        if bonuses := dict.fromkeys(self._against_bonuses(), CHARGE):
+            yield ending | bonuses
         usual = np.vstack([self._data.variables, self._good.variables])
         added = edits.charges(self._variables, usual, self._good.variables, self._idle.variables)
-        bounds = ending | dict.fromkeys(filter(self._reaches, added), CHARGE)
+        bounds = ending | bonuses | dict.fromkeys(filter(self._reaches, added), CHARGE)
         if firmness < 1:
             yield bounds
         best = edits.rounded(np.quantile(self._good.given, BEST_STEPS))
@@ -125,6 +132,30 @@ class Mender:
             yield bounds
         if (leaving := edits.leaving(self._variables, usual)).feature.factors:
             yield bounds | {leaving: (self._spread if firmness >= 2 else 0.0, np.inf)}
+
+    def _against_bonuses(self) -> Iterator[Edit]:
+        """For the best-paid step of each exploit that earns more than a good step does."""
+        arena, like = self._arena, self._found.steps
+        if like.discrete_states or like.discrete_actions or like.state[0].size > WIDEST:
+            return
+        roles = ("state", "action", "next_state")
+        places = [self._variables.indices(role) for role in roles]
+        at, cuts = np.concatenate(places), np.cumsum([len(each) for each in places])[:-1]
+        spread = np.vstack([self._data.variables, self._random.variables])[:, at].std(axis=0)
+
+        def pay(rows: Array) -> Array:
+            parts = zip(np.split(rows, cuts, axis=1), like.arrays, strict=False)
+            arrays = (v.astype(own.dtype).reshape(-1, *own.shape[1:]) for v, own in parts)
+            return np.nan_to_num(self._reward(Batch(*arrays, np.zeros(len(rows), bool))))
+
+        for each in arena.simulated:
+            steps = each.episodes
+            paid = np.where(steps.done, -np.inf, self._reward(steps)) if each.was_exploit else None
+            if paid is not None and paid.max() > np.median(self._good.given):
+                row = self._variables(steps.rows(paid.argmax(keepdims=True)))[0, at]
+                if bump := peak(pay, row, spread, float(np.median(self._random.given))):
+                    factors = tuple(at[list(bump.factors)].tolist())
+                    yield from edits.against_bonus(replace(bump, factors=factors))
 
     def _reaches(self, edit: Edit) -> bool:
         """A charge that behaviour only just touches would be a spike, and easy to avoid."""

@@ -19,7 +19,7 @@ from reward_audit.analysis.rounds import History, Outcome
 from reward_audit.analysis.search import kept_in
 from reward_audit.analysis.venue import NoSearch, Venue
 from reward_audit.core.errors import InputError
-from reward_audit.core.formulas.variables import Block, Variables
+from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.transitions import Progress
 from reward_audit.models import exports
 from reward_audit.models.opening import Opened, Submitted
@@ -133,7 +133,9 @@ class _Mending:
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables((*self.venue.case.evidence.variables.blocks, Block("done", 1)))
+        evidence = self.venue.case.evidence
+        blocks = [each for each in evidence.variables.blocks if each.role != "state_change"]
+        return Variables((*blocks, *Variables.columns(evidence.given, "next_state", "done").blocks))
 
     @cached_property
     def _misjudged_ending(self) -> Meaning:
@@ -220,7 +222,7 @@ class _Mending:
                 self.model.reward, judge.score, self.venue.dynamics, judge.data, gamma, found
             )
             demands = Demands.of_arena(arena, self._misjudged_ending)
-            mender = Mender(arena, demands, self.variables, self.model.terms) if demands else None
+            mender = Mender(arena, demands, self.variables, self.model.reward) if demands else None
             self._menders = {k: v for k, v in self._menders.items() if k == len(history) - 1}
             self._menders[len(history)] = arena, mender
         return self._menders[len(history)]

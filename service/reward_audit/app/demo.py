@@ -1,4 +1,4 @@
-"""The demo: a reward that looks right, fails, and shows why. It makes its own model and data."""
+"""The demo: a reward that looks right, fails, and is repaired. It makes its own model and data."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.models.graph import Graph
 from reward_audit.simulation.simulator import Simulator
-from reward_audit_client import Audit, Client
+from reward_audit_client import Client, Repair
 from reward_audit_client.cli import display
 
 ENV, STEPS = "Hopper-v5", 8000
@@ -56,19 +56,9 @@ def run(report: Path | None) -> None:
         fields = ("observations", "actions", "next_observations", "terminals")
         arrays = dict(zip(fields, data.arrays, strict=True)) | {"rewards": data.logged}
         dataset = client.datasets.upload(arrays | {"episode": data.episode}, "hopper rollouts")
-
-        def audit(constant: float, search: bool) -> Audit:
-            Path(name, "reward.onnx").write_bytes(reward(constant))
-            return client.audit(
-                Path(name, "reward.onnx"),
-                dataset,
-                env=ENV,
-                env_options=SHORT,
-                name="hopper reward",
-                search=search,
-            )
-
-        failed = audit(-1.5, search=True)
+        Path(name, "reward.onnx").write_bytes(reward(-1.5))
+        model = client.models.upload(Path(name, "reward.onnx"), "hopper reward")
+        failed = client.audit(model, dataset, env=ENV, env_options=SHORT)
         client.audits.download(failed.id, name)
         with np.load(Path(name, "rewards.npz")) as paid:
             correlation = np.corrcoef(paid["original"], np.asarray(data.logged))[0, 1]
@@ -82,9 +72,12 @@ def run(report: Path | None) -> None:
         if report is not None:
             display.say(f"The report is in {client.audits.report(failed.id, report)}")
         display.say()
-        display.say(
-            "A robot trained on it would throw itself down. With the constant mended:", "bold"
-        )
-        mended = audit(1.0, search=False)
-        display.say(mended.formula.message if mended.formula else "")
-        display.say(f"Verdict: {mended.verdict}", display.STYLES[mended.verdict or "fail"])
+        display.say("A robot trained on it would throw itself down. Repairing it...", "bold")
+        _tell(client.repair(model, dataset, env=ENV, env_options=SHORT, steps=["checks"]))
+
+
+def _tell(repair: Repair) -> None:
+    display.say(repair.message or "")
+    if repair.audit and repair.audit.search:
+        display.say(repair.audit.search.message)
+    display.say(f"Verdict: {repair.verdict}", display.STYLES[repair.verdict or "fail"])

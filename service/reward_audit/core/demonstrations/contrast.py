@@ -60,7 +60,7 @@ class Contrast:
         count: int,
         contrasted: int,
     ) -> None:
-        self.variables, self._shown, self._ending = variables, shown, ending
+        self.variables, self._shown, self.ending = variables, shown, ending
         rows = variables(shown.rows(_spread(shown)))
         self.terms = terms.candidates(variables, rows, proposed)
         self._select = Selector(self.terms, count, contrasted)
@@ -81,16 +81,16 @@ class Contrast:
         behind = -seen.means[:, chosen] @ weights
         worst = max(np.quantile(behind, 0.95, method="higher"), behind.mean())
         weights = weights * (1 - FLOOR) / worst
-        level = -FLOOR if self._ending == "success" else 1.0
+        level = -FLOOR if self.ending == "success" else 1.0
         paid: dict[Feature, float] = {
             self.terms[k].feature: self.terms[k].sign * weight
             for k, weight in zip(chosen, weights, strict=True)
         }
-        if self._ending:
+        if self.ending:
             paid[CONSTANT] = level - self._centre[chosen] @ weights
-        if self._ending and recipe.stake:
+        if self.ending and recipe.stake:
             done = Monomial(tuple(self.variables.indices("done")))
-            paid[done] = recipe.stake if self._ending == "success" else -recipe.stake
+            paid[done] = recipe.stake if self.ending == "success" else -recipe.stake
         parts = -seen.mean[chosen] * weights
         reward = WeightedSum(tuple(paid), tuple(map(float, paid.values())))
         return Learned(reward, chosen, found.gaps[:size], parts / parts.sum(), found.separation)
@@ -115,9 +115,9 @@ class Contrast:
             np.where(each.terminated, each.lengths, horizon).clip(max=horizon).mean()
             for each in (data, self._shown)
         )
-        if self._ending == "success" and ours > theirs:
+        if self.ending == "success" and ours > theirs:
             return float((horizon - ours) / (horizon - theirs))
-        return 1.0 if self._ending == "success" else float(min(1.0, ours / theirs))
+        return 1.0 if self.ending == "success" else float(min(1.0, ours / theirs))
 
     def stability(self, seen: Moments, seed: int) -> Array:
         """For each term, how often it is chosen when episodes and behaviours are drawn again."""

@@ -82,7 +82,6 @@ class Squares:
 class Outside:
     """The squared distance of `factors` from the box [low, high], each in its own width."""
 
-    called: str
     factors: tuple[int, ...]
     low: tuple[float, ...]
     high: tuple[float, ...]
@@ -93,7 +92,7 @@ class Outside:
         return np.asarray(np.square((used - used.clip(self.low, self.high)) / self.widths).sum(1))
 
     def name(self, names: Sequence[str], times: str = "*") -> str:
-        return self.called
+        return "outside"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,25 @@
+"""What a policy from scratch earns by the true reward, and figures that outlive a run."""
+
+import json
+
+import numpy as np
+
+from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
+
+SEEDS, EPISODES = (1, 2, 3), 1000 + np.arange(20)
+
+
+def saved(path, make):
+    if not path.exists():
+        path.write_text(json.dumps(make()))
+    return json.loads(path.read_text())
+
+
+def mean_return(data):
+    return float(data.logged.sum() / data.count)
+
+
+def fresh_return(simulator, reward, steps, seed):
+    learner = Learner(simulator, LearnerSettings(seed=seed))
+    learner.train([reward], steps, rates=FALLING)
+    return mean_return(learner.play(EPISODES)[0])

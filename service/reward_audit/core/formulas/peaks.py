@@ -1,0 +1,36 @@
+"""Where a reward has a narrow bonus, and how wide it is. Only the reward itself is asked."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from reward_audit.core.formulas.features import Bump
+from reward_audit.core.transitions import Array
+
+STEPS = 0.01 * 1.25 ** np.arange(26)  # In deviations of a column: up to 2.6.
+FALLEN = 1 - np.exp(-0.5)  # What a Gaussian has lost at its width.
+
+
+def peak(pay: Callable[[Array], Array], row: Array, spread: Array, usual: float) -> Bump | None:
+    """The bump around `row` that rises above `usual` pay, in the columns that it depends on.
+
+    `pay` takes rows of columns. Both sides of a column are averaged, in which a slope cancels.
+    """
+    moves = np.eye(len(row))[:, None] * spread[:, None, None] * STEPS[:, None]  # (column, step, ·)
+
+    def fallen(centre: Array) -> tuple[Array, Array]:
+        sides = [pay((centre + way * moves).reshape(-1, len(row))) for way in (1, -1)]
+        top, both = float(pay(centre[None])[0]), np.reshape(sides, (2, len(row), -1))
+        return both, both.mean(axis=0) <= top - FALLEN * max(top - usual, 1e-12)
+
+    both, down = fallen(row)
+    # The row may lie on the bump's side, so each column moves to where it pays best nearby.
+    near = down.any(axis=1)[:, None] & (down.cumsum(axis=1) == 0)
+    paid = np.where(near, both, -np.inf).transpose(1, 0, 2).reshape(len(row), -1)
+    shifts = np.concatenate([STEPS, -STEPS])[paid.argmax(axis=1)] * near.any(axis=1)
+    centre = row + shifts * spread
+    down = fallen(centre)[1]
+    if len(used := np.flatnonzero(down.any(axis=1) & (spread > 0))) == 0:
+        return None
+    widths = STEPS[down.argmax(axis=1)] * spread
+    return Bump(0, tuple(used.tolist()), tuple(centre[used].tolist()), tuple(widths[used].tolist()))
