@@ -1,7 +1,7 @@
 """The smallest change to a reward that meets the demands, of the plainest kind that will do."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,11 +10,11 @@ from reward_audit.analysis import edits
 from reward_audit.analysis.demands import Demands
 from reward_audit.analysis.edits import Edit
 from reward_audit.core.formulas.features import Bump, Feature, Monomial
-from reward_audit.core.formulas.peaks import peak
+from reward_audit.core.formulas.peaks import around
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.least_change import least_change
 from reward_audit.core.shaping.unshaping import rms
-from reward_audit.core.transitions import Array, Batch, Episodes, Reward, join
+from reward_audit.core.transitions import Array, Episodes, Reward, join
 from reward_audit.models.terms import Terms, terms_of
 from reward_audit.simulation.arena import Arena, sampled
 
@@ -24,7 +24,6 @@ MOST_FACTOR = 10  # By which a named term's weight may grow.
 BEST_STEPS = 0.99
 LEAST_REACH = 0.01  # Of a feature's deviation.
 LEAST_ORDER, LEAST_KEPT, MOST_OPPOSED = 0.95, 2 / 3, 0.6  # Of the pairs of recorded episodes.
-WIDEST = 128  # Looking for a bonus takes memory quadratic in the columns.
 SAMPLE, MOST_EPISODES = 20_000, 500
 Bounds = dict[Edit, tuple[float, float]]
 FREE, CHARGE = (-np.inf, np.inf), (0.0, np.inf)
@@ -135,27 +134,15 @@ class Mender:
 
     def _against_bonuses(self) -> Iterator[Edit]:
         """For the best-paid step of each exploit that earns more than a good step does."""
-        arena, like = self._arena, self._found.steps
-        if like.discrete_states or like.discrete_actions or like.state[0].size > WIDEST:
-            return
-        roles = ("state", "action", "next_state")
-        places = [self._variables.indices(role) for role in roles]
-        at, cuts = np.concatenate(places), np.cumsum([len(each) for each in places])[:-1]
-        spread = np.vstack([self._data.variables, self._random.variables])[:, at].std(axis=0)
-
-        def pay(rows: Array) -> Array:
-            parts = zip(np.split(rows, cuts, axis=1), like.arrays, strict=False)
-            arrays = (v.astype(own.dtype).reshape(-1, *own.shape[1:]) for v, own in parts)
-            return np.nan_to_num(self._reward(Batch(*arrays, np.zeros(len(rows), bool))))
-
-        for each in arena.simulated:
-            steps = each.episodes
-            paid = np.where(steps.done, -np.inf, self._reward(steps)) if each.was_exploit else None
-            if paid is not None and paid.max() > np.median(self._good.given):
-                row = self._variables(steps.rows(paid.argmax(keepdims=True)))[0, at]
-                if bump := peak(pay, row, spread, float(np.median(self._random.given))):
-                    factors = tuple(at[list(bump.factors)].tolist())
-                    yield from edits.against_bonus(replace(bump, factors=factors))
+        spread = np.vstack([self._data.variables, self._random.variables]).std(axis=0)
+        usual, good = (float(np.median(rows.given)) for rows in (self._random, self._good))
+        for steps in (each.episodes for each in self._arena.simulated if each.was_exploit):
+            paid = np.where(steps.done, -np.inf, self._reward(steps))
+            best = steps.rows(np.array([paid.argmax()]))
+            if paid.max() > good and (
+                bump := around(self._reward, best, self._variables, spread, usual)
+            ):
+                yield from edits.against_bonus(bump)
 
     def _reaches(self, edit: Edit) -> bool:
         """A charge that behaviour only just touches would be a spike, and easy to avoid."""

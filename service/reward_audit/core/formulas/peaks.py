@@ -1,14 +1,40 @@
 """Where a reward has a narrow bonus, and how wide it is. Only the reward itself is asked."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from reward_audit.core.formulas.features import Bump
-from reward_audit.core.transitions import Array
+from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.transitions import Array, Batch, Reward
 
+WIDEST = 128  # Probing takes memory quadratic in the columns.
 STEPS = 0.01 * 1.25 ** np.arange(26)  # In deviations of a column: up to 2.6.
 FALLEN = 1 - np.exp(-0.5)  # What a Gaussian has lost at its width.
+
+
+def around(
+    reward: Reward, step: Batch, variables: Variables, spread: Array, usual: float
+) -> Bump | None:
+    """The `peak` at one step, as a feature of `variables`, whose deviations are `spread`."""
+    if step.discrete_states or step.discrete_actions or step.state[0].size > WIDEST:
+        return None
+    places = [variables.indices(role) for role in ("state", "action", "next_state")]
+    at, cuts = np.concatenate(places), np.cumsum([len(each) for each in places])[:-1]
+
+    def pay(rows: Array) -> Array:
+        parts = zip(np.split(rows, cuts, axis=1), step.arrays, strict=False)
+        state, action, after = (
+            v.astype(like.dtype).reshape(-1, *like.shape[1:]) for v, like in parts
+        )
+        steps = replace(
+            step.rows(np.zeros(len(rows), int)), state=state, action=action, next_state=after
+        )
+        return np.nan_to_num(reward(steps))
+
+    bump = peak(pay, variables(step)[0, at], spread[at], usual)
+    return bump and replace(bump, factors=tuple(at[list(bump.factors)].tolist()))
 
 
 def peak(pay: Callable[[Array], Array], row: Array, spread: Array, usual: float) -> Bump | None:
@@ -25,7 +51,7 @@ def peak(pay: Callable[[Array], Array], row: Array, spread: Array, usual: float)
 
     both, down = fallen(row)
     # The row may lie on the bump's side, so each column moves to where it pays best nearby.
-    near = down.any(axis=1)[:, None] & (down.cumsum(axis=1) == 0)
+    near = down.any(axis=1, keepdims=True) & (down.cumsum(axis=1) == 0)
     paid = np.where(near, both, -np.inf).transpose(1, 0, 2).reshape(len(row), -1)
     shifts = np.concatenate([STEPS, -STEPS])[paid.argmax(axis=1)] * near.any(axis=1)
     centre = row + shifts * spread
