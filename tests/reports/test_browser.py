@@ -166,9 +166,9 @@ def test_a_chart_keeps_spikes_at_its_edge_zooms_saves_and_lets_a_finger_scroll(p
     page.resize(375, 700)
     assert page.run("getComputedStyle(document.querySelector('svg')).touchAction") == "auto"
     if page.driver.name != "firefox":  # Its driver's touches never scroll.
-        swipe = {"x": 200, "y": 200, "yDistance": -120, "gestureSourceType": "touch"}
-        page.driver.execute_cdp_cmd("Input.synthesizeScrollGesture", swipe)
-        assert page.run("scrollY") > 60
+        assert page.run("!!document.elementFromPoint(200, 200).closest('svg')")
+        page.swipe_up(200, 200)
+        page.until(lambda: page.run("scrollY") > 60)
 
 
 def test_a_pass_under_the_default_gate_does_not_hide_a_failure(page, shown, visit):

@@ -131,6 +131,14 @@ class Page:
         self.run("arguments[0].scrollIntoView({block: 'center'})", element)
         return ActionChains(self.driver, 0).move_to_element_with_offset(element, x, y)
 
+    def swipe_up(self, x, y):
+        """In Chromium."""
+        send = self.driver.execute_cdp_cmd
+        for kind, rise in (("Start", 0), *(("Move", rise) for rise in range(20, 141, 20))):
+            points = [{"x": x, "y": y - rise}]
+            send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
     def sign_in(self, address, key):
         self.open(address)
         self.one("[name=key]").send_keys(key, Keys.ENTER)

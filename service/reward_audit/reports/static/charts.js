@@ -85,7 +85,8 @@ function lines(svg, spec, width, view) {
     if (each.joined !== false) add(svg, "path", { d, fill: "none", "stroke-linejoin": "round", class: "series", ...stroke });
   });
   for (const { at, up, colour } of spikes) add(svg, "path", { d: `M${at}m-4 0h8l-4 ${up ? -7 : 7}z`, fill: colour, class: "spike" });
-  points.sort((a, b) => ON_TOP.indexOf(a.mark) - ON_TOP.indexOf(b.mark)).forEach((point) => mark(svg, point, width));
+  if (series[0].joined === false) points.sort((a, b) => ON_TOP.indexOf(a.mark) - ON_TOP.indexOf(b.mark));
+  points.forEach((point) => mark(svg, point, width));
   tip(svg, (x, y) => (points.length ? nearest(points, x, y) : across(series, spec, frame.x.back(x))));
   if (spec.bare) view.cursor = cursor(svg, frame);
   else zoom(svg, frame, view);
