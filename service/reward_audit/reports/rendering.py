@@ -25,7 +25,11 @@ from reward_audit_client.resources.selections import FeatureSelection
 SCRIPTS = ("drawing.js", "charts.js", "stages.js", "player.js", "page.js")
 ASSETS = {name: files(__package__) / "static" / name for name in (*SCRIPTS, "page.css", "docs.js")}
 TEMPLATES: dict[type, str] = {Audit: "audit", Repair: "repair", FeatureSelection: "selection"}
-ADDRESSES = {Audit: "audits", Repair: "repairs", FeatureSelection: "feature-selections"}
+ADDRESSES: dict[type, str] = {
+    Audit: "audits",
+    Repair: "repairs",
+    FeatureSelection: "feature-selections",
+}
 DRAWN_FROM = (pictures.FILE, pictures.BEHAVIOURS, pictures.CITED)
 
 
