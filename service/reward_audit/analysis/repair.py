@@ -50,7 +50,7 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
     model = mending.patched(mend)
     # A change must stand against behaviour that it was not made for. The original need not.
-    kept = {} if stood else {result.id: behaviours.as_bytes(rounds.all_of(history))}
+    kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
     result.audit = audit(replace(inputs, model=model, kept=kept), _within(journal))
     _conclude(result, stood, len(history) == most)
     if result.outcome != "not_repaired" and isinstance(model.source, onnx.ModelProto):

@@ -10,7 +10,10 @@ from reward_audit_client.resources.repairs import FILE
 
 def record(tenant: Tenant, repair: tables.Job, content: bytes) -> None:
     """`content` is that of its file. A reward that was not repaired leaves nothing."""
+    found: dict[str, Any] = repair.result["audit"]
     if repair.result["outcome"] == "not_repaired":
+        named = {"id": repair.id, "inputs": repair.snapshots}
+        repair.result = repair.result | {"audit": found | named}
         return
     [given] = (each for each in repair.inputs if each.role == "model")
     [file] = (each for each in repair.files if each.name == FILE)
@@ -19,7 +22,6 @@ def record(tenant: Tenant, repair: tables.Job, content: bytes) -> None:
         summary = repair.result["summary"] | {"repaired_from": model.sha256}
         model = catalogue.add_model(tenant, model.name, file.sha256, content, summary)
         given = submissions.as_input("model", model)
-    found: dict[str, Any] = repair.result["audit"]
     asked = {name: found["settings"][name] for name in AuditRequest.__struct_fields__}
     audit = tables.Job(
         kind=jobs.AUDIT,
@@ -33,7 +35,8 @@ def record(tenant: Tenant, repair: tables.Job, content: bytes) -> None:
         ],
     )
     jobs.end(tenant, tenant.add(audit), "succeeded")
-    repair.result = repair.result | {"model_id": model.id, "audit": found | {"id": audit.id}}
+    named = {"id": audit.id, "inputs": audit.snapshots}
+    repair.result = repair.result | {"model_id": model.id, "audit": found | named}
 
 
 def _copy(given: tables.JobInput) -> tables.JobInput:
