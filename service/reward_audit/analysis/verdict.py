@@ -59,7 +59,10 @@ def _no_judge(case: Case) -> str:
         "the model itself"
     )
     if case.demonstrations and not case.searched:
-        return "Demonstrations can pass a reward only after a search, and none ran. Give --env."
+        return (
+            "Demonstrations can pass a reward only after a search, and none ran. Give --env, and "
+            "leave the search on."
+        )
     if case.searched or case.preferences or case.evidence.simulator:
         return f"No check could vouch that the reward pays for the task. {wanted}."
     return (
