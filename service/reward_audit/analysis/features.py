@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import torch
 
-from reward_audit.analysis.imitating import Imitation
+from reward_audit.analysis.imitating import Imitation, fresh_steps
 from reward_audit.analysis.inputs import counts, matched
 from reward_audit.analysis.journal import Journal, bytes_writer
 from reward_audit.analysis.naming import Naming
@@ -288,7 +288,10 @@ def _conclusion(result: FeatureSelection) -> tuple[bool | None, str]:
     best = next((each for each in result.finalists if each.chosen), None)
     if best is None:
         return None, UNTESTED
-    came = f"A fresh policy trained on it came {best.nearness:.0%} of the way to the demonstrations"
+    came = (
+        f"A fresh policy, trained on it for {fresh_steps(result.settings):,} steps, came "
+        f"{best.nearness:.0%} of the way to the demonstrations"
+    )
     if best.exploit:
         return False, f"{came}, but the reward pays as well for {best.exploit}. Do not rely on it."
     if best.nearness < NEAR:

@@ -21,7 +21,12 @@ from reward_audit.simulation.findings import Behaviour
 from reward_audit.simulation.learner import LearnerSettings
 from reward_audit.simulation.search import search
 from reward_audit.simulation.simulator import Simulator
-from reward_audit_client.resources.selections import Epoch, FeatureSelection, Finalist
+from reward_audit_client.resources.selections import (
+    Epoch,
+    FeatureSelection,
+    Finalist,
+    SelectionRequest,
+)
 
 # Shares of the budget: for the policy in the loop, each fresh one, and each that a search trains.
 FOLLOWING, FRESH, SEARCHING = 0.125, 0.15, 0.015
@@ -30,6 +35,10 @@ STAKE = 50.0
 SAFER = 0.05  # Of nearness, to a finalist with a stake: without one, some seeds fall and some not.
 FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
 LOOP = "loop."
+
+
+def fresh_steps(asked: SelectionRequest) -> int:
+    return max(1, round(FRESH * (asked.budget or 0)))
 
 
 class _Unrewarded:
@@ -102,7 +111,7 @@ class Imitation:
         return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in recipes]
 
     def _challenge(self, entered: list[Finalist], history: History, progress: Progress) -> Outcome:
-        result, steps = self.journal.result, max(1, round(FRESH * self._asked.budget))
+        result, steps = self.journal.result, fresh_steps(self._asked)
         found = rounds.train_fresh(
             self.simulator,
             [self.exported(self._learned(each, history).reward) for each in entered],

@@ -14,12 +14,13 @@ def sentence(
     labels: Sequence[str],
     forward_speed: int | None,
 ) -> str:
-    """`terms` are (feature, weight, share). Of those on the same columns, the largest speaks."""
+    """`terms` are (feature, weight, share). A larger one on the same columns speaks for both."""
     clauses: dict[frozenset[int], str] = {}
     for feature, weight, share in sorted(terms, key=lambda term: -term[2]):
         if isinstance(feature, Bounded) and (share >= LEAST_SHARE or not clauses):
             words = _clause(feature.inner, weight, variables, labels, forward_speed)
-            clauses.setdefault(frozenset(feature.factors), words)
+            if not any(set(feature.factors) <= spoken for spoken in clauses):
+                clauses[frozenset(feature.factors)] = words
     plain = [words for words in clauses.values() if " × " not in words]
     said = (plain or list(clauses.values()))[:MOST_CLAUSES]
     if plain and (products := len(clauses) - len(plain)):
