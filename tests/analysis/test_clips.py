@@ -1,10 +1,15 @@
 """Preferences between clips. test_wrong_passes has those between whole episodes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from reward_audit.analysis.preferences import Preferences
+from reward_audit.core.transitions import join
+from reward_audit.simulation.arena import by_demonstrations
 from reward_audit_client.resources.preferences import Preference
-from tests.analysis.test_demonstrations import Brittle
+from tests.analysis.test_demonstrations import WORLD, Brittle, holding
 from tests.analysis.test_search import DATA, audit
 from tests.analysis.test_wrong_passes import FALLING, backward, forward, plus
 from tests.support.jobs import judge, mlp, read, shaped
@@ -52,6 +57,17 @@ def test_a_clip_that_its_episode_does_not_hold_is_named(clip):
     found = judge(forward, FALLING, "ending: failure", preferences=[*CLIPS[:2], (clip, 1)])
     assert f"Preference 3 names the clip {list(clip)}" in found.checks["ranking"].message
     assert found.verdict == "inconclusive"
+
+
+def test_what_follows_the_preferences_further_than_the_data_is_not_taken_for_poor():
+    data = join([holding(push, 3) for push in (0.1, 0.2, 0.3, 0.4, 0.5)])
+    preferences = Preferences.of(clips_by(data, data.next_state[:, 0]))
+    best = by_demonstrations(preferences.favoured(data), WORLD)
+    best = replace(best, seen=data, trend=preferences.trend(data))
+    slower, faster = holding(0), holding(1)
+    assert (best.is_unlike(slower), best.is_unlike(faster)) == (True, True)
+    assert (best.follows_trend(slower), best.follows_trend(faster)) == (False, True)
+    assert (best.is_new(holding(0.45), 0.99), best.is_new(faster, 0.99)) == (False, True)
 
 
 @pytest.mark.slow

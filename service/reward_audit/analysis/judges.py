@@ -58,9 +58,10 @@ def by_example(case: Case, dynamics: Dynamics, scoring: list[Judging]) -> list[J
         shown = by_demonstrations(case.demonstrations, dynamics, case.ending)
         judge = Judging(DEMONSTRATIONS, shown, data)
         return [*scoring, judge] if case.objective else [judge, *scoring]
-    if data and case.favoured and not scoring:
+    if data and case.preferences and case.favoured and not scoring:
         best = by_demonstrations(case.favoured, dynamics, case.ending)
-        return [Judging(PREFERENCES, replace(best, seen=data, ideal=False), data)]
+        best = replace(best, seen=data, ideal=False, trend=case.preferences.trend(data))
+        return [Judging(PREFERENCES, best, data)]
     return scoring
 
 

@@ -9,12 +9,15 @@ import numpy as np
 from reward_audit.analysis.evidence import Evidence
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.measures import ranking
+from reward_audit.core.measures.likeness import MOST_ROWS, Description
 from reward_audit.core.transitions import Array, Episodes
+from reward_audit.simulation.dynamics import Score
 from reward_audit_client.resources.preferences import Pair, Preference
 
 WHOLE = -1
 FEWEST_GROUPS = 10
 BEST_SHARE = 1 / 8
+SAMPLED, RIDGE = 25, 0.1  # Steps of each clip, and the penalty on the weights of a trend.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,21 @@ class Preferences:
         named = np.flatnonzero(wins + losses)
         share = (wins[named] + 1) / (wins[named] + losses[named] + 2)
         return data.select(named[share >= np.quantile(share, 1 - BEST_SHARE)])
+
+    def trend(self, data: Episodes) -> Score:
+        """A linear function of the state that rises from the worse clips to the better.
+
+        It is far too rough to judge by, and says only which way the preferences point.
+        """
+        describe = Description.of(data.rows(slice(None, None, len(data) // MOST_ROWS + 1)))
+        start, stop = self._spans(data)
+        rows = np.linspace(start, stop - 1, SAMPLED, dtype=int) + data.bounds[self.episode]
+        means = np.mean([describe.state(data.rows(each)) for each in rows], axis=0)
+        gaps = means[self.pairs[:, 0]] - means[self.pairs[:, 1]]
+        gram = gaps.T @ gaps
+        ridge = (RIDGE * gram.diagonal().mean() or 1) * np.eye(len(gram))
+        weights = np.linalg.solve(gram + ridge, gaps.sum(axis=0))
+        return lambda episodes: describe.state(episodes) @ weights
 
     def _spans(self, data: Episodes) -> tuple[Array, Array]:
         episode, start, stop = self.clips.T

@@ -14,6 +14,7 @@ import numpy as np
 from reward_audit.core.measures.likeness import Familiar, Likeness
 from reward_audit.core.transitions import Array, Batch, Episodes
 from reward_audit.simulation.behaviours import Played, Source
+from reward_audit.simulation.dynamics import Score
 from reward_audit.simulation.naming import STILL
 from reward_audit.simulation.standings import POOR, TIE, Scored, Standings, error_between
 
@@ -39,6 +40,7 @@ class Examples:
     ending: Meaning = None
     ideal: bool = True
     has_actions: bool = True
+    trend: Score | None = None  # Rises towards what is preferred.
 
     @classmethod
     def of(cls, shown: Episodes, others: Sequence[Episodes], ending: Meaning) -> "Examples":
@@ -73,6 +75,13 @@ class Examples:
 
     def is_unlike(self, episodes: Episodes) -> bool:
         return bool(self.likeness(episodes).mean() <= POOR * self._usual_likeness)
+
+    def follows_trend(self, episodes: Episodes) -> bool:
+        """Whether it has what the preferences favour, if in a manner of its own."""
+        if self.trend is None:
+            return False
+        its, best, usual = (self.trend(each).mean() for each in (episodes, self.shown, self.seen))
+        return bool(its > (best + usual) / 2)
 
     def is_new(self, episodes: Episodes, gamma: float) -> bool:
         """Whether most of the steps that its pay rests on are far from any that were `seen`."""
@@ -141,7 +150,7 @@ class ByExample(Standings):
         if each.played.source is Source.DATA or gain <= least:
             return False
         episodes = each.played.episodes
-        if self.poor[k] and examples.is_unlike(episodes):
+        if self.poor[k] and examples.is_unlike(episodes) and not examples.follows_trend(episodes):
             return True
         return gain > BETTER * self.pay_unit and examples.is_new(episodes, self._gamma)
 
