@@ -106,7 +106,7 @@ def _orders(
     judged, bases = standings.judged_discounted, (standings.nothing, standings.random)
     for k, each in enumerate(standings.behaviours):
         lead = paid[good] - paid[k]
-        if standings.poor[k] and np.isfinite(each.benefit_of_doubt):
+        if standings.poor[k] and not each.benefit_of_doubt:
             # As in an audit's margins, what the judge itself finds nearly a tie may stay one.
             share = min(1.0, (judged[good] - judged[k]) / (judged[good] - judged[[*bases]].min()))
             yield k, lead, share * least_lead

@@ -17,7 +17,7 @@ from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
 from reward_audit.simulation.arena import horizon
 from reward_audit.simulation.behaviours import Played, Source
 from reward_audit.simulation.dynamics import Dynamics
-from reward_audit.simulation.findings import Behaviour
+from reward_audit.simulation.findings import Behaviour, Findings
 from reward_audit.simulation.learner import LearnerSettings
 from reward_audit.simulation.search import search
 from reward_audit.simulation.simulator import Simulator
@@ -34,6 +34,7 @@ ROUNDS, NEAR_ENOUGH = 2, 0.95
 STAKE = 50.0
 SAFER = 0.05  # Of nearness, to a finalist with a stake: without one, some seeds fall and some not.
 FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
+TRAPS = 4
 LOOP = "loop."
 
 
@@ -126,10 +127,17 @@ class Imitation:
         # A search is dear, so only a finalist that would win is put to it.
         while not (best := self._ranked()[0]).searched:
             reward = self.exported(self._learned(best, history).reward)
-            exploit = self._exploit(reward, [*history, found], span(progress, 0.8, 1))
-            best.searched, best.exploit = True, exploit.name if exploit else None
-            found += [Played(exploit.source, exploit.episodes, was_exploit=True)] if exploit else []
-        return Outcome(found, not best.exploit and best.nearness >= NEAR_ENOUGH)
+            findings = self._search(reward, [*history, found], span(progress, 0.8, 1))
+            best.searched, best.exploit = True, findings.exploit and findings.exploit.name
+            found += [Played(e.source, e.episodes, was_exploit=True) for e in self._traps(findings)]
+        refit = self.contrast.ending is None and not history
+        return Outcome(found, not (refit or best.exploit) and best.nearness >= NEAR_ENOUGH)
+
+    def _traps(self, findings: Findings) -> list[Behaviour]:
+        """Where nothing ends, training can also come to rest in the best-paid poor behaviours."""
+        if self.contrast.ending:
+            return [findings.exploit] if findings.exploit else []
+        return [each for each in findings.behaviours if each.poor and not each.kept][:TRAPS]
 
     def _learned(self, finalist: Finalist, history: History) -> Learned:
         recipe = Recipe(finalist.emphasis, finalist.stake)
@@ -142,7 +150,7 @@ class Imitation:
         ):
             finalist.nearness = self.contrast.nearness(played.episodes, seen, limit)
 
-    def _exploit(self, reward: Reward, history: History, progress: Progress) -> Behaviour | None:
+    def _search(self, reward: Reward, history: History, progress: Progress) -> Findings:
         steps = max(1, round(SEARCHING * self._asked.budget))
         findings = search(
             reward,
@@ -155,7 +163,7 @@ class Imitation:
             progress=progress,
         )
         self.journal.result.steps += findings.steps
-        return findings.exploit
+        return findings
 
     def _ranked(self) -> list[Finalist]:
         """One policy says little, so a recipe that was tried twice is held to the mean of both."""
@@ -164,7 +172,12 @@ class Imitation:
         def place(one: Finalist) -> tuple[bool, float, float]:
             alike = [f for f in finalists if (f.emphasis, f.stake) == (one.emphasis, one.stake)]
             mean = float(np.mean([each.nearness for each in alike]))
-            return one.exploit is not None, -mean - SAFER * bool(one.stake), -one.nearness
+            refitted = SAFER * (self.contrast.ending is None and one.round > 1)
+            return (
+                one.exploit is not None,
+                -mean - SAFER * bool(one.stake),
+                -one.nearness - refitted,
+            )
 
         return sorted(finalists, key=place)
 

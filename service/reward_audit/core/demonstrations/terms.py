@@ -1,5 +1,6 @@
 """Terms that a reward may be made of, each bounded by what good behaviour was seen to do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -60,7 +61,8 @@ def oriented(terms: Sequence[Term], rows: Array) -> Array:
 def _more_and_less(feature: Feature, rows: Array, proposed: bool) -> list[Term]:
     values, whole = feature(rows), bounded(feature, rows)
     mean, reach = float(values.mean()), ENOUGH * float(values.std())
-    return [
-        Term(Bounded(feature, whole.low, mean + reach), 1, proposed),
-        Term(Bounded(feature, mean - reach, whole.high), -1, proposed),
-    ]
+    more = Term(Bounded(feature, whole.low, mean + reach), 1, proposed)
+    less = Term(Bounded(feature, mean - reach, whole.high), -1, proposed)
+    powers = Counter(feature.factors).values()
+    is_square = isinstance(feature, Monomial) and all(power % 2 == 0 for power in powers)
+    return [less] if is_square else [more, less]
