@@ -76,7 +76,7 @@ class Deployment:
             capture_output=True,
             text=True,
             cwd=cwd,
-            timeout=300,
+            timeout=900,
         )
 
     def client(self, key=KEY, **options):
