@@ -45,8 +45,7 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     with journal.stage("repair"):
         most = result.settings.rounds
         history, stood = rounds.until_settled(mending.revise, mending.challenge, most, journal)
-        mend = (mending.revise(history[:-1]) if stood else None) or UNCHANGED
-    result.changes = result.rounds[-1].changes if mend.made else []
+        mend, result.changes = mending.final(history) if stood else (UNCHANGED, [])
     result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
     model = mending.patched(mend)
     # A change must stand against behaviour that it was not made for. The original need not.
@@ -181,6 +180,17 @@ class _Mending:
         result.rounds.append(Round(changes=changes, found=fault, steps=findings.steps))
         return Outcome(found, fault is None)
 
+    def final(self, history: History) -> tuple[Mend, list[Change]]:
+        """The draft that stood, firmed up if its search found near misses. The audit tests that."""
+        mend, changes = (
+            self.revise(history[:-1]) or UNCHANGED,
+            self.journal.result.rounds[-1].changes,
+        )
+        mender = self._mender(history)[1] if mend.made else None
+        if mender and not mender.is_enough(mend.made) and (firmer := self.revise(history)):
+            return firmer, self._changes(firmer, history)
+        return mend, changes
+
     def patched(self, mend: Mend) -> Submitted:
         if not mend.made:
             return self.inputs.model
@@ -195,17 +205,14 @@ class _Mending:
         return Submitted(onnx.load_from_string(content))
 
     def _fault(self, findings: Findings, mend: Mend, history: History) -> str | None:
-        """What speaks against the draft. One that is a change is held to more than an original."""
+        """What speaks against the draft, in words that follow "found"."""
         if findings.exploit:
             return f"that it pays for {findings.exploit.name}"
         if not mend.made and any(each.equivalent for each in self.venue.case.agreements[:1]):
             return None
         if not mend.made and self._misjudged_ending:
             return f"that it pays for {FAULTS[self._misjudged_ending]}"
-        arena, mender = self._mender(history)
-        if mend.made and mender and not mender.is_enough(mend.made):
-            return "poor behaviour that it still pays too well"
-        if not mend.made and dive(arena.standings) is not None:
+        if not mend.made and dive(self._mender(history)[0].standings) is not None:
             return "that a policy trained on it learns to end the episode"
         if findings.strong and findings.teaches_nothing:
             return "that a policy trained on it from scratch learns little"
