@@ -98,7 +98,7 @@ def test_the_database_restarts_in_mid_job(deployment, running, fleet):
     database.stop()
     try:
         assert httpx.get(f"{deployment.url}/ready", timeout=60).status_code == 503
-        time.sleep(5)
+        time.sleep(10)  # Longer than all of a job's tries would take.
     finally:
         database.start()
     until(lambda: httpx.get(f"{deployment.url}/ready").is_success)

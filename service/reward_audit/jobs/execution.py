@@ -5,6 +5,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 import msgspec
+import sqlalchemy as sa
 import structlog
 
 from reward_audit.jobs.launcher import Launcher
@@ -45,6 +46,22 @@ class Crashed(Exception):
 
 async def execute(backend: Backend, launcher: Launcher, job_id: str) -> None:
     """Raises where another try might succeed."""
+    try:
+        await _try(backend, launcher, job_id)
+    except sa.exc.OperationalError:
+        # Or one outage of the database would use up every try within seconds.
+        while not await asyncio.to_thread(_is_reachable, backend):
+            await asyncio.sleep(1)
+        raise
+
+
+def _is_reachable(backend: Backend) -> bool:
+    with suppress(sa.exc.OperationalError), backend.engine.connect():
+        return True
+    return False
+
+
+async def _try(backend: Backend, launcher: Launcher, job_id: str) -> None:
     with structlog.contextvars.bound_contextvars(job_id=job_id), suppress(Superseded):
         attempt = await asyncio.to_thread(Attempt.begin, backend, job_id)
         log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempt)
