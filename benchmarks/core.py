@@ -12,6 +12,7 @@ import torch
 from reward_audit.core.demonstrations import density
 from reward_audit.core.demonstrations.maxent import FeatureSpace, fit_to_background
 from reward_audit.core.demonstrations.selection import SelectionSettings, select_features
+from reward_audit.core.formulas.design import Design
 from reward_audit.core.formulas.formula import Target, candidates, fit_formula
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.measures.coverage import action_coverage
@@ -54,8 +55,8 @@ def results(device):
     data, other = walks(15, 4), walks(15, 4, seed=1)
     space = ShapingSpace(data, np.arange(len(data)), 0.99, 0, device)
     variables = Variables.of(data, "state", "action")
-    target = Target(space.remove(reward(data)), variables(data), space, data.episode, 0.0)
-    formula = fit_formula(target, candidates(variables), 0, device)
+    design = Design(candidates(variables), variables(data), space, data.episode, 0, device)
+    formula = fit_formula(Target(space.remove(reward(data)), design, 0.0), variables)
     kinds = [("polynomial", "f_test"), ("rbf", "f_test"), ("fourier", "mutual_information")]
     selections = [select_features(data, SelectionSettings(3, f, score=s), device) for f, s in kinds]
     features = FeatureSpace.over(

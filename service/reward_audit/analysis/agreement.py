@@ -146,15 +146,17 @@ class Agreement:
         nothing_else = rms(rest) <= max(SAME * rms(ours), reward.canonical.noise)
         if nothing_else and (self.equivalent or ours @ theirs < 0):
             return Formula(fits=True, message=f"{multiple(ours)}.", terms=[], r2=1.0, curve=[])
-        target = replace(reward.target, residual=rest, space=space.without(theirs))
+        target = replace(reward.target, residual=rest, beside=theirs)
+        if space is not reward.space:
+            target = replace(target, design=replace(target.design, space=space))
         constant = space.remove(np.ones(len(rows))) * evidence.data.done.any()
         if _differs_by(constant, ours, theirs):
-            fitted = core.Formula(core.weigh([CONSTANT], target, 1.0, evidence.seed), 1.0, (), 0)
+            fitted = core.Formula(core.weigh([CONSTANT], target, 1.0), 1.0, (), 0)
         else:
             fitted = reward.fit(target)
         formula = formulas.view(fitted, evidence)
         if fitted.fits:
-            left = ours - space.remove(fitted.reward(reward.target.variables))
+            left = ours - space.remove(fitted.reward(target.design.variables))
             formula.message = f"{multiple(left)} {formulas.added(formula.terms)}."
         else:
             formula.message = f"No short formula describes how it differs from {self.name}."

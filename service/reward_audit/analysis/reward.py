@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.analysis.evidence import GUESSED, Evidence
-from reward_audit.core.formulas.formula import Formula, Target, best_formula, candidates
+from reward_audit.core.formulas.design import Design
+from reward_audit.core.formulas.formula import Formula, Target, candidates, fit_formula
 from reward_audit.core.shaping.potentials import Probe
 from reward_audit.core.shaping.simplify import Simplified, simplify_episodes, simplify_table
 from reward_audit.core.shaping.unshaping import Canonical, ShapingSpace, influence
@@ -67,24 +68,20 @@ class RewardAnalysis:
         """The reward on the sample, less its shaping."""
         evidence = self.evidence
         sample, episodes = evidence.sample, evidence.sampled_episodes
-        named = len(candidates(evidence.variables)) > 1
-        return Target(
-            self.space.remove(self.canonical.values[sample.index]),
-            np.asfortranarray(evidence.variables(sample.data))
-            if named
-            else np.zeros((len(sample.data), 0)),
-            self.space,
-            episodes.episode if episodes else None,
-            self.canonical.noise,
-        )
+        features, rows = candidates(evidence.variables), np.zeros((len(sample.data), 0))
+        if len(features) > 1:
+            rows = np.asfortranarray(evidence.variables(sample.data))
+        groups = episodes.episode if episodes else None
+        design = Design(features, rows, self.space, groups, evidence.seed, evidence.device)
+        residual = self.space.remove(self.canonical.values[sample.index])
+        return Target(residual, design, self.canonical.noise)
 
     @cached_property
     def formula(self) -> Formula:
         return self.fit(self.target)
 
     def fit(self, target: Target) -> Formula:
-        evidence = self.evidence
-        return best_formula(target, evidence.variables, evidence.seed, evidence.device)
+        return fit_formula(target, self.evidence.variables)
 
     @cached_property
     def influences(self) -> Array | None:

@@ -92,11 +92,11 @@ def _terms(reward: RewardAnalysis) -> Estimate:
 def _term(name: str, reward: RewardAnalysis) -> formula.Term:
     """A feature that the formula left out is fitted beside its terms, not taken for zero."""
     evidence, fitted = reward.evidence, _fitted(reward)
-    known = formula.candidates(evidence.variables) + formula.of_changes(evidence.variables)
+    known = formula.candidates(evidence.variables)
     names, labels = evidence.variables.names, evidence.naming.labels(evidence.variables)
     feature = known[index_of(name, [f.name(names) for f in known], [f.name(labels) for f in known])]
     features = list(dict.fromkeys([*(term.feature for term in fitted.terms), feature]))
-    terms = formula.weigh(features, reward.target, fitted.r2, evidence.seed)
+    terms = formula.weigh(features, reward.target, fitted.r2)
     return next(term for term in terms if term.feature == feature)
 
 

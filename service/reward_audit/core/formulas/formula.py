@@ -6,24 +6,23 @@ Shaping is projected out of the reward and of every candidate; terms are then ch
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
-import torch
 
+from reward_audit.core.formulas.design import Design
 from reward_audit.core.formulas.features import CONSTANT, Monomial, WeightedSum, evaluate
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.measures.distances import apart_from
 from reward_audit.core.measures.intervals import Estimate, from_products
-from reward_audit.core.shaping.unshaping import ShapingSpace, rms
-from reward_audit.core.split import assign_parts
+from reward_audit.core.shaping.unshaping import ROUNDING, ShapingSpace, rms
 from reward_audit.core.transitions import Array
 
 MAX_TERMS = 12
 MAX_CANDIDATES = 1000
 GOOD_FIT = 0.8
 MOSTLY_CONSTANT = 0.01
-BLOCK = 128
 NEARLY_ALL, FAR_MORE, MOST_PAIRED = 0.99, 4, 30
 # A term must cut what is unexplained by about a tenth; below FLOOR nothing is worth a term.
 TERM_PRICE, FLOOR = 0.1, 0.002
@@ -61,6 +60,12 @@ class Formula:
 
 
 def candidates(variables: Variables) -> list[Monomial]:
+    """The constant alone where there are too many variables."""
+    found = _monomials(variables)
+    return found + _of_changes(variables) if len(found) > 1 else found
+
+
+def _monomials(variables: Variables) -> list[Monomial]:
     """Monomials up to degree 3, or of the highest degree that stays within the limit.
 
     The state's change is left out. It is the last of the variables.
@@ -87,7 +92,7 @@ def candidates(variables: Variables) -> list[Monomial]:
     return found
 
 
-def of_changes(variables: Variables) -> list[Monomial]:
+def _of_changes(variables: Variables) -> list[Monomial]:
     """Products of two columns of s' - s. One alone is shaping and a multiple of the state."""
     changes = variables.indices("state_change")
     if len(changes) > MOST_PAIRED:
@@ -97,56 +102,64 @@ def of_changes(variables: Variables) -> list[Monomial]:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A reward's `residual` under `space`, and the `variables` of the same rows, as (rows, k).
+    """A reward's `residual` on the rows of `design`. `noise` is the size of its rounding errors.
 
-    `groups` number the rows' episodes from 0; a whole table has none. `noise` is the size of the
-    reward's rounding errors.
+    Any multiple of the residual `beside` counts as explained.
     """
 
     residual: Array
-    variables: Array
-    space: ShapingSpace
-    groups: Array | None
+    design: Design
     noise: float
+    beside: Array | None = None
+
+    @cached_property
+    def space(self) -> ShapingSpace:
+        return self.design.space if self.beside is None else self.design.space.without(self.beside)
 
 
-def best_formula(target: Target, variables: Variables, seed: int, device: torch.device) -> Formula:
+def fit_formula(target: Target, variables: Variables) -> Formula:
     """In the state and the action, unless terms in s' - s explain far more.
 
     A change follows from the state and the action, so it would else stand in for their terms.
+    The terms are chosen with the constant projected out too, so no constant can change them.
     """
-    known = candidates(variables)
-    plain = fit_formula(target, known, seed, device)
-    if plain.r2 >= NEARLY_ALL or len(known) == 1 or not (changes := of_changes(variables)):
-        return plain
-    chosen = {term.feature for term in plain.terms}
-    simple = [each for each in known if len(each.factors) < 3 or each in chosen]
-    wider = fit_formula(target, simple + changes, seed, device)
-    return wider if wider.fits and 1 - wider.r2 < (1 - plain.r2) / FAR_MORE else plain
-
-
-def fit_formula(
-    target: Target, features: list[Monomial], seed: int, device: torch.device
-) -> Formula:
-    """The terms are chosen with the constant projected out too, so no constant can change them."""
     ones = target.space.remove(np.ones(len(target.residual)))
-    constant = ones * (rms(ones) > 1e-5)
+    constant = ones * (rms(ones) > ROUNDING)
     varying = apart_from(target.residual, constant)
     chosen: list[Monomial] = []
     curve: tuple[float, ...] = ()
     if rms(varying) > target.noise:
-        usable, design = _unshaped(features, target, target.space.without(constant), varying)
+        changes = set(_of_changes(variables))
         most = MAX_TERMS - bool(constant.any())
-        chosen, curve = _choose(usable, _grams(design, target.groups, seed, device), most)
-    r2 = curve[len(chosen) - 1] if chosen else 0.0
+        chosen, curve = _choose_among(*target.design.grams(varying, target.beside), changes, most)
+    r2, count = _r2(chosen, curve), len(target.design.features)
     left = (rms(varying) / (rms(target.residual) or 1)) ** 2
     if r2 < GOOD_FIT and constant.any() and left < MOSTLY_CONSTANT * (1 - GOOD_FIT):
         chosen, r2, curve = [], 1 - left / MOSTLY_CONSTANT, (1 - left / MOSTLY_CONSTANT,)
     elif not chosen:
-        return Formula((), 0.0, (), len(features))
+        return Formula((), 0.0, (), count)
     if constant.any() and _constant_counts(chosen, target, rms(varying)):
         chosen = [CONSTANT, *chosen]
-    return Formula(weigh(chosen, target, r2, seed), r2, curve, len(features))
+    return Formula(weigh(chosen, target, r2), r2, curve, count)
+
+
+def _choose_among(
+    usable: list[Monomial], grams: list[Array], changes: set[Monomial], most: int
+) -> tuple[list[Monomial], tuple[float, ...]]:
+    def among(kept: list[int]) -> tuple[list[Monomial], tuple[float, ...]]:
+        at = np.ix_([*kept, -1], [*kept, -1])
+        return _choose([usable[i] for i in kept], [gram[at] for gram in grams], most)
+
+    plain = among([i for i, each in enumerate(usable) if each not in changes])
+    if _r2(*plain) >= NEARLY_ALL or not changes:
+        return plain
+    wider = among([i for i, f in enumerate(usable) if len(f.factors) < 3 or f in plain[0]])
+    far_better = 1 - _r2(*wider) < (1 - _r2(*plain)) / FAR_MORE
+    return wider if _r2(*wider) >= GOOD_FIT and far_better else plain
+
+
+def _r2(chosen: list[Monomial], curve: tuple[float, ...]) -> float:
+    return curve[len(chosen) - 1] if chosen else 0.0
 
 
 def _choose(
@@ -164,7 +177,7 @@ def _choose(
 
 def _constant_counts(others: list[Monomial], target: Target, varying: float) -> bool:
     """Whether the constant is worth a term's price beside the `others`."""
-    values = target.space.remove(evaluate([CONSTANT, *others], target.variables))
+    values = target.space.remove(evaluate([CONSTANT, *others], target.design.variables))
 
     def price(columns: Array) -> float:
         rest = target.residual - columns @ np.linalg.lstsq(columns, target.residual)[0]
@@ -173,12 +186,12 @@ def _constant_counts(others: list[Monomial], target: Target, varying: float) -> 
     return not others or price(values) + TERM_PRICE < price(values[:, 1:])
 
 
-def weigh(features: list[Monomial], target: Target, r2: float, seed: int) -> tuple[Term, ...]:
+def weigh(features: list[Monomial], target: Target, r2: float) -> tuple[Term, ...]:
     """Least-squares weights. The shares of what varies sum to `r2`, and all shaping gets none.
 
     The constant would dwarf the rest wherever episodes end, so its share is of the whole.
     """
-    raw = evaluate(features, target.variables)
+    raw = evaluate(features, target.design.variables)
     values = target.space.remove(raw)
     sizes = np.sqrt(np.square(values).mean(axis=0))
     real = sizes > 1e-5 * np.sqrt(np.square(raw).mean(axis=0))
@@ -189,7 +202,7 @@ def weigh(features: list[Monomial], target: Target, r2: float, seed: int) -> tup
         return np.asarray(solved[..., 0] * gains)
 
     columns = np.column_stack([values * gains, target.residual])
-    estimates = from_products(columns, target.groups, weights, seed)
+    estimates = from_products(columns, target.design.groups, weights, target.design.seed)
     parts = values * [estimate.value for estimate in estimates]
     whole = varying = np.square(parts).mean(axis=0)
     if CONSTANT in features:
@@ -199,41 +212,6 @@ def weigh(features: list[Monomial], target: Target, r2: float, seed: int) -> tup
     of_all, of_varying = (each / max(each.sum(), 1e-300) for each in (whole, varying * ~fixed))
     shares = r2 * np.where(fixed, of_all, of_varying)
     return tuple(sorted(map(Term, features, estimates, shares.tolist()), key=lambda t: -t.share))
-
-
-def _unshaped(
-    features: list[Monomial], target: Target, space: ShapingSpace, residual: Array
-) -> tuple[list[Monomial], Array]:
-    """The candidates that are not all shaping, at unit size, with `residual` as a last column."""
-    row = target.variables
-    design = np.empty((len(row), len(features) + 1), np.float32, order="F")
-    usable: list[Monomial] = []
-    for start in range(0, len(features), BLOCK):
-        block = features[start : start + BLOCK]
-        values = evaluate(block, row)
-        rest = space.remove(values)
-        before, after = (np.sqrt(np.einsum("ij,ij->j", v, v) / len(row)) for v in (values, rest))
-        keep = np.flatnonzero(after > 1e-5 * before)
-        design[:, len(usable) : len(usable) + len(keep)] = rest[:, keep] / after[keep]
-        usable += [block[i] for i in keep]
-    design[:, len(usable)] = residual / rms(residual)
-    return usable, design[:, : len(usable) + 1]
-
-
-def _grams(design: Array, groups: Array | None, seed: int, device: torch.device) -> list[Array]:
-    """The design's products over the episodes to fit, choose and report on; a table is each."""
-
-    def gram(rows: Array) -> Array:
-        total = torch.zeros((design.shape[1],) * 2, dtype=torch.float64, device=device)
-        for chunk in np.array_split(rows, len(rows) // 4096 + 1):
-            values = torch.as_tensor(design[chunk], device=device).double()
-            total.addmm_(values.T, values)
-        return total.cpu().numpy()
-
-    if groups is None:
-        return [gram(np.arange(len(design)))] * 3
-    part = assign_parts(np.bincount(groups), np.random.default_rng(seed))[groups]
-    return [gram(np.flatnonzero(part == k)) for k in range(3)]
 
 
 def _unexplained(fit: Array, held_out: Array, terms: list[int]) -> float:
