@@ -45,6 +45,12 @@ def test_a_proposed_term_must_add_half_again_unless_places_are_kept(gap, contras
     assert set(select(shown, seen).chosen) == chosen
 
 
+def test_a_proposed_term_is_weighed_against_all_the_plain_ones():
+    noise = np.random.default_rng(0).normal(size=(2, 5000, 4))
+    shown, seen = Moments.of(noise[0] + [2, 1.5, 1, 1.6]), Moments.of(noise[1])
+    assert set(Selector(plain(4, proposed=[3]), 4, 4)(shown, seen).chosen) == {0, 1, 2}
+
+
 def test_what_was_ruled_out_stays_ruled_out():
     contrast = Contrast(behaviour([1, 1, 0]), VARIABLES, [], None, 4, 4)
     first, latest = behaviour([0, 1, 0], seed=1), behaviour([1, 0, 0], seed=2)

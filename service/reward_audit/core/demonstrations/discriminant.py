@@ -14,7 +14,7 @@ from reward_audit.core.transitions import Array
 
 SHRINKAGE = 0.5  # Toward the identity. Twins then share a weight, and do not cancel.
 # What a term must add to the separation so far. Fresh policies climb a product without learning
-# the task, and a reader cannot follow one, so a proposed term must be needed.
+# the task, and a reader cannot follow one, so a proposed term must be needed beside the plain.
 LEAST_GAIN, LEAST_PROPOSED_GAIN = 0.003, 0.5
 
 
@@ -84,6 +84,9 @@ class Selector:
             usable = (gap > 1e-6) & (added > 0) & (others > 0).all(axis=0) & self._open(chosen)
             gains = np.where(usable, left * added, 0)
             gains[gains <= self._least_gain(chosen) * (weights @ gap[chosen])] = 0
+            # Only the last place is open to a proposed term while plain ones still tell something.
+            if gains[~self._proposed].any() and len(chosen) < max(1, self._count - 1):
+                gains[self._proposed] = 0
             if gains[best := gains.argmax()] == 0:
                 break
             chosen, weights = np.append(chosen, best), np.append(others[:, best], added[best])
@@ -99,9 +102,7 @@ class Selector:
         return np.where(self._proposed & self._has_room(chosen), LEAST_PROPOSED_GAIN, LEAST_GAIN)
 
     def _open(self, chosen: Array) -> Array:
-        """The first term is a plain one where it can be, since some rewards rest on it alone."""
-        has_room = self._has_room(chosen)
-        allowed = np.where(self._proposed, len(chosen) > 0 or not has_room, has_room)
+        allowed = self._proposed | self._has_room(chosen)
         return np.asarray(allowed & ~np.isin(self._twin, self._twin[chosen]))
 
     def _has_room(self, chosen: Array) -> bool:
