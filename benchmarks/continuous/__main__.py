@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.continuous import labelling, making, reporting, verdicts
+from benchmarks.continuous import labelling, making, repairing, reporting, verdicts
 from benchmarks.continuous.folder import HALVES, Folder
 from benchmarks.continuous.tasks import TASKS
 from benchmarks.continuous.verdicts import DATA, EPIC, SIMULATOR, STATED
@@ -15,12 +15,12 @@ from benchmarks.continuous.verdicts import DATA, EPIC, SIMULATOR, STATED
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.continuous", description=__doc__)
     add = parser.add_argument
-    add("step", choices=["make", "label", "judge", "report"])
+    add("step", choices=["make", "label", "judge", "report", "repair"])
     add("folder", type=lambda name: Folder(Path(name).resolve()))
-    add("--samples", type=Path, help="make, label: the folder with trajectories/ and policies/")
-    add("--task", choices=TASKS, help="label, judge, report: only this task")
-    add("--half", choices=HALVES, help="judge, report: only this half")
-    add("--only", nargs="+", metavar="NAME", help="judge, report: only rewards of these names")
+    add("--samples", type=Path, help="make, label, repair: has trajectories/ and policies/")
+    add("--task", choices=TASKS, help="all but make: only this task")
+    add("--half", choices=HALVES, help="after label: only this half")
+    add("--only", nargs="+", metavar="NAME", help="after label: only rewards of these names")
     add(
         "--setting",
         choices=[SIMULATOR, DATA, STATED, EPIC],
@@ -29,7 +29,7 @@ def arguments() -> argparse.Namespace:
     add("--jobs", type=int, default=1, help="judge: processes, each of one thread")
     add("--baseline", type=Path, metavar="CHECKOUT", help="judge: by this checkout's gate instead")
     args = parser.parse_args()
-    if args.step in ("make", "label") and args.samples is None:
+    if args.step in ("make", "label", "repair") and args.samples is None:
         parser.error(f"{args.step} needs --samples")
     if args.step != "make" and not args.folder.index.exists():
         parser.error(f"{args.folder.root} has no rewards; run make first")
@@ -47,6 +47,8 @@ def main() -> None:
         return labelling.label(args.folder, args.samples, tasks)
     entries = args.folder.entries(args.task, args.half)
     entries = [each for each in entries if not args.only or each.name in args.only]
+    if args.step == "repair":
+        return repairing.repair(args.folder, args.samples, entries)
     settings = [args.setting] if args.setting else [DATA, SIMULATOR]
     if args.step == "report":
         return reporting.report(args.folder, entries, settings)
