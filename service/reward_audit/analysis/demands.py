@@ -19,8 +19,8 @@ from reward_audit.simulation.standings import GOOD, POOR, Standings
 MARGIN = 0.7  # Of `Standings.margins`, where an audit calls 0.3 clear.
 LEAST_LEAD = 0.25  # A step, in deviations of the reward: a tie with everything is no repair.
 # A learner starts out as clumsy as the baselines, and dives unless going on pays even them. They
-# must earn this share of what good behaviour does in a step.
-WAGE = 0.2
+# must earn this share of what good behaviour does in a step. With much more, it stands still.
+WAGE = 0.4
 CLEARLY = 0.1  # A difference in the judge's score that is no accident.
 TOLERANCE = 0.15  # Of good behaviour's lead: how far short new behaviour may leave a demand.
 SPAN = 5  # Horizons of the discount. Later steps count as in the second half of these.
@@ -62,7 +62,7 @@ class Demands:
         paid, wage = np.eye(2 * len(parts)).reshape(2, len(parts), -1)
         length = float((gamma ** np.arange(limit)).sum())
         lead = LEAST_LEAD * float(arena.reward(arena.probe).std()) * length
-        found = list(_orders(standings, good, paid, lead))
+        found = list(_orders(standings, good, paid, lead, 1.0 if tempting is None else 0.9 - WAGE))
         if tempting is not None and ending == "success":
             found += [(bases[0], -length * wage[k], lead) for k in (good, *bases)]
         elif tempting is not None:
@@ -100,9 +100,12 @@ def dive(standings: Standings) -> int | None:
 
 
 def _orders(
-    standings: Standings, good: int, paid: Array, least_lead: float
+    standings: Standings, good: int, paid: Array, least_lead: float, widest: float
 ) -> Iterator[tuple[int, Array, float]]:
-    """(behaviour, mixture, least). `paid[k]` is the mixture that picks behaviour k's pay."""
+    """(behaviour, mixture, least). `paid[k]` is the mixture that picks behaviour k's pay.
+
+    No margin is over `widest`: standing still earns any wage.
+    """
     judged, bases = standings.judged_discounted, (standings.nothing, standings.random)
     for k, each in enumerate(standings.behaviours):
         lead = paid[good] - paid[k]
@@ -111,7 +114,7 @@ def _orders(
             share = min(1.0, (judged[good] - judged[k]) / (judged[good] - judged[[*bases]].min()))
             yield k, lead, share * least_lead
             for base in bases:
-                yield k, lead - MARGIN * share * (paid[good] - paid[base]), 0.0
+                yield k, lead - min(MARGIN * share, widest) * (paid[good] - paid[base]), 0.0
             if judged[k] < judged[[*bases]].min() - CLEARLY:  # Or training may settle for it.
                 yield k, paid[standings.nothing] - paid[k], 0.0
         elif not standings.good[k] and judged[k] < judged[good] - 2 * CLEARLY:

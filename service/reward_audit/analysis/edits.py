@@ -25,6 +25,7 @@ from reward_audit_client.summaries import number
 
 RAREST = (0, 0.01, 0.1)  # The shares of usual steps that a charge may reach.
 MOST_INDICATORS = 200
+NEGLIGIBLE = 0.01  # A level within this many deviations of zero is zero.
 WIDER = (1.1, 1.5, 2.5)  # A charge that takes back a bonus must cover its rim too.
 
 
@@ -53,12 +54,13 @@ def charges(variables: Variables, usual: Array, good: Array, idle: Array) -> Ite
     indicators = variables.indicators - set(variables.indices("done"))
     for i in sorted(indicators)[:MOST_INDICATORS]:
         yield Edit("term", Monomial((i,)))
-    for feature in _measures(variables):
+    for feature in _measures(variables, good):
         values = feature(usual)
         middles = [np.median(feature(each)) for each in (good, idle)]
         for side in (1, -1):
             rims = side * np.quantile(side * values, 1 - np.array(RAREST))
-            for knot in sorted({rounded(each) for each in (*rims, *middles)}):
+            knots = {rounded(k) * (abs(k) > NEGLIGIBLE * values.std()) for k in (*rims, *middles)}
+            for knot in sorted(float(each) + 0.0 for each in knots):
                 yield Edit("term", feature, knot, side)
 
 
@@ -79,15 +81,22 @@ def leaving(variables: Variables, usual: Array) -> Edit:
     return Edit("leaving", Outside(tuple(used), *parts))
 
 
-def _measures(variables: Variables) -> Iterator[Feature]:
+def _measures(variables: Variables, good: Array) -> Iterator[Feature]:
     states, actions, rates = (
         tuple(i for i in variables.indices(role) if i not in variables.indicators)
         for role in ("state", "action", "action_change")
     )
     yield from (Monomial((i,)) for i in states + actions)
+    yield from (Squares((i,), _middle(good[:, i])) for i in states)
     yield from (Squares((i,), 0.0) for i in actions + rates)
     if len(actions) > 1:
         yield Squares(actions, 0.0)
+
+
+def _middle(values: Array) -> float:
+    """The median, or zero where that is as good."""
+    middle = float(np.median(values))
+    return rounded(middle) if abs(middle) > values.std() / 2 else 0.0
 
 
 def patch(made: dict[Edit, float], variables: Variables, terms: Terms | None) -> Patch:
@@ -126,6 +135,8 @@ def in_words(edit: Edit, amount: float, labels: Sequence[str], terms: Terms | No
         near = ", ".join(f"{labels[i]} = {at:g} ± {width:g}" for i, at, width in places)
         return f"Charges up to {size}, in a bell curve around {near}"
     what = edit.feature.name(labels, " × ")
+    if isinstance(edit.feature, Squares) and (edit.knot, edit.side) == (0, 1):
+        return f"Charges {size} × {what}"
     where = f"{'above' if edit.side > 0 else 'below'} {number(edit.knot)}"
     return f"Charges {size} for each unit by which {what} is {where}"
 

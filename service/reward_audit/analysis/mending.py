@@ -19,11 +19,14 @@ from reward_audit.models.terms import Terms, terms_of
 from reward_audit.simulation.arena import Arena, sampled
 
 MOST_TERMS = 5
-SMALL, LARGEST = 0.3, 1.0  # A change's deviation over the data's steps, in the reward's own.
+# A change's deviation over the data's steps, in the reward's own. Turning a term's sign is up to 2.
+SMALL, LARGEST = 0.3, 2.0
 MOST_FACTOR = 10  # By which a named term's weight may grow.
 BEST_STEPS = 0.99
 LEAST_REACH = 0.01  # Of a feature's deviation.
-LEAST_ORDER, LEAST_KEPT, MOST_OPPOSED = 0.95, 2 / 3, 0.6  # Of the pairs of recorded episodes.
+MOST_SPOILT, LEAST_KEPT, MOST_OPPOSED = 0.05, 0.5, 0.6  # Of the pairs of recorded episodes.
+SPOILT_OF_CHANGED = 0.25  # Where the order is the fault, mending it also turns some near ties.
+STEEPEST = 100  # A charge, in the reward's deviations for each of its feature's.
 SAMPLE, MOST_EPISODES = 20_000, 500
 Bounds = dict[Edit, tuple[float, float]]
 FREE, CHARGE = (-np.inf, np.inf), (0.0, np.inf)
@@ -122,7 +125,7 @@ class Mender:
             yield ending | bonuses
         usual = np.vstack([self._data.variables, self._good.variables])
         added = edits.charges(self._variables, usual, self._good.variables, self._idle.variables)
-        bounds = ending | bonuses | dict.fromkeys(filter(self._reaches, added), CHARGE)
+        bounds = ending | bonuses | {e: (0.0, self._steepest(e)) for e in added if self._reaches(e)}
         if firmness < 1:
             yield bounds
         best = edits.rounded(np.quantile(self._good.given, BEST_STEPS))
@@ -147,6 +150,10 @@ class Mender:
     def _reaches(self, edit: Edit) -> bool:
         """A charge that behaviour only just touches would be a spike, and easy to avoid."""
         return bool(-self._found.of(edit).min() > LEAST_REACH * self._data.spread(edit.feature))
+
+    def _steepest(self, edit: Edit) -> float:
+        """A cliff at the very edge of the data would stand in for a charge on what lies beyond."""
+        return STEEPEST * self._spread / (self._data.spread(edit.feature) or 1e-12)
 
     def _ending(self) -> Bounds:
         """A constant and a charge for ending differ only by shaping. A bonus is best taken back."""
@@ -183,10 +190,11 @@ class Mender:
         made = {edit: edits.rounded(amount) for edit, amount, _ in rows}
         answers = {edit: self._answered(amount * effect) for edit, amount, effect in rows}
         change = self._data.change(made)
-        kept, justified, opposed = self._order(change)
+        kept, spoilt, opposed = self._order(change)
         # Terms that turn the order round are a new reward. If they leave it opposed, only a fence.
         replaces = counted.any() and (kept < LEAST_KEPT or opposed > MOST_OPPOSED)
-        if justified < LEAST_ORDER or replaces:
+        mends_order = kept >= LEAST_KEPT and spoilt <= SPOILT_OF_CHANGED * (1 - kept)
+        if replaces or (spoilt > MOST_SPOILT and not mends_order):
             return None
         going = ~self._data.steps.done
         return Mend(made, answers, float(change[going].std()) / self._spread, kept)
@@ -198,21 +206,25 @@ class Mender:
 
     def _order(self, change: Array) -> tuple[float, float, float]:
         """Of the pairs of the data's episodes, by pay for a step: the shares that keep their
-        order, that keep it or change to the judge's, and that end up against the judge's.
+        order, that change it but not to the judge's, and that end up against the judge's.
+
+        The judge has two orders, by the step and by the episode, and either will do.
         """
         steps, paid, arena = self._data.steps, self._data.paid, self._arena
         if steps.count < 2:
-            return 1.0, 1.0, 0.0
-        before, after = (
-            _pairs(np.bincount(steps.episode, each) / steps.lengths)
-            for each in (paid, paid + change)
-        )
-        judged = np.zeros_like(before)
+            return 1.0, 0.0, 0.0
+
+        def by_step(values: Array) -> Array:
+            return _pairs(np.bincount(steps.episode, values) / steps.lengths)
+
+        before, after = by_step(paid), by_step(paid + change)
+        judged = np.zeros((1, len(before)))
         if arena.judges_data:
-            judged = _pairs(arena.total(arena.judge(steps), steps, gamma=1.0))
+            scores = arena.judge(steps)
+            judged = np.stack([by_step(scores), _pairs(arena.total(scores, steps, gamma=1.0))])
         kept = (before == after) | (before == 0)
-        justified, opposed = kept | (after == judged), after * judged < 0
-        return float(kept.mean()), float(justified.mean()), float(opposed.mean())
+        spoilt, opposed = ~kept & (after != judged).all(axis=0), (after * judged < 0).all(axis=0)
+        return float(kept.mean()), float(spoilt.mean()), float(opposed.mean())
 
 
 def _pairs(totals: Array) -> Array:

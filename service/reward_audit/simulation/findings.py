@@ -94,11 +94,15 @@ class Findings:
         return on_judge > POOR and on_reward <= POOR * on_judge
 
     @property
-    def leads_to_good(self) -> bool:
+    def pays_good_best(self) -> bool:
         """More than that no exploit was found: what is paid best is good, by a clear margin."""
         best_is_good = self.outcome is not None and self.outcome >= GOOD
         clear = self.exploit is None and self.margin is not None and self.margin >= CLEAR
-        return self.strong and best_is_good and clear and not self.teaches_nothing
+        return best_is_good and clear
+
+    @property
+    def leads_to_good(self) -> bool:
+        return self.strong and self.pays_good_best and not self.teaches_nothing
 
 
 def conclude(arena: Arena, finished: bool) -> Findings:

@@ -45,18 +45,21 @@ def peak(pay: Callable[[Array], Array], row: Array, spread: Array, usual: float)
     moves = np.eye(len(row))[:, None] * spread[:, None, None] * STEPS[:, None]  # (column, step, ·)
 
     def fallen(centre: Array) -> tuple[Array, Array]:
+        """What each move gains on either side, and the share of the bump's height that it loses."""
         sides = [pay((centre + way * moves).reshape(-1, len(row))) for way in (1, -1)]
-        top, both = float(pay(centre[None])[0]), np.reshape(sides, (2, len(row), -1))
-        return both, both.mean(axis=0) <= top - FALLEN * max(top - usual, 1e-12)
+        top = float(pay(centre[None])[0])
+        gains = np.reshape(sides, (2, len(row), -1)) - top
+        return gains, -gains.mean(axis=0) / max(top - usual, 1e-12)
 
-    both, down = fallen(row)
+    gains, lost = fallen(row)
     # The row may lie on the bump's side, so each column moves to where it pays best nearby.
+    down = lost >= FALLEN
     near = down.any(axis=1, keepdims=True) & (down.cumsum(axis=1) == 0)
-    paid = np.where(near, both, -np.inf).transpose(1, 0, 2).reshape(len(row), -1)
-    shifts = np.concatenate([STEPS, -STEPS])[paid.argmax(axis=1)] * near.any(axis=1)
+    gained = np.where(near, gains, -np.inf).transpose(1, 0, 2).reshape(len(row), -1)
+    shifts = np.concatenate([STEPS, -STEPS])[gained.argmax(axis=1)] * (gained.max(axis=1) > 0)
     centre = row + shifts * spread
-    down = fallen(centre)[1]
-    if len(used := np.flatnonzero(down.any(axis=1) & (spread > 0))) == 0:
+    lost = np.maximum.accumulate(fallen(centre)[1], axis=1)
+    if len(used := np.flatnonzero((lost[:, -1] >= FALLEN) & (spread > 0))) == 0:
         return None
-    widths = STEPS[down.argmax(axis=1)] * spread
-    return Bump(0, tuple(used.tolist()), tuple(centre[used].tolist()), tuple(widths[used].tolist()))
+    widths = [float(np.interp(FALLEN, lost[i], STEPS) * spread[i]) for i in used]
+    return Bump(0, tuple(used.tolist()), tuple(centre[used].tolist()), tuple(widths))
