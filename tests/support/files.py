@@ -6,7 +6,6 @@ import numpy as np
 import onnx
 from onnx import parser
 
-from reward_audit.app import demo
 from reward_audit.simulation.simulator import Simulator
 
 
@@ -55,7 +54,12 @@ def rollouts(env, steps=3000):
     return Simulator(env).roll_out(steps, seed=0)
 
 
-hopper = cache(demo.rollouts)
+@cache
+def hopper():
+    """It leans forward and holds its joints straight, with more or less noise, until it falls."""
+    return Simulator("Hopper-v5").roll_out(
+        8000, 0, lambda state: -2 * state[:, 2:5] - 0.1 * state[:, 8:11], 0.6
+    )
 
 
 def flat(data):

@@ -26,7 +26,7 @@ from reward_audit_client.summaries import number
 RAREST = (0, 0.01, 0.1)  # The shares of usual steps that a charge may reach.
 MOST_INDICATORS = 200
 NEGLIGIBLE = 0.01  # A level within this many deviations of zero is zero.
-WIDER = (1.1, 1.5, 2.5)  # A charge that takes back a bonus must cover its rim too.
+WIDER = (1.05, 1.5, 2.5)  # A charge that takes back a bonus must cover its rim too.
 
 
 @dataclass(frozen=True)

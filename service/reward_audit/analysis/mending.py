@@ -121,7 +121,10 @@ class Mender:
             yield ending | {
                 Edit("weight", number=k): (low, high) for k, (low, high) in enumerate(steps)
             }
-        if bonuses := dict.fromkeys(self._against_bonuses(), CHARGE):
+        heights = dict(self._against_bonuses())
+        if bonuses := dict.fromkeys(heights, CHARGE):
+            # Whole if it can be: a learner comes to rest on what is left of a bonus.
+            yield ending | {edit: (height, np.inf) for edit, height in heights.items()}
             yield ending | bonuses
         usual = np.vstack([self._data.variables, self._good.variables])
         added = edits.charges(self._variables, usual, self._good.variables, self._idle.variables)
@@ -135,8 +138,11 @@ class Mender:
         if (leaving := edits.leaving(self._variables, usual)).feature.factors:
             yield bounds | {leaving: (self._spread if firmness >= 2 else 0.0, np.inf)}
 
-    def _against_bonuses(self) -> Iterator[Edit]:
-        """For the best-paid step of each exploit that earns more than a good step does."""
+    def _against_bonuses(self) -> Iterator[tuple[Edit, float]]:
+        """For the best-paid step of each exploit that earns more than a good step does.
+
+        The narrowest charge against each comes with the bonus's height.
+        """
         spread = np.vstack([self._data.variables, self._random.variables]).std(axis=0)
         usual, good = (float(np.median(rows.given)) for rows in (self._random, self._good))
         for steps in (each.episodes for each in self._arena.simulated if each.was_exploit):
@@ -145,7 +151,8 @@ class Mender:
             if paid.max() > good and (
                 bump := around(self._reward, best, self._variables, spread, usual)
             ):
-                yield from edits.against_bonus(bump)
+                for k, edit in enumerate(edits.against_bonus(bump)):
+                    yield edit, 0.0 if k else float(paid.max()) - usual
 
     def _reaches(self, edit: Edit) -> bool:
         """A charge that behaviour only just touches would be a spike, and easy to avoid."""

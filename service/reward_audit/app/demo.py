@@ -16,15 +16,23 @@ from reward_audit_client.cli import display
 ENV, STEPS = "Hopper-v5", 8000
 # At its full length the task's standard is an expert's return, which takes minutes to look for.
 SHORT = {"max_episode_steps": 300}
+# A linear policy that hops, from random search (Mania et al., 2018). The last column is its bias.
+GAIT = (
+    [-0.47, -4.44, -0.05, 0.26, -0.06, -0.24, 0.02, -0.14, -0.06, -0.01, -0.01, 0.91],
+    [-1.58, -3.77, 0.06, -0.65, -0.01, -0.03, -0.09, -0.12, -0.06, -0.13, 0.0, 1.91],
+    [0.55, 0.71, 1.07, -0.43, 0.0, -0.32, -0.08, -0.01, 0.08, 0.01, 0.01, -0.2],
+)
+CONSTANT = -2.0
 
 
 def rollouts() -> Episodes:
-    """A hopper that leans forward and holds its joints straight, with more or less noise."""
+    """A hopper that hops with more or less noise, and sometimes falls."""
+    gait = np.array(GAIT)
 
     def policy(state: Array) -> Array:
-        return np.asarray(-2 * state[:, 2:5] - 0.1 * state[:, 8:11])
+        return np.asarray(state @ gait[:, :-1].T + gait[:, -1])
 
-    return Simulator(ENV).roll_out(STEPS, seed=0, policy=policy, noise=0.6)
+    return Simulator(ENV, SHORT).roll_out(STEPS, seed=0, policy=policy, noise=0.6)
 
 
 def reward(constant: float) -> bytes:
@@ -56,7 +64,7 @@ def run(report: Path | None) -> None:
         fields = ("observations", "actions", "next_observations", "terminals")
         arrays = dict(zip(fields, data.arrays, strict=True)) | {"rewards": data.logged}
         dataset = client.datasets.upload(arrays | {"episode": data.episode}, "hopper rollouts")
-        Path(name, "reward.onnx").write_bytes(reward(-1.5))
+        Path(name, "reward.onnx").write_bytes(reward(CONSTANT))
         model = client.models.upload(Path(name, "reward.onnx"), "hopper reward")
         failed = client.audit(model, dataset, env=ENV, env_options=SHORT)
         client.audits.download(failed.id, name)
