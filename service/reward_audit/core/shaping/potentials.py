@@ -11,7 +11,7 @@ from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
 CHUNK = 16_384
 MAX_BASIS = 600
-ANCHORS = 8
+ANCHORS = 2  # One cancels any shaping. Each costs a run of the model, and more change little.
 # Inputs this many deviations out are held there, so that Φ stays tame off the data.
 REACH = 12.0
 

@@ -23,7 +23,7 @@ from reward_audit.core.split import Part, Split, split
 from reward_audit.core.transitions import Array, Episodes, Progress, Reward, Table, ignore_progress
 
 TIE = 0.01  # A richer potential must lower the cost by this share.
-# A probe makes the exported model run the original 17 times a transition, so it must earn more.
+# A probe makes the exported model run the original five times a transition, so it must earn more.
 PROBE_TIE = 0.03
 NOTHING = 1e-4  # Where the convex fit leaves only this share of a cost, no network is fitted.
 
