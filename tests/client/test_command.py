@@ -1,6 +1,5 @@
 import json
 import re
-import re
 import shutil
 import stat
 import subprocess

@@ -6,7 +6,7 @@ import torch
 from sklearn.feature_selection import f_regression
 from sklearn.neighbors import KernelDensity
 
-from reward_audit.core.demonstrations import candidates, density, scores
+from reward_audit.core.demonstrations import candidates, density, scores, tiles
 from reward_audit.core.demonstrations.selection import SelectionSettings, select_features
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.features import Monomial, evaluate
@@ -31,6 +31,17 @@ def test_log_densities_match_scikit_learn(width):
     assert bandwidth == pytest.approx(peer.bandwidth_)
     found = density.log_density(points, bandwidth, CPU)
     assert found == pytest.approx(peer.score_samples(points), abs=1e-4)
+
+
+def test_tiles_that_are_skipped_change_no_density():
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 2 * np.pi, 6000)
+    ring = np.column_stack([np.cos(angle), np.sin(angle)]) + rng.normal(0, 0.02, (6000, 2))
+    tile, bandwidth = density.TILE["cpu"], 0.06
+    ordered = ring[tiles.compact_order(ring, tile)]
+    assert (tiles.gaps(ordered, tile) > 8 * bandwidth).mean() > 0.4
+    peer = KernelDensity(bandwidth=bandwidth).fit(ring).score_samples(ring[:500])
+    assert density.log_density(ring, bandwidth, CPU)[:500] == pytest.approx(peer, abs=1e-4)
 
 
 def test_the_f_test_matches_scikit_learn():

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from reward_audit.core.demonstrations import tiles
 from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Episodes, Progress, columns, ignore_progress
 
@@ -18,6 +19,9 @@ TILE = {"cpu": 768, "cuda": 16384}
 SMALLEST_TILE = 128
 # The exponent x·y - |x|²/2 - |y|²/2 cancels, so float32 holds 1e-4 only near the origin.
 FLOAT32_SQUARED_NORM = 400.0
+NEGLECTED = (
+    1e-6  # The most that all the kernels of skipped tiles add to a sum, which is at least 1.
+)
 
 
 def silverman(count: int, width: int) -> float:
@@ -36,14 +40,12 @@ def log_density(
     count, width = points.shape
     scaled = (points - points.mean(axis=0, dtype=np.float64)) / bandwidth
     norms = np.square(scaled).sum(axis=1)
-    order = np.argsort(norms, kind="stable")
-    norms, half, one = norms[order], -0.5 * norms[order], np.ones(count)
-    left = torch.as_tensor(np.column_stack([scaled[order], half, one]) / math.log(2), device=device)
-    right = torch.as_tensor(np.column_stack([scaled[order], one, half]), device=device)
-    tile = TILE[device.type]
+    tile, outer = TILE[device.type], norms >= FLOAT32_SQUARED_NORM
+    parts = np.flatnonzero(~outer), np.flatnonzero(outer)
+    order = np.concatenate([rows[tiles.compact_order(scaled[rows], tile)] for rows in parts])
     while True:
         try:
-            sums = _kernel_sums(left, right, norms, tile, progress)
+            sums = _kernel_sums(scaled[order], len(parts[0]), tile, device, progress)
             break
         except torch.OutOfMemoryError:
             if (tile := tile // 2) < SMALLEST_TILE:
@@ -57,18 +59,22 @@ def log_density(
 
 
 def _kernel_sums(
-    left: Tensor, right: Tensor, norms: Array, tile: int, progress: Progress
+    points: Array, inner: int, tile: int, device: torch.device, progress: Progress
 ) -> Tensor:
-    count = len(norms)
+    """The first `inner` of the points are near enough to the origin for float32."""
+    count = len(points)
+    half, one = -0.5 * np.square(points).sum(axis=1), np.ones(count)
+    left = torch.as_tensor(np.column_stack([points, half, one]) / math.log(2), device=device)
+    right = torch.as_tensor(np.column_stack([points, one, half]), device=device)
     exact, fast = (left, right), (left.float(), right.float())
+    near = np.triu(tiles.gaps(points, tile) ** 2 < 2 * math.log(count / NEGLECTED))
 
     def strip(i: int) -> Tensor:
         """What the tiles right of the diagonal at row `i` add to the sums from `i` on."""
-        # Points are sorted by norm, and two points far apart in norm have no kernel to speak of,
-        # so the nearer tile decides the precision.
-        a, b = fast if norms[min(i + tile, count) - 1] < FLOAT32_SQUARED_NORM else exact
+        # Two points far apart in norm have no kernel to speak of, so the first tile decides.
+        a, b = fast if min(i + tile, count) <= inner else exact
         rows, added = a[i : i + tile], left.new_zeros(count - i)
-        for j in range(i, count, tile):
+        for j in (tile * np.flatnonzero(near[i // tile])).tolist():
             # The clamp keeps exp2 away from denormal numbers, which are slow.
             kernel = (rows @ b[j : j + tile].T).clamp_(-90, 0).exp2_()
             if j == i:
