@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 
 from reward_audit.analysis import rounds
@@ -17,7 +18,7 @@ from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
 from reward_audit.simulation.arena import horizon
 from reward_audit.simulation.behaviours import Played, Source
 from reward_audit.simulation.dynamics import Dynamics
-from reward_audit.simulation.findings import Behaviour, Findings
+from reward_audit.simulation.findings import Findings
 from reward_audit.simulation.learner import LearnerSettings
 from reward_audit.simulation.search import search
 from reward_audit.simulation.simulator import Simulator
@@ -34,12 +35,19 @@ ROUNDS, NEAR_ENOUGH = 2, 0.95
 STAKE = 50.0
 SAFER = 0.05  # Of nearness, to a finalist with a stake: without one, some seeds fall and some not.
 FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
-TRAPS = 4
 LOOP = "loop."
 
 
 def fresh_steps(asked: SelectionRequest) -> int:
     return max(1, round(FRESH * (asked.budget or 0)))
+
+
+def _is_near(finalist: Finalist) -> bool:
+    return finalist.exploit is None and finalist.nearness >= NEAR_ENOUGH
+
+
+def _is_same(one: Finalist, other: Finalist) -> bool:
+    return (one.round, one.emphasis, one.stake) == (other.round, other.emphasis, other.stake)
 
 
 class _Unrewarded:
@@ -101,6 +109,8 @@ class Imitation:
         """Later the best two again, or the best with a stake too if it ended wrongly."""
         if history:
             best, second = self._ranked()[:2]
+            if _is_near(best):  # Fitted again, against policies this good, it would chase trifles.
+                return [msgspec.structs.replace(each) for each in (best, second)]
             played = self._fresh(history)[self.journal.result.finalists.index(best)]
             recipes = [Recipe(each.emphasis, each.stake) for each in (best, second)]
             in_time = self.contrast.timeliness(played.episodes, horizon(self.simulator)) >= 0.95
@@ -128,16 +138,12 @@ class Imitation:
         while not (best := self._ranked()[0]).searched:
             reward = self.exported(self._learned(best, history).reward)
             findings = self._search(reward, [*history, found], span(progress, 0.8, 1))
-            best.searched, best.exploit = True, findings.exploit and findings.exploit.name
-            found += [Played(e.source, e.episodes, was_exploit=True) for e in self._traps(findings)]
-        refit = self.contrast.ending is None and not history
-        return Outcome(found, not (refit or best.exploit) and best.nearness >= NEAR_ENOUGH)
-
-    def _traps(self, findings: Findings) -> list[Behaviour]:
-        """Where nothing ends, training can also come to rest in the best-paid poor behaviours."""
-        if self.contrast.ending:
-            return [findings.exploit] if findings.exploit else []
-        return [each for each in findings.behaviours if each.poor and not each.kept][:TRAPS]
+            for each in [each for each in result.finalists if _is_same(each, best)]:
+                each.searched, each.exploit = True, findings.exploit and findings.exploit.name
+            if exploit := findings.exploit:
+                found.append(Played(exploit.source, exploit.episodes, was_exploit=True))
+        # Where nothing ends, one seed may learn the task and the next come to rest short of it.
+        return Outcome(found, _is_near(best) and bool(self.contrast.ending or history))
 
     def _learned(self, finalist: Finalist, history: History) -> Learned:
         recipe = Recipe(finalist.emphasis, finalist.stake)
@@ -172,12 +178,7 @@ class Imitation:
         def place(one: Finalist) -> tuple[bool, float, float]:
             alike = [f for f in finalists if (f.emphasis, f.stake) == (one.emphasis, one.stake)]
             mean = float(np.mean([each.nearness for each in alike]))
-            refitted = SAFER * (self.contrast.ending is None and one.round > 1)
-            return (
-                one.exploit is not None,
-                -mean - SAFER * bool(one.stake),
-                -one.nearness - refitted,
-            )
+            return one.exploit is not None, -mean - SAFER * bool(one.stake), -one.nearness
 
         return sorted(finalists, key=place)
 
