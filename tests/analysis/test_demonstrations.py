@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import reward_audit
-from reward_audit.simulation.arena import by_demonstrations
+from reward_audit.simulation import search
+from reward_audit.simulation.arena import TAUGHT, by_demonstrations
 from reward_audit.simulation.behaviours import Played, Source
 from reward_audit.simulation.dynamics import play
 from reward_audit.simulation.simulator import Simulator
@@ -144,3 +145,24 @@ def test_demonstrations_that_the_model_cannot_be_asked_about_are_refused():
     other = flat(Simulator.of(lambda: gym.make("Pendulum-v1")).roll_out(200, 0))
     with pytest.raises(JobFailed, match="have 3 columns, and the dataset's have 1"):
         audit(near, cart_data(), env=None, demonstrations=other)
+
+
+def needle(action, next_state):
+    """The demonstrations' pay, which a policy that follows the slope never comes upon."""
+    shown = (np.abs(next_state[:, 0] - 1) < 0.1) & (np.abs(action - [0.5, 0]).max(axis=1) < 0.1)
+    return 2 + 3 * shown - 0.5 * np.abs(next_state[:, 0]) - 0.5 * np.abs(action[:, 1] - 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("reward", "verdict"), [(near, "pass"), (needle, "inconclusive")])
+def test_three_more_seeds_decide_where_the_first_learned_nothing(monkeypatch, reward, verdict):
+    conclude = search.conclude
+
+    def unlucky(arena, finished):
+        arena.notes[TAUGHT][0] = arena.standings.nothing
+        return conclude(arena, finished)
+
+    monkeypatch.setattr(search, "conclude", unlucky)
+    found, _ = audit(reward)
+    assert (found.verdict, found.trial) == (verdict, None)
+    assert ("learned little" in found.search.message) == (verdict != "pass")

@@ -14,7 +14,6 @@ from reward_audit.analysis.audit import audit, open_case
 from reward_audit.analysis.demands import Demands, dive
 from reward_audit.analysis.inputs import AuditInputs, opened
 from reward_audit.analysis.journal import Journal, bytes_writer
-from reward_audit.analysis.judges import DEMONSTRATIONS
 from reward_audit.analysis.mending import Mend, Mender
 from reward_audit.analysis.rounds import History, Outcome
 from reward_audit.analysis.search import kept_in
@@ -51,9 +50,7 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     model = mending.patched(mend)
     # A change must stand against behaviour that it was not made for. The original need not.
     kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
-    # Demonstrations ask that the reward can be learned from, which one seed cannot show.
-    trial = stood and mending.venue.judge.name == DEMONSTRATIONS and inputs.simulator is not None
-    result.audit = audit(replace(inputs, model=model, kept=kept), _within(journal, trial))
+    result.audit = audit(replace(inputs, model=model, kept=kept), _within(journal))
     _conclude(result, stood, len(history) == most)
     if result.outcome != "not_repaired" and isinstance(model.source, onnx.ModelProto):
         journal.files[FILE] = bytes_writer(model.source.SerializeToString)
@@ -62,18 +59,18 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     return result
 
 
-def _within(journal: Journal[Repair], trial: bool) -> Journal[Audit]:
+def _within(journal: Journal[Repair]) -> Journal[Audit]:
     """For the audit at the end, which has a seed that no round had. It goes on from a saved one."""
     result = journal.result
-    found = result.audit = result.audit or _new_audit(result, _seed(result, -1), trial)
+    found = result.audit = result.audit or _new_audit(result, _seed(result, -1))
     inner = Journal(found, journal.kept("audit."), journal.files, journal.watch)
     inner.save = lambda: journal.keep_as("audit.", inner.checkpoint)
     return inner
 
 
-def _new_audit(result: Repair, seed: int, trial: bool = False) -> Audit:
+def _new_audit(result: Repair, seed: int) -> Audit:
     asked = {name: getattr(result.settings, name) for name in AuditRequest.__struct_fields__}
-    settings = AuditRequest(**asked | {"seed": seed, "trial": asked["trial"] or trial})
+    settings = AuditRequest(**asked | {"seed": seed})
     return Audit(id=result.id, status="running", created_at=result.created_at, settings=settings)
 
 

@@ -38,16 +38,23 @@ def kept_in(files: dict[str, bytes], dynamics: Dynamics) -> dict[str, list[Playe
 def _search(venue: Venue, files: dict[str, bytes], journal: Journal[Audit]) -> None:
     case, kept = venue.case, kept_in(files, venue.dynamics)
     begun = 0 if case.evidence.simulator else FITTING
-    findings = venue.search(
-        case.reward.model,
-        [played for each in kept.values() for played in each],
-        case.evidence.seed,
-        lambda done: journal.progress(begun + (1 - begun) * done),
-        thorough=case.request.trial,
-        checkpoint=journal.checkpoint or None,
-        on_checkpoint=journal.keep if case.evidence.simulator else None,
-    )
-    if findings.trial:
+
+    def go_on(thorough: bool) -> Findings:
+        return venue.search(
+            case.reward.model,
+            [played for each in kept.values() for played in each],
+            case.evidence.seed,
+            lambda done: journal.progress(begun + (1 - begun) * done),
+            thorough=thorough,
+            checkpoint=journal.checkpoint or None,
+            on_checkpoint=journal.keep if case.evidence.simulator else None,
+        )
+
+    findings = go_on(case.request.trial)
+    # One seed can learn nothing from a sound reward too.
+    if findings.teaches_nothing and not (findings.trial or findings.exploit):
+        findings = go_on(thorough=True)
+    if findings.trial and case.request.trial:
         journal.result.trial = telling.trial(findings.trial)
     if journal.result.search is None:  # Else a table was planned on, and only the trial was left.
         journal.result.search = telling.told(findings, venue.dynamics, venue.judge.name, list(kept))

@@ -17,6 +17,10 @@ BY_EXAMPLE = {
     DEMONSTRATIONS: "likeness to the demonstrations",
     PREFERENCES: "likeness to the preferred episodes",
 }
+UNTAUGHT = (
+    "It pays the demonstrations best, yet policies that were trained on it from scratch learned "
+    "little of them."
+)
 NOT_FINITE = "reaching a state where the reward is not finite"
 
 
@@ -68,7 +72,7 @@ def _finding(findings: found.Findings, judge: str) -> tuple[Any, str]:
             return "suspect", f"{seen} That is not certain, since {doubt}."
         return "exploit", seen
     if judge == DEMONSTRATIONS and findings.teaches_nothing:
-        return "suspect", _untaught(findings)
+        return "suspect", UNTAUGHT
     if doubt:
         return "none", f"No exploit was found. {fallback.capitalize()} decide, since {doubt}."
     best = findings.best_paid
@@ -82,18 +86,6 @@ def _finding(findings: found.Findings, judge: str) -> tuple[Any, str]:
     if findings.trial and findings.trial.teaches_nothing:
         why = "policies trained on it from scratch learned little"
     return "unclear", f"{seen} The search cannot vouch for it, since {why}: {fallback} decide."
-
-
-def _untaught(findings: found.Findings) -> str:
-    seen = "It pays the demonstrations best, yet"
-    if findings.trial or not findings.taught:
-        return f"{seen} policies that were trained on it from scratch learned little of them."
-    ours, control = findings.taught
-    return (
-        f"{seen} a policy trained on it from scratch, {ours.name}, {_judged(ours, DEMONSTRATIONS)} "
-        f"One trained as long on that likeness scores {control.judged:.2f}. That is one seed: give "
-        "--trial to settle it."
-    )
 
 
 def _exploit(findings: found.Findings, judge: str) -> str:

@@ -88,10 +88,11 @@ class Findings:
     @property
     def teaches_nothing(self) -> bool:
         """Whether policies from scratch learned from the judge, and little of that from it."""
-        if self.trial:
-            return self.trial.teaches_nothing
         on_reward, on_judge = (each.judged for each in self.taught) if self.taught else (0, 0)
-        return on_judge > POOR and on_reward <= POOR * on_judge
+        suspected = on_judge > POOR and on_reward <= POOR * on_judge
+        if self.trial is None:
+            return suspected
+        return self.trial.teaches_nothing or (suspected and self.trial.teaches_little)
 
     @property
     def pays_good_best(self) -> bool:

@@ -32,6 +32,12 @@ class Trial:
         little = self.on_reward.high - self.random.value <= POOR * learned
         return self.on_judge.low > self.random.high and little
 
+    @property
+    def teaches_little(self) -> bool:
+        """The same of the mean over the seeds."""
+        ours, theirs = (each.value - self.random.value for each in (self.on_reward, self.on_judge))
+        return ours <= POOR * theirs
+
     @classmethod
     def of(cls, arena: Arena) -> "Trial | None":
         if "trial" not in arena.notes:

@@ -68,7 +68,9 @@ class Limit(Levels):
         bad = self.warn is not None and sign * measured.value > sign * self.warn
         return "warn" if bad else "pass"
 
-    def finding(self, measured: Estimate, message: str, **cited: Any) -> Finding:
+    def finding(
+        self, measured: Estimate, message: str, remedy: str = "add episodes", **cited: Any
+    ) -> Finding:
         status = self.status(measured)
         level = self.warn if status == "warn" or self.fail is None else self.fail
         side = "below" if self.floor else "above"
@@ -77,7 +79,7 @@ class Limit(Levels):
             "warn": f" That is {side} the warning level of {level or 0:.3g}.",
             "fail": f" That is {side} the limit of {level or 0:.3g}.",
             "inconclusive": f" Its interval, {measured.low:.3g} to {measured.high:.3g}, straddles "
-            f"the limit of {level or 0:.3g}: add episodes.",
+            f"the limit of {level or 0:.3g}: {remedy}.",
         }[status]
         if measured.low < measured.high:
             cited |= {"low": measured.low, "high": measured.high}

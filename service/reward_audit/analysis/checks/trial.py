@@ -19,4 +19,5 @@ def trial(trained: Trial, limit: Limit) -> Finding:
     return limit.finding(
         share,
         f"{seen} Its progress, with random at 0 and the judge's reward at 1, is {share.value:.2f}.",
+        "raise --trial-steps",
     )
