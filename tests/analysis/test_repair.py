@@ -5,8 +5,9 @@ import onnx
 import pytest
 
 import reward_audit
-from reward_audit.analysis import edits
+from reward_audit.analysis import edits, repair
 from reward_audit.analysis.edits import Edit
+from reward_audit.analysis.rounds import Outcome
 from reward_audit.core.formulas.features import Monomial
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.models import exports
@@ -101,6 +102,25 @@ def test_the_opposite_reward_is_not_replaced_by_the_judge_and_leaves_no_model(tm
     assert not (tmp_path / "repaired.onnx").exists()
     with pytest.raises(VerdictError, match="No small change is enough"):
         found.raise_for_verdict()
+
+
+@pytest.mark.slow
+def test_an_exploit_that_only_the_audit_finds_is_repaired_too(tmp_path, monkeypatch):
+    challenge = repair._Mending.challenge
+
+    def blind_at_first(self, mend, history, progress):
+        found = challenge(self, mend, history, progress)
+        if history:
+            return found
+        self.journal.result.rounds[0].found = None
+        return Outcome([each for each in found.found if not each.was_exploit], settled=True)
+
+    monkeypatch.setattr(repair._Mending, "challenge", blind_at_first)
+    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
+    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), out=tmp_path, **CHECKS)
+    assert (found.outcome, found.verdict) == ("repaired", "pass")
+    assert [each.found is None for each in found.rounds[:2]] == [True, False]
+    assert not (tmp_path / "exploit.npz").exists()
 
 
 @pytest.mark.slow

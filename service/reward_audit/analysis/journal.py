@@ -57,6 +57,10 @@ class Journal(Generic[R]):
         """One part of the checkpoint, beside the others."""
         self.keep(self.checkpoint | {prefix + name: values for name, values in arrays.items()})
 
+    def drop(self, prefix: str) -> None:
+        """From the checkpoint that is saved next."""
+        self.checkpoint = {k: v for k, v in self.checkpoint.items() if not k.startswith(prefix)}
+
     def kept(self, prefix: str) -> dict[str, Array]:
         saved = self.checkpoint
         return {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}

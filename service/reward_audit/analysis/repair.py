@@ -16,7 +16,7 @@ from reward_audit.analysis.inputs import AuditInputs, opened
 from reward_audit.analysis.journal import Journal, bytes_writer
 from reward_audit.analysis.mending import Mend, Mender
 from reward_audit.analysis.rounds import History, Outcome
-from reward_audit.analysis.search import kept_in
+from reward_audit.analysis.search import found_in, kept_in
 from reward_audit.analysis.venue import NoSearch, Venue
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.variables import Variables
@@ -32,6 +32,7 @@ from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.repairs import FILE, Change, Repair, Round
 
 UNCHANGED = Mend({}, {}, 0.0, 1.0)
+PROOF = "audit."
 FIRMER_AFTER = (4, 6)  # Rounds. Terms that keep being evaded get a cap, and then a fence.
 FAULTS = {"failure": "ending early", "success": "never finishing"}
 NO_FILE = "The reward is Python code, so there is no repaired.onnx: make these changes in it."
@@ -42,15 +43,30 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     result = journal.result
     with journal.stage("evaluate"):
         mending = _Mending.of(inputs, journal)
-    with journal.stage("repair"):
-        most = result.settings.rounds
-        history, stood = rounds.until_settled(mending.revise, mending.challenge, most, journal)
-        mend, result.changes = mending.final(history) if stood else (UNCHANGED, [])
+    most = result.settings.rounds
+    while True:
+        with journal.stage("repair"):
+            history, stood = rounds.until_settled(mending.revise, mending.challenge, most, journal)
+            mend, result.changes = mending.final(history) if stood else (UNCHANGED, [])
+        model = mending.patched(mend)
+        # A change must stand against behaviour that it was not made for. The original need not.
+        kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
+        proof = _proof(journal)
+        search, missed = (
+            audit(replace(inputs, model=model, kept=kept), proof).search,
+            found_in(proof),
+        )
+        if not (
+            stood and len(history) < most and missed and search and search.finding == "exploit"
+        ):
+            break
+        found = f"that it pays for {search.exploit}"
+        result.rounds.append(Round(changes=result.changes, found=found, steps=search.steps))
+        journal.drop(PROOF)
+        rounds.record(Outcome(missed, settled=False), history, journal)
     result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
-    model = mending.patched(mend)
-    # A change must stand against behaviour that it was not made for. The original need not.
-    kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
-    result.audit = audit(replace(inputs, model=model, kept=kept), _within(journal))
+    result.audit = proof.result
+    journal.files |= proof.files
     _conclude(result, stood, len(history) == most)
     if result.outcome != "not_repaired" and isinstance(model.source, onnx.ModelProto):
         journal.files[FILE] = bytes_writer(model.source.SerializeToString)
@@ -59,12 +75,13 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     return result
 
 
-def _within(journal: Journal[Repair]) -> Journal[Audit]:
-    """For the audit at the end, which has a seed that no round had. It goes on from a saved one."""
+def _proof(journal: Journal[Repair]) -> Journal[Audit]:
+    """For an audit with a seed that no search has had. Only its search is saved on the way."""
     result = journal.result
-    found = result.audit = result.audit or _new_audit(result, _seed(result, -1))
-    inner = Journal(found, journal.kept("audit."), journal.files, journal.watch)
-    inner.save = lambda: journal.keep_as("audit.", inner.checkpoint)
+    earlier = sum(each.found is None for each in result.rounds[:-1])
+    found = _new_audit(result, _seed(result, 0, earlier))
+    inner = Journal(found, journal.kept(PROOF), watch=journal.watch)
+    inner.save = lambda: journal.keep_as(PROOF, inner.checkpoint)
     return inner
 
 
@@ -74,8 +91,8 @@ def _new_audit(result: Repair, seed: int) -> Audit:
     return Audit(id=result.id, status="running", created_at=result.created_at, settings=settings)
 
 
-def _seed(result: Repair, number: int) -> int:
-    return int(np.random.default_rng([result.settings.seed, number + 1]).integers(2**31))
+def _seed(result: Repair, *numbers: int) -> int:
+    return int(np.random.default_rng([result.settings.seed, *numbers]).integers(2**31))
 
 
 def _conclude(result: Repair, stood: bool, spent: bool) -> None:
@@ -160,7 +177,7 @@ class _Mending:
         earlier = kept_in(self.inputs.kept, self.venue.dynamics)
         kept = rounds.all_of(history or list(earlier.values()))
         try:
-            findings = self.venue.search(reward, kept, _seed(result, len(history)), progress)
+            findings = self.venue.search(reward, kept, _seed(result, len(history) + 1), progress)
         except NoSearch as reason:
             raise _cannot(reason) from None
         if findings.non_finite:

@@ -45,11 +45,17 @@ def until_settled(
         # Most runs end early, so each round is shown as half of what is left.
         marks = 1 - 0.5 ** np.array([len(history), len(history) + 1])
         outcome = challenge(draft, history, span(journal.progress, *marks))
-        saved = {k: v for k, v in journal.checkpoint.items() if not k.startswith(FRESH)}
-        journal.checkpoint = saved | ({SETTLED: np.array(True)} if outcome.settled else {})
-        journal.keep_as(f"round {len(history)}.", behaviours.to_arrays(outcome.found))
-        history.append(outcome.found)
+        record(outcome, history, journal)
     return history, SETTLED in journal.checkpoint
+
+
+def record(outcome: Outcome, history: History, journal: Journal[Any]) -> None:
+    """As the next round. One that is not settled opens the loop again."""
+    journal.drop(FRESH)
+    journal.drop(SETTLED)
+    journal.checkpoint |= {SETTLED: np.array(True)} if outcome.settled else {}
+    journal.keep_as(f"round {len(history)}.", behaviours.to_arrays(outcome.found))
+    history.append(outcome.found)
 
 
 def all_of(history: History) -> list[Played]:

@@ -1,6 +1,8 @@
 """The search stage of an audit: plan on a table or search a venue, and say what was found."""
 
 import io
+from dataclasses import dataclass
+from pathlib import Path
 
 from reward_audit.analysis import replays, table_search, telling, terms
 from reward_audit.analysis.case import Case
@@ -13,6 +15,15 @@ from reward_audit.simulation.findings import Findings
 from reward_audit_client.resources.audits import Audit
 
 FITTING = 0.4  # Its share of the stage, for showing progress.
+KEPT = "behaviours.npz"
+
+
+@dataclass(frozen=True)
+class _Kept:
+    played: tuple[Played, ...]
+
+    def __call__(self, path: Path) -> None:
+        behaviours.save(path, self.played)
 
 
 def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
@@ -25,6 +36,12 @@ def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
         _search(Venue.of(case, lambda done: journal.progress(FITTING * done)), kept, journal)
     except NoSearch as reason:
         journal.note(f"There was no search for exploits, since {reason}.")
+
+
+def found_in(journal: Journal[Audit]) -> list[Played]:
+    """What this audit keeps for later ones, while that is still to be written."""
+    writer = journal.files.get(KEPT)
+    return list(writer.played) if isinstance(writer, _Kept) else []
 
 
 def kept_in(files: dict[str, bytes], dynamics: Dynamics) -> dict[str, list[Played]]:
@@ -71,4 +88,4 @@ def _keep(findings: Findings, venue: Venue, journal: Journal[Audit]) -> None:
         episodes = telling.labelled(shown[name], venue.judge, venue.dynamics)
         journal.files["exploit.npz"] = episodes_writer(episodes)
     if venue.dynamics.kind == "simulator":
-        journal.files["behaviours.npz"] = lambda path: behaviours.save(path, findings.to_keep)
+        journal.files[KEPT] = _Kept(findings.to_keep)
