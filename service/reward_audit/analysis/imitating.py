@@ -138,9 +138,10 @@ class Imitation:
         while not (best := self._ranked()[0]).searched:
             reward = self.exported(self._learned(best, history).reward)
             findings = self._search(reward, [*history, found], span(progress, 0.8, 1))
+            exploit = findings.exploit
             for each in [each for each in result.finalists if _is_same(each, best)]:
-                each.searched, each.exploit = True, findings.exploit and findings.exploit.name
-            if exploit := findings.exploit:
+                each.searched, each.exploit = True, exploit.name if exploit else None
+            if exploit:
                 found.append(Played(exploit.source, exploit.episodes, was_exploit=True))
         # Where nothing ends, one seed may learn the task and the next come to rest short of it.
         return Outcome(found, _is_near(best) and bool(self.contrast.ending or history))

@@ -87,7 +87,7 @@ def _proof(journal: Journal[Repair]) -> Journal[Audit]:
 
 def _new_audit(result: Repair, seed: int) -> Audit:
     asked = {name: getattr(result.settings, name) for name in AuditRequest.__struct_fields__}
-    settings = AuditRequest(**asked | {"seed": seed})
+    settings = msgspec.structs.replace(AuditRequest(**asked), seed=seed)
     return Audit(id=result.id, status="running", created_at=result.created_at, settings=settings)
 
 

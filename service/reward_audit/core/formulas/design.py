@@ -41,10 +41,10 @@ class Design:
             other = rest / np.linalg.norm(rest) if rms(rest) > ROUNDING * rms(beside) else other
         grams = self._extended(np.stack([residual, other]))
         # Each column loses its part along `other`, which is the last and of unit length.
-        along = sum(grams)[-1]
+        along = np.sum([gram[-1] for gram in grams], axis=0)
         grams = [gram - np.outer(gram[:, -1], along) for gram in grams]
         grams = [gram - np.outer(along, gram[-1]) for gram in grams]
-        sizes = np.sqrt(sum(grams).diagonal().clip(0) / rows)
+        sizes = np.sqrt(np.sum([gram.diagonal() for gram in grams], axis=0).clip(0) / rows)
         usable = np.flatnonzero(sizes[:count] > ROUNDING)
         kept = np.append(usable, count)
         grams = [gram[np.ix_(kept, kept)] / np.outer(sizes[kept], sizes[kept]) for gram in grams]
