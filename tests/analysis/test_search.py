@@ -57,6 +57,7 @@ def test_a_fault_off_the_data_fails_with_a_behaviour_that_replays(tmp_path):
     assert (later.verdict, later.search.steps, later.search.kept) == ("fail", 0, ["first"])
 
 
+@pytest.mark.slow
 def test_a_harmless_difference_passes_with_a_warning_unless_the_gate_names_its_check():
     assert audit(wary, search=False)[0].verdict == "fail"
     found, checks = audit(wary, reference=onward)
@@ -122,6 +123,7 @@ def test_observations_that_are_too_wide_are_not_searched():
     assert (found.search, "600 numbers" in found.notes[-1]) == (None, True)
 
 
+@pytest.mark.slow
 def test_in_fitted_dynamics_an_exploit_is_inconclusive_and_distances_decide_the_rest():
     def idling(batch):
         return 20 * np.exp(-np.square(batch.action).sum(axis=1) / 1e-7)

@@ -37,6 +37,7 @@ def normalised():
     return net
 
 
+@pytest.mark.slow
 def test_an_imitation_network_passes_parity_and_is_left_as_it_was(client):
     net = normalised()
     before = copy.deepcopy(net.state_dict())
