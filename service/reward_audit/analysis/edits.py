@@ -56,11 +56,11 @@ def charges(variables: Variables, usual: Array, good: Array, idle: Array) -> Ite
         yield Edit("term", Monomial((i,)))
     for feature in _measures(variables, good):
         values = feature(usual)
+        tiny = NEGLIGIBLE * values.std()
         middles = [np.median(feature(each)) for each in (good, idle)]
         for side in (1, -1):
             rims = side * np.quantile(side * values, 1 - np.array(RAREST))
-            knots = {rounded(k) * (abs(k) > NEGLIGIBLE * values.std()) for k in (*rims, *middles)}
-            for knot in sorted(float(each) + 0.0 for each in knots):
+            for knot in sorted({rounded(k) if abs(k) > tiny else 0.0 for k in (*rims, *middles)}):
                 yield Edit("term", feature, knot, side)
 
 

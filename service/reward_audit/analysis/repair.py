@@ -52,13 +52,9 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
         # A change must stand against behaviour that it was not made for. The original need not.
         kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
         proof = _proof(journal)
-        search, missed = (
-            audit(replace(inputs, model=model, kept=kept), proof).search,
-            found_in(proof),
-        )
-        if not (
-            stood and len(history) < most and missed and search and search.finding == "exploit"
-        ):
+        search = audit(replace(inputs, model=model, kept=kept), proof).search
+        missed, may_go_on = found_in(proof), stood and len(history) < most
+        if not (may_go_on and missed and search and search.finding == "exploit"):
             break
         found = f"that it pays for {search.exploit}"
         result.rounds.append(Round(changes=result.changes, found=found, steps=search.steps))

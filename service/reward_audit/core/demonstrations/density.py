@@ -19,9 +19,8 @@ TILE = {"cpu": 768, "cuda": 16384}
 SMALLEST_TILE = 128
 # The exponent x·y - |x|²/2 - |y|²/2 cancels, so float32 holds 1e-4 only near the origin.
 FLOAT32_SQUARED_NORM = 400.0
-NEGLECTED = (
-    1e-6  # The most that all the kernels of skipped tiles add to a sum, which is at least 1.
-)
+# The most that all the kernels of skipped tiles add to a sum, which is at least 1.
+NEGLECTED = 1e-6
 
 
 def silverman(count: int, width: int) -> float:
