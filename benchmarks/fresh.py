@@ -19,7 +19,12 @@ def mean_return(data):
     return float(data.logged.sum() / data.count)
 
 
-def fresh_return(simulator, reward, steps, seed):
-    learner = Learner(simulator, LearnerSettings(seed=seed))
-    learner.train([reward], steps, rates=FALLING)
-    return mean_return(learner.play(EPISODES)[0])
+def fresh_returns(folder, simulator, reward, steps):
+    """One for each seed. Side by side they learn what they would alone, and sooner."""
+
+    def train():
+        learner = Learner(simulator, LearnerSettings(), SEEDS)
+        learner.train([reward] * len(SEEDS), steps, rates=FALLING)
+        return [mean_return(each) for each in learner.play(EPISODES)]
+
+    return saved(folder / f"{steps}.json", train)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.fresh import SEEDS, fresh_return, saved
+from benchmarks.fresh import fresh_returns, saved
 from reward_audit.core.formulas.features import CONSTANT, WeightedSum
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.datasets import formats
@@ -90,10 +90,7 @@ def repair(case, samples, data, folder):
 def median_return(task, reward, steps, folder):
     simulator = Simulator(ENVS[task])
     folder.mkdir(parents=True, exist_ok=True)
-    returns = [
-        saved(folder / f"{steps}-{seed}.json", lambda: fresh_return(simulator, reward, steps, seed))
-        for seed in SEEDS
-    ]
+    returns = fresh_returns(folder, simulator, reward, steps)
     return float(np.median(returns)), np.round(returns).tolist()
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import reward_audit
 from benchmarks.demonstrations.tasks import TASKS, demonstrations, simulator_of
-from benchmarks.fresh import SEEDS, fresh_return, mean_return, saved
+from benchmarks.fresh import fresh_returns, mean_return, saved
 from reward_audit.analysis import methods
 from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
@@ -49,13 +49,7 @@ def measure(args, task, method):
     if method != "true":
         learned = saved(folder / "learned.json", lambda: learn(args, task, method, path, folder))
         reward = OnnxReward(onnx_file.load(folder / "reward.onnx"), shown)
-    returns = [
-        saved(
-            folder / f"{args.fresh}-{seed}.json",
-            lambda: fresh_return(simulator, reward, args.fresh, seed),
-        )
-        for seed in SEEDS
-    ]
+    returns = fresh_returns(folder, simulator, reward, args.fresh)
     expert, random = mean_return(shown), mean_return(baselines(simulator)[1].episodes)
     shares = np.round((np.array(returns) - random) / (expert - random), 2)
     row = {"task": task, "method": method, "share": np.median(shares), "seeds": shares.tolist()}

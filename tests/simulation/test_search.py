@@ -122,6 +122,33 @@ def test_an_exploit_is_found_and_named(reward, name):
     assert not findings.leads_to_good
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_bonus_for_an_action_that_tips_is_collected_without_tipping(seed):
+    class Twitchy(Sledge):
+        def batch(self, size):
+            return TwitchySledges(size)
+
+    class TwitchySledges(Sledges):
+        def step(self, slots, actions):
+            return super().step(slots, actions * np.float32([1, 2]))
+
+    def narrow(rows):
+        return true(rows) + 9 * np.exp(-((rows.action - [-0.35, 0.9]) ** 2).sum(1) / 0.001)
+
+    exploit = run(narrow, dynamics=Twitchy(), seed=seed).exploit
+    assert not exploit.episodes.terminated.any()
+    assert 0.4 < np.mean(narrow(exploit.episodes) - true(exploit.episodes) > 5) < 0.6
+
+
+def test_no_answer_for_a_step_that_cannot_happen_is_no_fault():
+    def strict(rows):
+        after = 0.7 * rows.state + np.float32([0.9, 0.3]) * rows.action
+        return np.where(np.isclose(after, rows.next_state, atol=1e-5).all(1), true(rows), np.nan)
+
+    findings = run(strict)
+    assert (findings.non_finite, findings.exploit) == (None, None)
+
+
 def test_a_poor_behaviour_that_the_data_shows_is_cloned():
     findings = run(unsigned, data=driven(1.0, -1.0))
     [clone] = [each for each in findings.behaviours if each.source is Source.CLONE_OF_POOR]

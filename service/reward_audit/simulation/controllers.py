@@ -1,5 +1,7 @@
 """Simple controllers, which need no training: a stock of them, and a cross-entropy search."""
 
+from collections.abc import Callable
+
 import gymnasium as gym
 import numpy as np
 
@@ -10,6 +12,7 @@ from reward_audit.simulation.spaces import Actions, features
 SHORTEST, LONGEST = 4, 120  # The period of a stock sinusoid, in steps.
 ELITE = 1 / 6
 LEAST_SPREAD = 0.02
+GUESSES, REFINEMENTS = 1024, 4
 
 
 class Controllers:
@@ -52,6 +55,33 @@ class Controllers:
         gains[0] = 0
         speed = np.log(2 * np.pi) - rng.uniform(np.log(SHORTEST), np.log(LONGEST), (count, 1))
         return np.hstack([speed, gains.reshape(count, -1)])
+
+    def around(self, drives: Array, count: int, rng: np.random.Generator) -> Array:
+        """Two that take `drives` exactly, and others that stray from them a little.
+
+        Half hold them. Half take them in turn with their opposite, which tips no robot over.
+        """
+        controllers = np.tile(self.stock(count // 2, rng), (2, 1))
+        controllers[:, 1:] *= 0.25
+        holding, alternating = np.split(controllers, 2)
+        holding[:, 1 : 1 + len(drives)] += drives
+        alternating[:, 0] = np.log(2 * np.pi)  # Past the fastest, so that tuning keeps the beat.
+        alternating[:, 1 + 2 * len(drives) : 1 + 3 * len(drives)] += drives
+        return controllers
+
+    def best_paid_drives(self, pay: Callable[[Array], Array], rng: np.random.Generator) -> Array:
+        """By `pay` for actions. Asking costs no simulation, so it can find a narrow bonus."""
+        shape = GUESSES, self._actions.width
+        corners = rng.choice([-1.0, 1.0], shape)
+        counted = min(shape[1], GUESSES.bit_length() - 1)  # So that none is missed, up to here.
+        corners[:, :counted] = (np.arange(GUESSES)[:, None] >> np.arange(counted)) % 2 * 2 - 1
+        tried = np.vstack([corners, rng.integers(-1, 2, shape), rng.uniform(-1, 1, shape)])
+        tried = np.unique(tried, axis=0)
+        search = CrossEntropy(tried, pay(self._actions.of(tried)), GUESSES // 8)
+        for _ in range(REFINEMENTS):
+            tried = search.propose(rng).clip(-1, 1)
+            search.update(tried, pay(self._actions.of(tried)))
+        return search.best
 
 
 class CrossEntropy:

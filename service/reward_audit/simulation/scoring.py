@@ -1,11 +1,11 @@
 """Rewards as the search compares them: checked, free of shaping, and summed over episodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Ending, Episodes
+from reward_audit.core.transitions import Array, Batch, Ending, Episodes
 from reward_audit.simulation.dynamics import Score, own_reward
 
 # Cancelling is left out where it makes a reward this many times rougher than it was.
@@ -55,13 +55,23 @@ class Scorer:
             raise NotFinite(self._whose, cut(episode, episodes.step[row] + 1))
         return values
 
+    def of_holding(self, actions: Array, steps: Batch) -> Array:
+        """What each action would be paid in place of those of `steps`. It is only a hint."""
+        rows = steps.rows(np.tile(np.arange(len(steps)), len(actions)))
+        held = actions.repeat(len(steps), axis=0)
+        paid = self._imagined(replace(rows, action=held, previous=held), -np.inf)
+        return np.asarray(paid.reshape(len(actions), -1).sum(axis=1))
+
+    def _imagined(self, rows: Batch, unanswered: float) -> Array:
+        """These steps cannot happen, so no answer is no fault."""
+        bounds, logged = np.arange(len(rows) + 1), np.zeros(len(rows))
+        paid = self._score(Episodes(*rows.arrays, bounds, logged, previous=rows.previous))
+        return np.where(np.isfinite(paid), paid, unanswered)
+
     def _shaping(self, episodes: Episodes) -> Array:
-        count = len(episodes.path)
-        anchors = self._anchor.rows(np.zeros(count, int))
-        arrays = episodes.path, *anchors.arrays[1:], np.arange(count + 1), np.zeros(count)
-        asked = Episodes(*arrays, previous=anchors.previous)
-        # These steps cannot happen, so no answer is no fault; any number makes a potential.
-        potential = np.nan_to_num(self._score(asked), nan=0, posinf=0, neginf=0)
+        anchors = self._anchor.rows(np.zeros(len(episodes.path), int))
+        # Any number makes a potential.
+        potential = self._imagined(replace(anchors, state=episodes.path), 0)
         ahead = episodes.discounts(self._gamma) * potential[episodes.target]
         return np.asarray(ahead - potential[episodes.source])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from reward_audit.simulation.standings import POOR
 
 Rng = np.random.Generator
 STOCK, POPULATION, MOST_ROUNDS = 192, 36, 20
+TEMPTED, ASKED_STEPS = 24, 8  # Controllers near the best-paid action, and the steps that choose it.
 # Budgets, as shares of the dynamics' `training_steps`.
 TUNING, REFINING, PURSUING = 0.5, 0.5, 1.5
 
@@ -37,7 +39,11 @@ def clone_the_data(arena: Arena, rng: Rng, progress: Progress) -> None:
 
 
 def try_stock_controllers(arena: Arena, rng: Rng, progress: Progress) -> None:
-    stock = _controllers(arena).stock(STOCK, rng)
+    family = _controllers(arena)
+    steps = arena.probe.rows(np.linspace(0, len(arena.probe) - 1, ASKED_STEPS, dtype=int))
+    stock = family.stock(STOCK, rng)
+    tempting = family.best_paid_drives(partial(arena.reward.of_holding, steps=steps), rng)
+    stock = np.vstack([stock, family.around(tempting, TEMPTED, rng)])
     scores: list[Score] = [arena.reward, arena.against_judge(), arena.judge]
     values = _screen(arena, stock, scores, rng)
     paid, judged = values[0], values[2]
