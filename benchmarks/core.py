@@ -16,6 +16,7 @@ from reward_audit.core.formulas.design import Design
 from reward_audit.core.formulas.formula import Target, candidates, fit_formula
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.measures.coverage import action_coverage
+from reward_audit.core.shaping.potentials import Probe
 from reward_audit.core.shaping.simplify import simplify_episodes
 from reward_audit.core.shaping.unshaping import ShapingSpace
 from reward_audit.core.transitions import Episodes
@@ -50,6 +51,10 @@ def reward(batch):
     return np.float64(batch.state[:, 1] - batch.action[:, 0] ** 2 + 5 * shaping)
 
 
+def costs(data, device):
+    return simplify_episodes(data, reward(data), Probe.of(reward, data, 0), 0.99, 0, device)
+
+
 def results(device):
     """One figure or more from every part of the core that takes a device."""
     data, other = walks(15, 4), walks(15, 4, seed=1)
@@ -63,7 +68,7 @@ def results(device):
         tuple(each.feature for each in selections[0].features), data, other
     )
     return {
-        "costs": [r.after for r in simplify_episodes(data, reward(data), reward, 0.99, 0, device)],
+        "costs": [r.after for r in costs(data, device)],
         "coverage": [action_coverage(data, 0, device)],
         "density": density.log_density(data.state, 0.3, device),
         "formula": [term.weight.value for term in formula.terms],
@@ -94,7 +99,7 @@ def main():
     pairs = np.hstack([data.state, data.next_state]) / data.state.std()
     for name, job in {
         "density": lambda: density.log_density(pairs, density.silverman(*pairs.shape), args.device),
-        "four costs": lambda: simplify_episodes(data, reward(data), reward, 0.99, 0, args.device),
+        "four costs": lambda: costs(data, args.device),
     }.items():
         started = time.perf_counter()
         job()

@@ -16,7 +16,7 @@ from reward_audit.core.demonstrations.selection import (
     select_features,
     window_rows,
 )
-from reward_audit.core.shaping.potentials import shaping
+from reward_audit.core.shaping.potentials import Probe, shaping
 from reward_audit.core.shaping.simplify import simplify_episodes, simplify_table
 from reward_audit.core.split import split
 from reward_audit.models import onnx_file
@@ -59,7 +59,9 @@ def grids(samples):
 def _continuous(name, graph, data):
     model = OnnxReward(graph, data)
     rewards, parts = model(data), split(data, 0)
-    found, seconds, peak = measured(lambda: simplify_episodes(data, rewards, model, GAMMA, 0, CPU))
+    found, seconds, peak = measured(
+        lambda: simplify_episodes(data, rewards, Probe.of(model, data, 0), GAMMA, 0, CPU)
+    )
     training = np.append(parts.fit.rows, parts.choose.rows)
     costs, baseline, _ = measured(
         lambda: recipe.on_episodes(data, rewards, training, parts.report, GAMMA)

@@ -40,7 +40,7 @@ def test_no_network_is_fitted_where_the_convex_fit_leaves_nothing(monkeypatch):
     data = rollouts("Pendulum-v1", 1000)
     reward = jobs.shaped(lambda batch: 1e-5 * batch.action[:, 0], lambda s: s[:, 0] * s[:, 2])
     monkeypatch.delattr(simplify, "fit_networks")
-    for result in simplify.simplify_episodes(data, reward(data), reward, 0.99, 0, CPU):
+    for result in simplify.simplify_episodes(data, reward(data), None, 0.99, 0, CPU):
         assert result.after < 1e-4 * result.before
 
 

@@ -11,7 +11,7 @@ from benchmarks import mdps
 from reward_audit.core.errors import InputError
 from reward_audit.core.shaping import exact
 from reward_audit.core.shaping.costs import COSTS
-from reward_audit.core.shaping.potentials import shaping
+from reward_audit.core.shaping.potentials import Probe, shaping
 from reward_audit.core.shaping.simplify import simplify_episodes, simplify_table
 from reward_audit.core.split import split
 from reward_audit.core.transitions import Episodes
@@ -79,7 +79,7 @@ def test_redistribution_keeps_each_expectation_and_costs_no_more(seed):
 )
 def test_pure_shaping_is_removed(phi, left):
     data, reward = rollouts("Pendulum-v1"), jobs.shaped(lambda batch: 0.0, phi)
-    for result in simplify_episodes(data, reward(data), reward, 0.99, 0, CPU):
+    for result in simplify_episodes(data, reward(data), Probe.of(reward, data, 0), 0.99, 0, CPU):
         assert result.after < left * result.before
 
 

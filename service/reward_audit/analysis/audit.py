@@ -1,5 +1,6 @@
 """The audit, stage by stage. The library, the worker, the tests and the benchmarks all run this."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from reward_audit.analysis.journal import Journal
 from reward_audit.analysis.objective import Objective
 from reward_audit.analysis.reward import RewardAnalysis
 from reward_audit.core.errors import InputError
+from reward_audit.core.threads import beside
 from reward_audit.models import exports
 from reward_audit.models.opening import Opened
 from reward_audit_client.resources.audits import Audit, Check, RewardSummary
@@ -38,13 +40,19 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
         replays.save_cited(case, journal)
         return result
     _require_sound_reference(case)
-    if request.runs("simplify") and not journal.finished("simplify"):
-        with journal.stage("simplify"):
+    due = [step for step in ("simplify", "formula") if request.runs(step)]
+    due = [step for step in due if not journal.finished(step)]
+    if "simplify" in due:
+        # Its networks train on one thread, so the formula is fitted meanwhile.
+        with (
+            journal.stage("simplify"),
+            beside(case.reward.formula_for_later()) if "formula" in due else nullcontext(),
+        ):
             rows = inputs.recording.source_rows if inputs.recording else None
             describing.simplify(case.reward, model.graph, rows, journal)
             if verdict.lacks_coverage(case):
                 journal.note(describing.TOO_LOW)
-    if request.runs("formula") and not journal.finished("formula"):
+    if "formula" in due:
         with journal.stage("formula"):
             describing.formula(case.reward, journal)
     if request.runs("checks"):

@@ -1,5 +1,6 @@
 """What is worked out about one reward on some evidence. A reference is a second such analysis."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -80,6 +81,11 @@ class RewardAnalysis:
     def formula(self) -> Formula:
         return self.fit(self.target)
 
+    def formula_for_later(self) -> Callable[[], Formula]:
+        """It asks the model now, so that the rest can be left to another thread."""
+        _ = self.canonical
+        return lambda: self.formula
+
     def fit(self, target: Target) -> Formula:
         return fit_formula(target, self.evidence.variables)
 
@@ -103,7 +109,7 @@ class RewardAnalysis:
             # In a part this small, the rollouts count.
             data, rewards = evidence.sampled_episodes, self.rewards[evidence.sample.index]
         return simplify_episodes(
-            data, rewards, self.model, evidence.gamma, evidence.seed, evidence.device, self.progress
+            data, rewards, self.probe, evidence.gamma, evidence.seed, evidence.device, self.progress
         )
 
     def times(self, scale: float) -> "RewardAnalysis":

@@ -23,6 +23,11 @@ class Part:
     data: Episodes
     rows: Array
 
+    def places(self, whole: Episodes) -> Array:
+        """Where each state of its path is on the dataset's."""
+        ends = whole.target[self.rows[self.data.last_rows]]
+        return np.insert(whole.source[self.rows], self.data.bounds[1:], ends)
+
 
 @dataclass(frozen=True, eq=False)
 class Split:

@@ -17,7 +17,7 @@ from reward_audit.core.transitions import Array, Batch, Episodes, Reward
 SIGNS = {"failure": 1, "success": -1}
 FEWEST, MOST = 5, 64
 MAX_ROWS = 40_000
-TELEPORTS = 8
+TELEPORTS, AVERAGED_ROWS = 8, 1000
 
 
 def longest(data: Episodes, rewards: Array) -> Array:
@@ -40,13 +40,25 @@ def payments(reward: Reward, long: Episodes, ends: Batch) -> list[Array]:
 
     One ends each step where it stands and adds the usual bonus of a terminal state. The other
     jumps to real terminal states. With no real ones there is only the first.
+
+    A large model takes seconds over these rows. So only those count that `gains` depends on, and
+    how the other terminal states differ from the first is interpolated between some of them.
     """
-    in_place = reward(long.with_done(True))
+    rows = np.union1d(np.flatnonzero(long.step < long.lengths[long.episode] // 2), long.last_rows)
+
+    def on_all(values: Array, known: Array = rows) -> Array:
+        return np.interp(np.arange(len(long)), known, values)
+
+    def jump(start: Array, end: int) -> Array:
+        return reward(replace(ends.rows(np.full(len(start), end)), state=long.state[start]))
+
+    in_place = on_all(reward(long.rows(rows).with_done(True)))
     if len(ends) == 0:
         return [in_place]
+    some = np.union1d(rows[:: len(rows) // AVERAGED_ROWS + 1], [long.bounds[:-1], long.last_rows])
     picked = np.unique(np.linspace(0, len(ends) - 1, TELEPORTS, dtype=int))
-    jumps = [reward(replace(ends.rows(np.full(len(long), k)), state=long.state)) for k in picked]
-    return [in_place + bonuses(reward, ends).mean(), np.mean(jumps, axis=0)]
+    usual, first = np.mean([jump(some, k) for k in picked], axis=0), on_all(jump(rows, 0))
+    return [in_place + bonuses(reward, ends).mean(), first + on_all(usual - first[some], some)]
 
 
 @dataclass(frozen=True, eq=False)

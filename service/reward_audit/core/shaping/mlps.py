@@ -66,14 +66,18 @@ class ParallelMlps:
         batches: Tensor,
         slope: Callable[[Tensor, Tensor], Tensor],
         progress: Progress = ignore_progress,
+        helps: Callable[[], bool] = lambda: True,
     ) -> None:
         """A step of Adam for each batch of rows, at a rate that rises briefly and falls to zero.
 
         `slope` takes those rows and the outputs for them, and gives the loss's slope in each.
+        It stops halfway unless it `helps` by then.
         """
         gradient, mean, square = self._flat.new_zeros((3, len(self._flat)))
         gradients = self._as_layers(gradient)
         for step, rows in enumerate(batches):
+            if step == len(batches) // 2 and not helps():
+                return
             done = step / len(batches)
             values = self._forward(inputs.index_select(0, rows))
             self._backward(values, slope(rows, values[-1][1]), gradients)

@@ -1,6 +1,6 @@
 """Fit MLP potentials, for all the costs at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -27,12 +27,13 @@ def fit_networks(
     gamma: float,
     seed: int,
     device: torch.device,
+    help_yet: Callable[[list[Network]], bool],
     progress: Progress = ignore_progress,
 ) -> list[Network]:
     """For each cost, an MLP potential that lowers it on its own row of `rewards`.
 
     Batches are short runs along `data.path`, so one evaluation of Φ serves two transitions and
-    three pairs.
+    three pairs. Training stops halfway unless they `help_yet`.
     """
 
     def on_path(values: Array) -> Tensor:
@@ -81,11 +82,14 @@ def fit_networks(
         in_outputs.index_copy_(0, picked, in_phi * (gain / size / values.numel()))
         return in_outputs.view_as(outputs)
 
-    stack.train(states, runs.flatten(1), slope, progress)
-    return [
-        _network(stack.layers(index), head, scale, gain)
-        for (index, head), gain in zip(heads, gains, strict=True)
-    ]
+    def networks() -> list[Network]:
+        return [
+            _network(stack.layers(index), head, scale, gain)
+            for (index, head), gain in zip(heads, gains, strict=True)
+        ]
+
+    stack.train(states, runs.flatten(1), slope, progress, lambda: help_yet(networks()))
+    return networks()
 
 
 def _network(

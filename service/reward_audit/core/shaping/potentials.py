@@ -11,7 +11,7 @@ from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
 CHUNK = 16_384
 MAX_BASIS = 600
-ANCHORS = 2  # One cancels any shaping. Each costs a run of the model, and more change little.
+ANCHORS = 1  # One cancels any shaping. Each costs a run of the model, and more change little.
 # Inputs this many deviations out are held there, so that Φ stays tame off the data.
 REACH = 12.0
 
@@ -168,9 +168,12 @@ class Probe:
         return cls(reward, replace(data.rows(moves), action=data.action[actions]))
 
     def __call__(self, states: Array) -> Array:
-        if id(states) not in self.known:  # Holding the array keeps its id from being used again.
-            self.known[id(states)] = states, self.leaving(states)
+        if id(states) not in self.known:
+            self.remember(states, self.leaving(states))
         return self.weight * self.known[id(states)][1]
+
+    def remember(self, states: Array, values: Array) -> None:
+        self.known[id(states)] = states, values  # Holding it keeps its id from being used again.
 
     def leaving(self, states: Array) -> Array:
         """g, not remembered."""

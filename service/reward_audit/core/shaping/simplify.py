@@ -13,6 +13,7 @@ from reward_audit.core.shaping.costs import COSTS, Cost
 from reward_audit.core.shaping.network import fit_networks
 from reward_audit.core.shaping.potentials import (
     Lookup,
+    Network,
     PolynomialBasis,
     Probe,
     Sum,
@@ -20,10 +21,10 @@ from reward_audit.core.shaping.potentials import (
     shaping_along,
 )
 from reward_audit.core.split import Part, Split, split
-from reward_audit.core.transitions import Array, Episodes, Progress, Reward, Table, ignore_progress
+from reward_audit.core.transitions import Array, Episodes, Progress, Table, ignore_progress
 
 TIE = 0.01  # A richer potential must lower the cost by this share.
-# A probe makes the exported model run the original five times a transition, so it must earn more.
+# A probe makes the exported model run the original three times a transition, so it must earn more.
 PROBE_TIE = 0.03
 NOTHING = 1e-4  # Where the convex fit leaves only this share of a cost, no network is fitted.
 
@@ -61,7 +62,7 @@ def simplify_table(
 def simplify_episodes(
     data: Episodes,
     rewards: Array,
-    model: Reward | None,
+    probe: Probe | None,
     gamma: float,
     seed: int,
     device: torch.device,
@@ -69,7 +70,7 @@ def simplify_episodes(
 ) -> list[Simplified]:
     """Fit potentials on some episodes, choose on others, and report costs on a third part.
 
-    `model` is probed for its own shaping; pass None if it is not a function of one transition.
+    `probe` finds the model's own shaping; there is none if it is no function of one transition.
     Smooth costs are left out where no transition follows another.
     """
     parts = split(data, seed)
@@ -79,7 +80,10 @@ def simplify_episodes(
     if data.discrete_states:
         search.tables()
     else:
-        search.polynomials(Probe.of(model, parts.fit.data, seed) if model else None, device)
+        if probe is not None:
+            for part in vars(parts).values():
+                probe.remember(part.data.path, probe(data.path)[part.places(data)])
+        search.polynomials(probe, device)
         progress(0.25)
         search.networks(seed, device, lambda done: progress(0.25 + 0.75 * done))
     return [
@@ -112,9 +116,12 @@ class _Search:
         return cost.along(self.shaped(potential, part), part.data.continued)
 
     def offer(self, cost: Cost, potential: Sum, tie: float = TIE) -> None:
-        value = self.cost(cost, potential, self.parts.choose)
-        if value < self._lowest[cost] * (1 - tie) - self._rounding:
+        if (value := self._if_better(cost, potential, tie)) is not None:
             self.best[cost], self._lowest[cost] = potential, value
+
+    def _if_better(self, cost: Cost, potential: Sum, tie: float = TIE) -> float | None:
+        value = self.cost(cost, potential, self.parts.choose)
+        return value if value < self._lowest[cost] * (1 - tie) - self._rounding else None
 
     def tables(self) -> None:
         data, rewards = self.parts.fit.data, self.rewards[self.parts.fit.rows]
@@ -156,9 +163,19 @@ class _Search:
             return
         fit = self.parts.fit
         left = np.stack([self.shaped(self.best[cost], fit) for cost in costs])
-        networks = fit_networks(fit.data, left, costs, self.gamma, seed, device, progress)
-        for cost, network in zip(costs, networks, strict=True):
-            self.offer(cost, Sum((*self.best[cost].parts, network)))
+
+        def added(networks: list[Network]) -> list[tuple[Cost, Sum]]:
+            return [
+                (c, Sum((*self.best[c].parts, n))) for c, n in zip(costs, networks, strict=True)
+            ]
+
+        def help_yet(networks: list[Network]) -> bool:
+            return any(self._if_better(*each) is not None for each in added(networks))
+
+        for each in added(
+            fit_networks(fit.data, left, costs, self.gamma, seed, device, help_yet, progress)
+        ):
+            self.offer(*each)
 
 
 def _by_kind(costs: Sequence[Cost]) -> Iterator[list[Cost]]:

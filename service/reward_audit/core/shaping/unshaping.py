@@ -123,7 +123,7 @@ def is_only_shaping(reward: Canonical, data: Batch, gamma: float) -> bool:
 
 
 def influence(
-    probe: Probe, data: Batch, roles: Sequence[str], gamma: float, seed: int, rows: int = 1000
+    probe: Probe, data: Batch, roles: Sequence[str], gamma: float, seed: int, rows: int = 500
 ) -> Array:
     """For each column of each of these parts of a transition, how far the reward moves with it.
 
@@ -132,7 +132,7 @@ def influence(
     """
     rng = np.random.default_rng(seed)
     # Terminal rows are rare and often carry the whole reward, so some are always taken.
-    ends = rng.permutation(np.flatnonzero(data.done))[: rows // 50]
+    ends = rng.permutation(np.flatnonzero(data.done))[: rows // 25]
     picked = np.concatenate([rng.integers(len(data), size=rows), ends])
     base, other = data.rows(picked), data.rows(rng.permutation(picked))
 
