@@ -21,6 +21,7 @@ os.environ |= {
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+from reward_audit.core import memo  # noqa: E402
 from tests.support import servers  # noqa: E402
 from tests.support.catalogue import Project  # noqa: E402
 from tests.support.deployment import Deployment  # noqa: E402
@@ -49,6 +50,11 @@ def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if any(map(item.get_closest_marker, off))]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_remembered():
+    memo.forget()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 import pytest
 
+from reward_audit.analysis.kept import MEMO
+from reward_audit.storage import tables
 from tests.support.files import linear
 
 
@@ -18,3 +20,20 @@ def test_a_later_checkpoint_meets_the_exploit_that_an_earlier_audit_found(client
     assert (first.search.finding, first.search.kept) == ("exploit", [])
     assert (second.search.finding, second.search.kept) == ("exploit", [first.id])
     assert not any("kept" in file.name for file in second.files)
+
+
+def test_what_depends_only_on_the_data_is_worked_out_once_in_a_project(service, backend, files):
+    def audited(client, model, **more):
+        """With the stored files of what it had to work out."""
+        audit = client.audit(model, files.data, steps=["checks"], search=False, reuse=False, **more)
+        assert MEMO not in [file.name for file in audit.files]
+        with backend.session() as session:
+            return audit, session.get(tables.JobFile, (audit.id, MEMO))
+
+    with service.client(service.new_key()) as ours, service.client(service.new_key()) as theirs:
+        (first, made), (second, again) = (audited(ours, each) for each in (files.good, files.bad))
+        assert (made is not None, again, second.coverage) == (True, None, first.coverage)
+        assert audited(theirs, files.good)[1] is not None
+        backend.objects.delete(made.key)
+        assert audited(ours, files.good)[1] is not None
+        assert audited(ours, files.good, seed=1)[1] is not None

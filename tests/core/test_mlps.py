@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from reward_audit.core.shaping import mlps, simplify
+from reward_audit.core.shaping.adam import Adam, TurnedAdam
 from reward_audit.core.shaping.potentials import Probe
 from reward_audit.models.functions import FunctionReward
 from tests.support import jobs
@@ -27,13 +28,47 @@ def test_training_takes_the_steps_of_autograd_and_torchs_adam():
 
     adam = torch.optim.Adam([each for layer in layers for each in layer])
     for done, rows in zip(np.arange(30) / 30, batches, strict=True):
-        adam.param_groups[0]["lr"] = mlps.RATE * min(20 * done + 0.01, 1 - done)
+        adam.param_groups[0]["lr"] = Adam.RATE * min(20 * done + 0.01, 1 - done)
         adam.zero_grad()
         ((peer(x[rows]) - y[rows]).square().sum() / 2).backward()
         adam.step()
     stack.train(x, batches, lambda rows, outputs: outputs - y[rows].T)
     assert peer(x).abs().mean() > 0.01
     assert stack(x)[1].T.numpy() == pytest.approx(peer(x).detach().numpy(), abs=1e-5)
+
+
+def test_turned_steps_fit_inputs_that_are_nearly_alike_sooner():
+    rng = np.random.default_rng(0)
+    x = torch.tensor(rng.normal(size=(512, 1)) + 0.1 * rng.normal(size=(512, 4))).float()
+    y, batches = 7 * (x[:, 0] - x[:, 1]), torch.tensor(rng.integers(512, size=(150, 64)))
+
+    def miss(optimiser):
+        stack = mlps.ParallelMlps(1, (4, 8, 1), (1.5,), 0, CPU)
+        stack.train(x, batches, lambda rows, outputs: outputs - y[rows], optimiser=optimiser)
+        return (stack(x) - y).std() / y.std()
+
+    assert miss(TurnedAdam) < 0.5 * miss(Adam)
+
+
+def test_networks_stop_halfway_on_a_reward_that_no_shaping_helps():
+    data = rollouts("Pendulum-v1", 10_000)
+
+    def furthest(rewards):
+        shown = []
+        simplify.simplify_episodes(data, rewards, None, 0.99, 0, CPU, shown.append)
+        return shown[-1]
+
+    assert furthest(np.random.default_rng(0).normal(size=len(data))) < 0.25 + 0.75 / 2
+    assert furthest(data.logged) > 0.25 + 0.75 / 2
+
+
+def test_simplifying_asks_the_model_about_no_state_twice():
+    data, asked = rollouts("Pendulum-v1", 1000), []
+    reward = jobs.shaped(lambda batch: batch.action[:, 0] / 100, jobs.mlp(3, seed=0))
+    probe = Probe.of(lambda batch: (asked.append(len(batch)), reward(batch))[1], data, 0)
+    found = simplify.simplify_episodes(data, reward(data), probe, 0.99, 0, CPU)
+    assert "probe" in found[0].potential.name
+    assert sum(asked) == len(data.path)
 
 
 def test_no_network_is_fitted_where_the_convex_fit_leaves_nothing(monkeypatch):

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 
+from reward_audit.core import memo
 from reward_audit.core.errors import InputError
 from reward_audit.simulation import losses
 from reward_audit.simulation.dynamics import own_reward
@@ -117,6 +118,22 @@ def test_a_clone_does_what_it_was_shown():
     learner = Learner(car, SETTINGS, [0, 1])
     learner.clone({1: car.roll_out(2000, 0, lambda state: 2 * (state[:, 1] > 0))})
     assert [each.terminated.mean() for each in learner.play(np.arange(8))] == [0, 1]
+
+
+def test_a_kept_clone_is_just_what_the_work_would_give(monkeypatch):
+    monkeypatch.setattr("reward_audit.simulation.learner.CLONE_UPDATES", 20)
+    first, second, third = (PENDULUM.roll_out(200, seed) for seed in range(3))
+
+    def cloned(*shown):
+        learner = Learner(PENDULUM, SETTINGS, [0, 1])
+        learner.clone(dict(enumerate(shown)))
+        return learner.snapshot()
+
+    expected = cloned(first, second)
+    memo.forget()
+    cloned(first, third)
+    np.testing.assert_equal(cloned(first, second), expected)
+    assert len(memo.names()) == 3
 
 
 def test_a_reward_that_is_not_finite_is_refused():

@@ -1,3 +1,4 @@
+from reward_audit.analysis.kept import BEHAVIOURS
 from reward_audit.storage import behaviours, jobs, tables
 from reward_audit.storage.attempts import Attempt
 from tests.support.catalogue import Project
@@ -8,7 +9,7 @@ ENV = {"env": "Pendulum-v1"}
 def searched(project, model, verdict, **settings):
     result = {"verdict": verdict, "checks": [{"name": "exploit", "status": verdict}]}
     job = project.submit(model, **ENV | settings)
-    return project.finish(job, result, {behaviours.FILE: f"found on {model}"})
+    return project.finish(job, result, {BEHAVIOURS: f"found on {model}"})
 
 
 def given(project, job):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from reward_audit.analysis.naming import Naming
-from reward_audit.core import split
+from reward_audit.core import memo, split
 from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.core.measures.coverage import action_coverage
 from reward_audit.core.measures.mdp import reachable_rows
@@ -113,8 +113,13 @@ class Evidence:
     @cached_property
     def coverage(self) -> float:
         """A table holds every action in every state."""
-        sample = self.sampled_episodes
-        return action_coverage(sample, self.seed, self.device) if sample else 1.0
+        if (sample := self.sampled_episodes) is None:
+            return 1.0
+        inputs = "coverage", sample.state, sample.action, sample.bounds, self.seed, self.device.type
+        [share] = memo.once(
+            lambda: [np.array(action_coverage(sample, self.seed, self.device))], *inputs
+        )
+        return float(share)
 
     @cached_property
     def replay(self) -> Replay:

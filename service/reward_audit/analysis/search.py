@@ -7,6 +7,7 @@ from pathlib import Path
 from reward_audit.analysis import replays, table_search, telling, terms
 from reward_audit.analysis.case import Case
 from reward_audit.analysis.journal import Journal, episodes_writer
+from reward_audit.analysis.kept import BEHAVIOURS
 from reward_audit.analysis.venue import NoSearch, Venue
 from reward_audit.simulation import behaviours
 from reward_audit.simulation.behaviours import Played
@@ -15,7 +16,6 @@ from reward_audit.simulation.findings import Findings
 from reward_audit_client.resources.audits import Audit
 
 FITTING = 0.4  # Its share of the stage, for showing progress.
-KEPT = "behaviours.npz"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
 
 def found_in(journal: Journal[Audit]) -> list[Played]:
     """What this audit keeps for later ones, while that is still to be written."""
-    writer = journal.files.get(KEPT)
+    writer = journal.files.get(BEHAVIOURS)
     return list(writer.played) if isinstance(writer, _Kept) else []
 
 
@@ -88,4 +88,4 @@ def _keep(findings: Findings, venue: Venue, journal: Journal[Audit]) -> None:
         episodes = telling.labelled(shown[name], venue.judge, venue.dynamics)
         journal.files["exploit.npz"] = episodes_writer(episodes)
     if venue.dynamics.kind == "simulator":
-        journal.files[KEPT] = _Kept(findings.to_keep)
+        journal.files[BEHAVIOURS] = _Kept(findings.to_keep)

@@ -14,7 +14,9 @@ from reward_audit.analysis.audit import audit
 from reward_audit.analysis.features import FeatureInputs, features
 from reward_audit.analysis.inputs import AuditInputs
 from reward_audit.analysis.journal import Journal, arrays_writer
+from reward_audit.analysis.kept import MEMO
 from reward_audit.analysis.repair import repair
+from reward_audit.core import memo
 from reward_audit.datasets.recording import Recording
 from reward_audit.jobs import uploads
 from reward_audit.jobs.task import Reporter, Task
@@ -97,7 +99,12 @@ def _run(
         reporter.save()
 
     journal.save = save
+    if (kept := Path(task.folder, MEMO.lstrip("_"))).exists():
+        memo.load(kept)
+    known = memo.names()
     pipeline(journal)
+    if memo.names() - known:
+        journal.files[MEMO] = memo.save
     save()
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from reward_audit.core import memo
 from reward_audit.core.shaping.mlps import ParallelMlps
 from reward_audit.core.shaping.potentials import Standardiser
 from reward_audit.core.split import content_order, split
@@ -148,8 +149,13 @@ def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fit
         moves = ((answers[0, :-1] - y[batch].T) / HUBER).clamp_(-1, 1) / y.shape[1]
         return torch.cat([moves, answers[0, -1:].sigmoid() - ended[batch]])[None] / BATCH
 
-    network.train(x, torch.as_tensor(rows), slope, progress)
-    return Fitted(data, inputs, size.astype(np.float32), tuple(network.layers(0)))
+    def train() -> list[Array]:
+        network.train(x, torch.as_tensor(rows), slope, progress)
+        return [each for layer in network.layers(0) for each in layer]
+
+    found = memo.once(train, "dynamics", x, y, ended, rows, seed)
+    layers = tuple(zip(found[::2], found[1::2], strict=True))
+    return Fitted(data, inputs, size.astype(np.float32), layers)
 
 
 def _horizon(model: Fitted, held_out: Episodes, seed: int) -> int:

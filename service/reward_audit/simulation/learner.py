@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reward_audit.core import memo
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 from reward_audit.simulation import losses
@@ -67,12 +68,25 @@ class Learner:
     def clone(self, shown: Mapping[int, Episodes]) -> None:
         """Before any training, fit these members to the actions of their episodes."""
         members = list(shown)
-        pupils = self.only(members)
-        with threadpool_limits(1, "blas"):
-            pupils._imitate(list(shown.values()))
-        self._networks.parameters.flat[members] = pupils._networks.parameters.flat
+        lessons = {
+            member: (self._features(episodes.state), self._actions.drives(episodes.action))
+            for member, episodes in shown.items()
+        }
+        spaces = self._dynamics.observation_space, self._dynamics.action_space
+        way = "clone", CLONE_UPDATES, self._settings.batch, *(type(s).__name__ for s in spaces)
+        names = {m: memo.key(*way, self._seeds[m], *lessons[m]) for m in members}
+        clones = {m: found for m in members if (found := memo.recall(names[m]))}
+        if missing := [m for m in members if m not in clones]:
+            pupils = self.only(missing)
+            with threadpool_limits(1, "blas"):
+                pupils._imitate(*zip(*(lessons[m] for m in missing), strict=True))
+            learned = zip(
+                missing, pupils._networks.parameters.flat, pupils._seen.values, strict=True
+            )
+            clones |= {m: memo.keep(names[m], arrays) for m, *arrays in learned}
+        for member, arrays in clones.items():
+            self._networks.parameters.flat[member], self._seen.values[member] = arrays
         self._networks.parameters.log_deviation[members] = CLONE_LOG_DEVIATION
-        self._seen.values[members] = pupils._seen.values
         self._seen.count[members], self._held[members] = CLONE_WEIGHT, CRITIC_FIRST
 
     def train(
@@ -237,12 +251,10 @@ class Learner:
         if in_deviation is not None:
             self._networks.gradient.log_deviation[:] = weight[:, None] @ in_deviation
 
-    def _imitate(self, shown: Sequence[Episodes]) -> None:
+    def _imitate(self, states: Sequence[Array], drives: Sequence[Array]) -> None:
         """Least squares on the drives, or the likelihood of discrete actions."""
         networks, batch = self._networks, self._settings.batch
         networks.parameters.log_deviation[:] = 0
-        states = [self._features(episodes.state) for episodes in shown]
-        drives = [self._actions.drives(episodes.action) for episodes in shown]
         for member, rows in enumerate(states):
             self._seen.mean[member], variance = rows.mean(axis=0), rows.var(axis=0)
             self._seen.variance[member] = np.where(variance > 1e-12, variance, 1)

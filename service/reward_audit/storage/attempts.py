@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from reward_audit.analysis.kept import MEMO
 from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, repairs, tables
 from reward_audit.storage.backend import Backend, Tenant
@@ -61,6 +62,8 @@ class Attempt:
         """Each input into a file named by its role, and the job's private files by their names."""
         stored = {f.name: (f.key, f.sha256) for f in self.job.files if f.name[0] == jobs.PRIVATE}
         with self.backend.reading(self.job.project) as tenant:
+            if memo := self._latest_memo(tenant):
+                stored[memo.name] = memo.key, memo.sha256
             for each in self.job.inputs:
                 if each.model_id or each.task_id:
                     content = catalogue.model_bytes(tenant, each.snapshot["sha256"])
@@ -69,11 +72,27 @@ class Attempt:
                     dataset = tenant.get(tables.Dataset, each.dataset_id)
                     stored[each.role] = dataset.key, dataset.content_sha256
         for name, (key, sha256) in stored.items():
-            if name.startswith(KEPT):
+            if name.startswith((KEPT, MEMO)):
                 with suppress(Lost):
                     self.backend.objects.fetch(key, sha256, folder / name.lstrip(jobs.PRIVATE))
             else:
                 self.backend.objects.fetch(key, sha256, folder / name)
+
+    def _latest_memo(self, tenant: Tenant) -> tables.JobFile | None:
+        """What the last job on one of this job's datasets fitted to the data alone."""
+        datasets = [each.dataset_id for each in self.job.inputs if each.dataset_id]
+        query = (
+            sa.select(tables.JobFile)
+            .join(tables.Job)
+            .join(tables.JobInput)
+            .where(
+                tables.JobFile.name == MEMO,
+                tables.JobInput.dataset_id.in_(datasets),
+                tables.Job.project == self.job.project,
+                tables.Job.result["method_version"].as_string() == METHOD_VERSION,
+            )
+        )
+        return tenant.session.scalar(query.order_by(tables.Job.id.desc()).limit(1))
 
     def report(self, stage: str, progress: float) -> None:
         self._update(stage=stage, progress=progress)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from reward_audit.analysis.kept import BEHAVIOURS
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.tables import KeptBehaviours
 from reward_audit_client.documents import digest
 
-FILE = "behaviours.npz"
 PREFIX = "kept_"
 MOST = 24
 
@@ -25,7 +25,7 @@ class Kept:
 
 
 def keep(tenant: Tenant, audit: tables.Job) -> None:
-    if any(file.name == FILE for file in audit.files):
+    if any(file.name == BEHAVIOURS for file in audit.files):
         statuses = {check["name"]: check["status"] for check in audit.result.get("checks", [])}
         tenant.add(
             KeptBehaviours(
@@ -42,7 +42,7 @@ def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
     query = (
         here.add_columns(tables.JobFile)
         .join(tables.JobFile, tables.JobFile.job_id == KeptBehaviours.audit_id)
-        .where(tables.JobFile.name == FILE)
+        .where(tables.JobFile.name == BEHAVIOURS)
         .order_by(KeptBehaviours.exploit.desc(), KeptBehaviours.id.desc())
     )
     rows = tenant.session.execute(query.limit(MOST))

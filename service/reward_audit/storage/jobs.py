@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from reward_audit.analysis.kept import MEMO
 from reward_audit.storage import behaviours, decisions, files, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.counters import Tally
@@ -21,7 +22,7 @@ AUDIT, SELECTION, MODEL_UPLOAD, DATASET_UPLOAD = (
 TASK_UPLOAD = "task_upload"
 REPAIR = "repair"
 UPLOADS = (MODEL_UPLOAD, DATASET_UPLOAD, TASK_UPLOAD)
-PRIVATE = "_"  # Files whose names start so serve the job itself, and go when it ends.
+PRIVATE = "_"  # Files whose names start so are not for users. All but the memo go when a job ends.
 
 
 def view(row: tables.Job, resource: type[Resource]) -> Resource:
@@ -60,7 +61,7 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
                 tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
     tally.add_to(tenant.session)
     kept = status == "succeeded" and row.kind not in UPLOADS
-    spent = [file for file in row.files if not kept or file.name.startswith(PRIVATE)]
+    spent = [f for f in row.files if not kept or (f.name[0] == PRIVATE and f.name != MEMO)]
     row.files = [file for file in row.files if file not in spent]
     return [file.key for file in spent]
 

@@ -70,7 +70,8 @@ class Design:
         for start in range(0, len(found), COLUMNS):
             values = evaluate(self.features[start : start + COLUMNS], self.variables)
             sizes = np.sqrt(np.einsum("ij,ij->j", values, values) / rows)
-            found[start : start + COLUMNS] = (space.remove(values) / np.where(sizes, sizes, 1)).T
+            out = found[start : start + COLUMNS].T
+            np.divide(space.remove(values), np.where(sizes, sizes, 1), out=out, casting="unsafe")
         return found
 
     def _chunks(self, values: Array, part: Array) -> Iterator[Tensor]:

@@ -20,7 +20,10 @@ class Monomial:
     factors: tuple[int, ...]
 
     def __call__(self, variables: Array) -> Array:
-        return np.asarray(variables[:, list(self.factors)].prod(axis=1, dtype=np.float64))
+        product = np.ones(len(variables))
+        for factor in self.factors:
+            product *= variables[:, factor]
+        return product
 
     def name(self, names: Sequence[str], times: str = "*") -> str:
         powers = Counter(self.factors).items()

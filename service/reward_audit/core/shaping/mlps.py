@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from reward_audit.core.shaping.adam import Adam, as_layers
 from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Progress, ignore_progress
 
-RATE, MOMENTUM, MEMORY = 1e-2, 0.9, 0.999
 Layers = list[tuple[Tensor, Tensor]]
 
 
@@ -41,11 +41,12 @@ class ParallelMlps:
 
         arrays = []
         for (a, b), variance in zip(pairwise(widths), (*variances, 0), strict=True):
-            arrays += [drawn(a, b, math.sqrt(variance / a)), drawn(1, b, 0.5 if variance else 0)]
+            layer = drawn(a, b, math.sqrt(variance / a)), drawn(1, b, 0.5 if variance else 0)
+            arrays.append(np.concatenate(layer, axis=2))
         self._shapes = [each.shape for each in arrays]
         flat = np.concatenate([each.ravel() for each in arrays])
         self._flat = torch.tensor(flat, dtype=torch.float32, device=device)
-        self._layers = self._as_layers(self._flat)
+        self._layers = _split(as_layers(self._flat, self._shapes))
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """(rows, inputs) to (count, outputs, rows)."""
@@ -67,32 +68,24 @@ class ParallelMlps:
         slope: Callable[[Tensor, Tensor], Tensor],
         progress: Progress = ignore_progress,
         helps: Callable[[], bool] = lambda: True,
+        optimiser: type[Adam] = Adam,
     ) -> None:
         """A step of Adam for each batch of rows, at a rate that rises briefly and falls to zero.
 
         `slope` takes those rows and the outputs for them, and gives the loss's slope in each.
         It stops halfway unless it `helps` by then.
         """
-        gradient, mean, square = self._flat.new_zeros((3, len(self._flat)))
-        gradients = self._as_layers(gradient)
+        adam = optimiser(self._flat, self._shapes)
+        gradients = _split(adam.gradients)
         for step, rows in enumerate(batches):
             if step == len(batches) // 2 and not helps():
                 return
             done = step / len(batches)
             values = self._forward(inputs.index_select(0, rows))
             self._backward(values, slope(rows, values[-1][1]), gradients)
-            mean.lerp_(gradient, 1 - MOMENTUM)
-            square.lerp_(gradient.square_(), 1 - MEMORY)
-            rate = RATE * min(20 * done + 0.01, 1 - done) / (1 - MOMENTUM ** (step + 1))
-            spread = (square / (1 - MEMORY ** (step + 1))).sqrt_().add_(1e-8)
-            self._flat.addcdiv_(mean, spread, value=-rate)
+            adam.step(min(20 * done + 0.01, 1 - done))
             if step % 100 == 0:
                 progress(done)
-
-    def _as_layers(self, flat: Tensor) -> Layers:
-        parts = flat.split([math.prod(shape) for shape in self._shapes])
-        views = [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)]
-        return list(zip(views[::2], views[1::2], strict=True))
 
     def _forward(self, inputs: Tensor) -> Layers:
         """What each layer takes, and what it gives before its activation."""
@@ -105,8 +98,13 @@ class ParallelMlps:
 
     def _backward(self, values: Layers, slope: Tensor, gradients: Layers) -> None:
         for depth in reversed(range(len(values))):
-            torch.bmm(slope, values[depth][0].mT, out=gradients[depth][0])
+            gradients[depth][0].copy_(torch.bmm(slope, values[depth][0].mT))
             torch.sum(slope, 2, keepdim=True, out=gradients[depth][1])
             if depth:
                 slope = torch.bmm(self._layers[depth][0].mT, slope)
                 slope = torch.ops.aten.silu_backward.default(slope, values[depth - 1][1])
+
+
+def _split(layers: list[Tensor]) -> Layers:
+    """Views of the weights, and of the biases in their last column."""
+    return [(each[..., :-1], each[..., -1:]) for each in layers]

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from reward_audit.core.shaping.adam import TurnedAdam
 from reward_audit.core.shaping.costs import Cost
 from reward_audit.core.shaping.mlps import ParallelMlps
 from reward_audit.core.shaping.potentials import REACH, Network, Standardiser
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 
 HIDDEN = (48, 48, 48)
-STEPS = 1500
+STEPS = 800
 WINDOWS, WINDOW = 96, 6
 # The sparse costs are lowest for a potential like a value function: tall, and with cliffs. Data
 # covers few columns finely enough to learn cliffs, so the first layer starts sharper for those.
@@ -60,7 +61,7 @@ def fit_networks(
         for flags in ([c.smooth for c in costs], [c.log for c in costs])
     )
 
-    steps = min(STEPS, 200 + len(data) // 10)
+    steps = min(STEPS, 120 + len(data) // 20)
     starts = np.random.default_rng(seed).integers(len(states), size=(steps, 1, WINDOWS))
     runs = torch.as_tensor((starts + np.arange(WINDOW)[:, None]) % len(states), device=device)
     width = states.shape[1]
@@ -88,7 +89,7 @@ def fit_networks(
             for (index, head), gain in zip(heads, gains, strict=True)
         ]
 
-    stack.train(states, runs.flatten(1), slope, progress, lambda: help_yet(networks()))
+    stack.train(states, runs.flatten(1), slope, progress, lambda: help_yet(networks()), TurnedAdam)
     return networks()
 
 

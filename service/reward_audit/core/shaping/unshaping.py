@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.linalg.blas import dger
 from scipy.sparse.linalg import splu
 
 from reward_audit.core.shaping.convex import whitening
@@ -97,10 +98,13 @@ class ShapingSpace:
 
     def remove(self, values: Array) -> Array:
         """Values on `rows`, as (rows,) or (rows, k), less their nearest shaping."""
-        weighted = values.reshape(len(values), -1) * self._root_weights[self._rows]
-        rest = weighted - self._family.nearest(weighted)
-        if self._also.size:
-            rest -= self._also @ (self._also.T @ rest)
+        # All of it column by column in memory, as candidates come: mixing orders is slow.
+        rest = np.multiply(
+            values.reshape(len(values), -1), self._root_weights[self._rows], order="F"
+        )
+        rest -= self._family.nearest(rest)
+        for direction in self._also.T:
+            rest = dger(-1.0, direction, direction @ rest, a=rest, overwrite_a=True)
         return np.asarray(rest).reshape(values.shape)
 
     def remove_everywhere(self, values: Array) -> Array:
@@ -197,7 +201,9 @@ class _Smooth:
 
         values = in_chunks(self._potentials, visited)
         source, target = at.reshape(2, -1)
-        design = data.discounts(gamma)[rows, None] * values[target] - values[source]
+        design = values[target]
+        design *= data.discounts(gamma)[rows, None]
+        design -= values[source]
         # With no terminal state a constant changes nothing, though at γ = 1 no potential gives it.
         self._free_constant = gamma == 1 and not data.done[rows].any()
         design[:, 0] += self._free_constant
@@ -216,7 +222,7 @@ class _Smooth:
         return self._axes.T @ torch.as_tensor(values, device=self._axes.device)
 
     def nearest(self, values: Array) -> Array:
-        return (self._axes @ self._coordinates(values)).cpu().numpy()
+        return (self._coordinates(values).T @ self._axes.T).cpu().numpy().T
 
     def extended(self, values: Array) -> Array:
         data = self._data
