@@ -5,7 +5,8 @@ import numpy as np
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.models import onnx_file
-from reward_audit.simulation.dynamics import play
+from reward_audit.simulation.dynamics import own_reward, play
+from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
 from reward_audit.simulation.onnx_policy import OnnxPolicy
 from reward_audit.simulation.simulator import Simulator
 from reward_audit_client.resources.uploads import ReadOptions
@@ -16,8 +17,12 @@ TASKS = {
     "walker2d": "Walker2d-v5",
     "halfcheetah": "HalfCheetah-v5",
     "ant": "Ant-v5",
+    # No default was chosen on these two. Their experts are trained here.
+    "reacher": "Reacher-v5",
+    "acrobot": "Acrobot-v1",
 }
 EPISODES, NOISE = 30, 0.02
+EXPERT_STEPS, SHORT_EPISODES = 1_000_000, 100
 
 
 def simulator_of(task):
@@ -25,18 +30,27 @@ def simulator_of(task):
 
 
 def demonstrations(task, samples, folder):
-    """The samples' own where they have some, else rollouts of their expert. With their file."""
+    """The samples' own where they have some, else rollouts of an expert. With their file."""
     path = samples / "trajectories" / f"{task}_expert.npz"
     if not path.exists():
         path = folder / f"{task}_expert.npz"
     if not path.exists():
-        simulator, rng = simulator_of(task), np.random.default_rng(0)
-        expert = OnnxPolicy(onnx_file.load(samples / f"policies/{task}_expert.onnx"), simulator)
-
-        def act(states, *_):
-            action = expert(states)
-            return np.float32(action + NOISE * rng.standard_normal(action.shape)).clip(-1, 1)
-
-        data = play(simulator, act, 5000 + np.arange(EPISODES))
+        simulator, policy = simulator_of(task), samples / f"policies/{task}_expert.onnx"
+        if policy.exists():
+            data = play(simulator, _noisy(policy, simulator), 5000 + np.arange(EPISODES))
+        else:
+            learner = Learner(simulator, LearnerSettings())
+            learner.train([own_reward], EXPERT_STEPS, rates=FALLING)
+            [data] = learner.play(5000 + np.arange(SHORT_EPISODES))
         Recording(data, data.lengths, np.arange(len(data))).save(path)
     return path, formats.read_any(path, ReadOptions())[1].episodes
+
+
+def _noisy(policy, simulator):
+    expert, rng = OnnxPolicy(onnx_file.load(policy), simulator), np.random.default_rng(0)
+
+    def act(states, *_):
+        action = expert(states)
+        return np.float32(action + NOISE * rng.standard_normal(action.shape)).clip(-1, 1)
+
+    return act

@@ -44,7 +44,7 @@ class TurnedAdam(Adam):
     Those inputs are far from independent, and a potential needs half the steps this way.
     """
 
-    RATE, MEMORY = 2.5e-2, 0.95
+    RATE, MEMORY = 2e-2, 0.95
 
     def __init__(self, flat: Tensor, shapes: Sequence[Sequence[int]]) -> None:
         super().__init__(flat, shapes)

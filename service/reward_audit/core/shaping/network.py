@@ -14,8 +14,8 @@ from reward_audit.core.shaping.potentials import REACH, Network, Standardiser
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 
 HIDDEN = (48, 48, 48)
-STEPS = 800
-WINDOWS, WINDOW = 96, 6
+STEPS = 900
+WINDOWS, WINDOW = 48, 12
 # The sparse costs are lowest for a potential like a value function: tall, and with cliffs. Data
 # covers few columns finely enough to learn cliffs, so the first layer starts sharper for those.
 HEIGHT, SHARPNESS, VARIANCE = 14.0, 130.0, 2.0
