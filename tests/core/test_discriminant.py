@@ -59,17 +59,26 @@ def test_what_was_ruled_out_stays_ruled_out():
     assert shown - max(others) > 0.6
 
 
-@pytest.mark.parametrize(
-    ("ending", "expected"), [("failure", [1, 0.2, -49]), ("success", [-0.2, -1, 49.8])]
-)
 @pytest.mark.parametrize("emphasis", ["even", "sharp", "single"])
-def test_the_scale_and_the_constant_set_what_ending_is_worth(ending, expected, emphasis):
+def test_the_scale_and_the_constant_set_what_ending_is_worth(emphasis):
     shown, worst = behaviour([1, 1, 0]), behaviour([0, 0.8, 0], seed=1)
-    contrast = Contrast(shown, VARIABLES, [], ending, 4, 4)
+    contrast = Contrast(shown, VARIABLES, [], "failure", 4, 4)
     seen = contrast.moments(worst) + contrast.moments(behaviour([0.5, 0.9, 0], seed=2))
     reward = contrast.learn(seen, Recipe(emphasis, stake=50)).reward
     paid = [reward(VARIABLES(each)).mean() for each in (shown, worst, shown.with_done(True))]
-    assert paid == pytest.approx(expected)
+    assert paid == pytest.approx([1, 0.2, -49])
+
+
+@pytest.mark.parametrize("emphasis", ["even", "sharp", "single"])
+def test_with_a_goal_no_state_is_worth_lingering_in(emphasis):
+    shown, other = behaviour([1, 1, 0]), behaviour([0.97, 0.98, 0], seed=1)
+    contrast = Contrast(shown, VARIABLES, [], "success", 4, 4)
+    reward = contrast.learn(contrast.moments(other), Recipe(emphasis, stake=50)).reward
+    paid = [reward(VARIABLES(each)).mean() for each in (shown, shown.with_done(True), other)]
+    assert paid[:2] == pytest.approx([-1, 49])
+    assert paid[2] < -1
+    anywhere = VARIABLES(shown) * np.random.default_rng(0).uniform(0, 2, (len(shown), 1))
+    assert reward(anywhere).max() <= -0.8 + 1e-6
 
 
 @pytest.mark.parametrize(

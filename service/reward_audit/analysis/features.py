@@ -266,6 +266,7 @@ class _Stages:
             variables,
             self.naming.labels(variables),
             self.simulator.forward_speed if self.simulator else None,
+            has_goal=by == "contrast" and self._ending(like) == "success",
         )
         result.weights_from = "background" if self.simulator is None else "simulator"
         result.near, result.message = _conclusion(result)

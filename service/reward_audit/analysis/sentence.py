@@ -13,6 +13,7 @@ def sentence(
     variables: Variables,
     labels: Sequence[str],
     forward_speed: int | None,
+    has_goal: bool,
 ) -> str:
     """`terms` are (feature, weight, share). A larger one on the same columns speaks for both."""
     clauses: dict[frozenset[int], str] = {}
@@ -25,9 +26,10 @@ def sentence(
     said = (plain or list(clauses.values()))[:MOST_CLAUSES]
     if plain and (products := len(clauses) - len(plain)):
         said.append(f"move as shown in {products} product{'s' * (products > 1)} of columns")
-    for feature, weight, _ in terms:
-        if feature.factors and list(feature.factors) == variables.indices("done"):
-            said.append("finish" if weight > 0 else "do not fail")
+    if has_goal:
+        said.append("finish")
+    elif any(f.factors and list(f.factors) == variables.indices("done") for f, _, _ in terms):
+        said.append("do not fail")
     text = ", ".join(said)
     return f"{text[0].upper()}{text[1:]}."
 

@@ -21,8 +21,9 @@ from reward_audit.core.transitions import Array, Batch, Episodes
 Ending: TypeAlias = Literal["failure", "success"] | None
 Emphasis: TypeAlias = Literal["even", "sharp", "single"]
 MOST_ROWS = 50_000
-# The demonstrations earn 1 a step, and the worst behaviour this. With a goal, -this and -1.
-FLOOR = 0.2
+FLOOR = 0.2  # The demonstrations earn 1 a step, and the worst behaviour this.
+# With a goal they earn -1, and no step more than this much more, or a policy would linger there.
+HEADROOM = 0.2
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,11 @@ class Contrast:
         chosen, weights = found.chosen[:size], weights[:size]
         behind = -seen.means[:, chosen] @ weights
         worst = max(np.quantile(behind, 0.95, method="higher"), behind.mean())
-        weights = weights * (1 - FLOOR) / worst
-        level = -FLOOR if self.ending == "success" else 1.0
+        scale, level = (1 - FLOOR) / worst, 1.0
+        if self.ending == "success":
+            best = [self.terms[k].most - self._centre[k] for k in chosen] @ weights
+            scale, level = 1 / max(1 / scale, best / HEADROOM), -1.0
+        weights = weights * scale
         paid: dict[Feature, float] = {
             self.terms[k].feature: self.terms[k].sign * weight
             for k, weight in zip(chosen, weights, strict=True)

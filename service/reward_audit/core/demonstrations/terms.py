@@ -24,6 +24,11 @@ class Term:
     sign: int
     proposed: bool = False
 
+    @property
+    def most(self) -> float:
+        """With its sign."""
+        return self.feature.high if self.sign > 0 else -self.feature.low
+
 
 def bounded(feature: Feature, rows: Array) -> Bounded:
     """Clipped to its range over `rows`, and a margin."""
