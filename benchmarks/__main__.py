@@ -16,7 +16,7 @@ BENCHMARKS = {
     **dict.fromkeys(
         ("grids", "continuous", "log_probabilities", "candidate_sums", "evaluation"), "numerics"
     ),
-    **dict.fromkeys(("audits", "searches", "status_reads"), "service"),
+    **dict.fromkeys(("audits", "checkpoints", "searches", "status_reads"), "service"),
 }
 
 

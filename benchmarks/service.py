@@ -5,12 +5,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import onnx
 import sqlalchemy as sa
+import torch
 
+from benchmarks.continuous.making import to_onnx
 from benchmarks.measuring import Row, expert_rollouts, forget_peak, memory_mb
 from reward_audit.app import demo
 from reward_audit.simulation.simulator import Simulator
@@ -58,15 +63,15 @@ def audits(samples):
         )
         model = client.models.upload(graph)
 
-        def audit(name, model, dataset):
+        def audit(name, model, dataset, seed=0):
             def job():
-                found = client.audits.create(model, dataset, search=False, reuse=False).wait()
+                found = client.audits.create(model, dataset, search=False, seed=seed).wait()
                 return f"{found.verdict}; simplify {found.timings['simplify']:.1f} s"
 
             return _timed(name, process, job)
 
         tiny = client.datasets.upload({name: values[:400] for name, values in files.arrays.items()})
-        rows = [audit("a tiny audit, 400 transitions", "good", tiny) for _ in range(5)]
+        rows = [audit("a tiny audit, 400 transitions", "good", tiny, seed) for seed in range(5)]
         yield sorted(rows, key=lambda row: row.seconds)[2]
         for copies in (1, 10, 100, 167):
             path = files.save("d.npz", {k: np.concatenate([v] * copies) for k, v in data.items()})
@@ -80,6 +85,45 @@ def audits(samples):
                 yield audit(f"an audit with no search, {size}", model, size)
         report = client.audits.report(next(client.audits.list()).id, files.folder / "report.html")
         yield Row("the last audit's report", 0, 0, f"{report.stat().st_size / 1e6:.1f} MB")
+
+
+def checkpoints(samples):
+    """Two of one model, whose weights differ by 3%, on the same data. Then a large model."""
+    data = expert_rollouts(samples, "Hopper", 30_000, noise=0.5)
+    with _serving() as (_, process, client, files):
+        dataset = client.datasets.upload(flat(data))
+        first, second = (files.save(f"{k}.onnx", _mlp(data, 64, k)) for k in (0, 0.03))
+        large = files.save("large.onnx", _mlp(data, 1570, 0))
+        for seed, (kind, settings) in enumerate(
+            {
+                "a default audit": {},
+                "only the checks": {"steps": ["checks"]},
+                "no search": {"search": False},
+            }.items()
+        ):
+            for which, path in (("first", first), ("next", second)):
+                model = client.models.upload(path)
+                job = partial(client.audit, model, dataset, seed=seed, **settings)
+                yield _timed(f"{kind}, the {which} checkpoint", process, lambda j=job: j().verdict)
+        job = partial(client.audit, client.models.upload(large), dataset, search=False)
+        name = f"no search, an MLP of {large.stat().st_size / 1e6:.0f} MB"
+        yield _timed(name, process, lambda: job(seed=9).verdict)
+
+
+def _mlp(data, width, change):
+    """Hopper's reward plus a random network."""
+    torch.manual_seed(0)
+    sizes = pairwise([25, width, width, width, 1])
+    layers = [each for size in sizes for each in (torch.nn.Linear(*size), torch.nn.ReLU())]
+    network = torch.nn.Sequential(*layers[:-1]).requires_grad_(False)
+    for weights in network.parameters():
+        weights *= 1 + change * torch.randn_like(weights)
+
+    def reward(x):
+        inputs = torch.cat([x.state, x.action, x.next_state], 1)
+        return 1 + x.next_state[:, 5] + network(inputs)[:, 0]
+
+    return onnx.load_from_string(to_onnx(reward, data))
 
 
 def searches(samples):

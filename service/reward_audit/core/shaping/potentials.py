@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+import torch
 
 from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
@@ -137,13 +137,13 @@ class Network:
 
     def __call__(self, states: Array) -> Array:
         def values(rows: Array) -> Array:
-            hidden = self.scale(rows).clip(-REACH, REACH)
-            for weights, bias in self.layers[:-1]:
-                hidden = hidden @ weights + bias
-                hidden *= expit(hidden)
-            weights, bias = self.layers[-1]
-            return np.asarray(hidden @ weights + bias)[:, 0]
+            hidden = torch.as_tensor(self.scale(rows).clip(-REACH, REACH))
+            for depth, (weights, bias) in enumerate(layers):
+                below = torch.nn.functional.silu(hidden, inplace=True) if depth else hidden
+                hidden = torch.addmm(bias, below, weights)
+            return hidden[:, 0].numpy()
 
+        layers = [tuple(map(torch.as_tensor, layer)) for layer in self.layers]
         return in_chunks(values, states)
 
 
