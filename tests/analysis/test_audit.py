@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from reward_audit.analysis.kept import MEMO
 from reward_audit.app import demo
 from reward_audit.core.errors import InputError
 from reward_audit.simulation.simulator import Simulator
@@ -84,4 +85,6 @@ def test_a_retry_skips_what_was_saved_and_ends_the_same():
     saved[0]["timings"]["simplify"] = 123
     resumed, again = jobs.run("audit", {"model": "-"}, inputs, saved)
     assert resumed.timings["simplify"] == 123
-    assert (resumed.checks, resumed.formula, again) == (whole.checks, whole.formula, made)
+    assert (resumed.checks, resumed.formula) == (whole.checks, whole.formula)
+    # The second try ran on the fits that the first one kept, and so had none to store.
+    assert {name for name in made | again if made.get(name) != again.get(name)} == {MEMO}

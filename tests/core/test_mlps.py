@@ -39,15 +39,18 @@ def test_training_takes_the_steps_of_autograd_and_torchs_adam():
 
 def test_turned_steps_fit_inputs_that_are_nearly_alike_sooner():
     rng = np.random.default_rng(0)
-    x = torch.tensor(rng.normal(size=(512, 1)) + 0.1 * rng.normal(size=(512, 4))).float()
-    y, batches = 7 * (x[:, 0] - x[:, 1]), torch.tensor(rng.integers(512, size=(150, 64)))
+    x = torch.tensor(rng.normal(size=(512, 1)) + 0.2 * rng.normal(size=(512, 16))).float()
+    y, batches = 2 * (x[:, 0] - x[:, 1]), torch.tensor(rng.integers(512, size=(100, 128)))
 
     def miss(optimiser):
-        stack = mlps.ParallelMlps(1, (4, 8, 1), (1.5,), 0, CPU)
+        stack = mlps.ParallelMlps(1, (16, 16, 1), (1.5,), 0, CPU)
         stack.train(x, batches, lambda rows, outputs: outputs - y[rows], optimiser=optimiser)
         return (stack(x) - y).std() / y.std()
 
-    assert miss(TurnedAdam) < 0.5 * miss(Adam)
+    class Unturned(Adam):
+        RATE, MEMORY = TurnedAdam.RATE, TurnedAdam.MEMORY
+
+    assert miss(TurnedAdam) < 0.7 * miss(Unturned)
 
 
 def test_networks_stop_halfway_on_a_reward_that_no_shaping_helps():

@@ -41,7 +41,7 @@ class Adam:
 class TurnedAdam(Adam):
     """Adam along the principal axes of each layer's inputs: one-sided SOAP (Vyas et al., 2024).
 
-    Those inputs are far from independent, and a potential needs half the steps this way.
+    Those inputs are far from independent, so a potential comes as far in fewer steps.
     """
 
     RATE, MEMORY = 2e-2, 0.95

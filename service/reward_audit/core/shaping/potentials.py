@@ -137,13 +137,13 @@ class Network:
 
     def __call__(self, states: Array) -> Array:
         def values(rows: Array) -> Array:
-            hidden = torch.as_tensor(self.scale(rows).clip(-REACH, REACH))
+            hidden = torch.from_numpy(self.scale(rows).clip(-REACH, REACH))
             for depth, (weights, bias) in enumerate(layers):
                 below = torch.nn.functional.silu(hidden, inplace=True) if depth else hidden
                 hidden = torch.addmm(bias, below, weights)
-            return hidden[:, 0].numpy()
+            return hidden[:, 0].cpu().numpy()
 
-        layers = [tuple(map(torch.as_tensor, layer)) for layer in self.layers]
+        layers = [tuple(map(torch.from_numpy, layer)) for layer in self.layers]
         return in_chunks(values, states)
 
 
