@@ -37,20 +37,24 @@ def test_training_takes_the_steps_of_autograd_and_torchs_adam():
     assert stack(x)[1].T.numpy() == pytest.approx(peer(x).detach().numpy(), abs=1e-5)
 
 
-def test_turned_steps_fit_inputs_that_are_nearly_alike_sooner():
-    rng = np.random.default_rng(0)
-    x = torch.tensor(rng.normal(size=(512, 1)) + 0.2 * rng.normal(size=(512, 16))).float()
-    y, batches = 2 * (x[:, 0] - x[:, 1]), torch.tensor(rng.integers(512, size=(100, 128)))
-
-    def miss(optimiser):
-        stack = mlps.ParallelMlps(1, (16, 16, 1), (1.5,), 0, CPU)
-        stack.train(x, batches, lambda rows, outputs: outputs - y[rows], optimiser=optimiser)
-        return (stack(x) - y).std() / y.std()
-
-    class Unturned(Adam):
-        RATE, MEMORY = TurnedAdam.RATE, TurnedAdam.MEMORY
-
-    assert miss(TurnedAdam) < 0.7 * miss(Unturned)
+def test_turned_steps_are_adams_along_the_axes_of_the_gradients():
+    rng, shape = np.random.default_rng(0), (1, 6, 3)
+    flat, expected = torch.zeros(18), np.zeros(shape[1:])
+    adam, axes, products = TurnedAdam(flat, [shape]), np.eye(3), np.zeros((3, 3))
+    mean, square, memory = expected.copy(), expected.copy(), TurnedAdam.MEMORY
+    for step in range(1, 50):
+        gradient = rng.normal(size=(6, 3)) @ [[3, 3, 2], [1, -1, 0], [0, 0, 0.3]]
+        adam.gradients[0][0] = torch.tensor(gradient)
+        adam.step(0.5)
+        products = 0.95 * products + gradient.T @ gradient
+        if step % 20 == 3:
+            old, axes = axes, np.linalg.eigh(products)[1]
+            square = square @ (old.T @ axes) ** 2
+        mean = 0.9 * mean + 0.1 * gradient
+        square = memory * square + (1 - memory) * (gradient @ axes) ** 2
+        turned = mean @ axes / (1 - 0.9**step) / np.sqrt(square / (1 - memory**step))
+        expected -= 0.5 * TurnedAdam.RATE * turned @ axes.T
+    assert flat.numpy() == pytest.approx(expected.ravel(), abs=1e-5)
 
 
 def test_networks_stop_halfway_on_a_reward_that_no_shaping_helps():
