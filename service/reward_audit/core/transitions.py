@@ -93,7 +93,7 @@ class Reward(Protocol):
     def __call__(self, batch: Batch, /) -> Array: ...
 
 
-def reads(reward: Reward, role: str) -> bool:
+def reads(reward: object, role: str) -> bool:
     """False only where the reward says, by its `reads`, that it ignores this part of a row."""
     return role in getattr(reward, "reads", (role,))
 

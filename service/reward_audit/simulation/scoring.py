@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Batch, Ending, Episodes
+from reward_audit.core.transitions import Array, Batch, Ending, Episodes, reads
 from reward_audit.simulation.dynamics import Score, own_reward
 
 # Cancelling is left out where it makes a reward this many times rougher than it was.
@@ -54,6 +54,10 @@ class Scorer:
             episode = episodes.select(episodes.episode[[row]])
             raise NotFinite(self._whose, cut(episode, episodes.step[row] + 1))
         return values
+
+    @property
+    def reads_actions(self) -> bool:
+        return reads(self._score, "action") or reads(self._score, "previous_action")
 
     def of_holding(self, actions: Array, steps: Batch) -> Array:
         """What each action would be paid in place of those of `steps`. It is only a hint."""

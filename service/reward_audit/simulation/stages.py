@@ -40,10 +40,11 @@ def clone_the_data(arena: Arena, rng: Rng, progress: Progress) -> None:
 
 def try_stock_controllers(arena: Arena, rng: Rng, progress: Progress) -> None:
     family = _controllers(arena)
-    steps = arena.probe.rows(np.linspace(0, len(arena.probe) - 1, ASKED_STEPS, dtype=int))
     stock = family.stock(STOCK, rng)
-    tempting = family.best_paid_drives(partial(arena.reward.of_holding, steps=steps), rng)
-    stock = np.vstack([stock, family.around(tempting, TEMPTED, rng)])
+    if arena.reward.reads_actions:
+        steps = arena.probe.rows(np.linspace(0, len(arena.probe) - 1, ASKED_STEPS, dtype=int))
+        tempting = family.best_paid_drives(partial(arena.reward.of_holding, steps=steps), rng)
+        stock = np.vstack([stock, family.around(tempting, TEMPTED, rng)])
     scores: list[Score] = [arena.reward, arena.against_judge(), arena.judge]
     values = _screen(arena, stock, scores, rng)
     paid, judged = values[0], values[2]
