@@ -70,9 +70,12 @@ def audits(samples):
 
             return _timed(name, process, job)
 
+        def median(*arguments):
+            rows = [audit(*arguments, seed) for seed in range(5)]
+            return sorted(rows, key=lambda row: row.seconds)[2]
+
         tiny = client.datasets.upload({name: values[:400] for name, values in files.arrays.items()})
-        rows = [audit("a tiny audit, 400 transitions", "good", tiny, seed) for seed in range(5)]
-        yield sorted(rows, key=lambda row: row.seconds)[2]
+        yield median("a tiny audit, 400 transitions", "good", tiny)
         for copies in (1, 10, 100, 167):
             path = files.save("d.npz", {k: np.concatenate([v] * copies) for k, v in data.items()})
             size = f"{len(data['actions']) * copies:,} transitions"
@@ -82,7 +85,8 @@ def audits(samples):
                 lambda p=path, n=size: client.datasets.upload(p, n).format,
             )
             if copies <= 100:
-                yield audit(f"an audit with no search, {size}", model, size)
+                timed = median if copies == 1 else audit
+                yield timed(f"an audit with no search, {size}", model, size)
         report = client.audits.report(next(client.audits.list()).id, files.folder / "report.html")
         yield Row("the last audit's report", 0, 0, f"{report.stat().st_size / 1e6:.1f} MB")
 
