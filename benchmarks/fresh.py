@@ -20,7 +20,7 @@ def mean_return(data):
 
 
 def fresh_returns(folder, simulator, reward, steps):
-    """One for each seed. Side by side they learn what they would alone, and sooner."""
+    """One for each seed. Side by side they learn what they would alone."""
 
     def train():
         learner = Learner(simulator, LearnerSettings(), SEEDS)

@@ -59,7 +59,7 @@ class Controllers:
     def around(self, drives: Array, count: int, rng: np.random.Generator) -> Array:
         """Two that take `drives` exactly, and others that stray from them a little.
 
-        Half hold them. Half take them in turn with their opposite, which tips no robot over.
+        Half hold them. Half take them in turn with their opposite, which tips a robot far less.
         """
         controllers = np.tile(self.stock(count // 2, rng), (2, 1))
         controllers[:, 1:] *= 0.25
