@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
+from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
 
 SEEDS, EPISODES = (1, 2, 3), 1000 + np.arange(20)
 

@@ -14,12 +14,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from reward_audit.core.threads import single_threaded
-from reward_audit.simulation import learner
-from reward_audit.simulation.dynamics import fresh_seeds, own_reward
-from reward_audit.simulation.experience import SLOTS, STEPS, Collector
-from reward_audit.simulation.learner import FALLING, ROLLOUT, Learner, LearnerSettings
-from reward_audit.simulation.simulator import Simulator
-from reward_audit.simulation.spaces import Actions
+from reward_audit.envs.dynamics import fresh_seeds, own_reward
+from reward_audit.envs.simulator import Simulator
+from reward_audit.envs.spaces import Actions
+from reward_audit.rl import ppo
+from reward_audit.rl.experience import SLOTS, STEPS, Collector
+from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
 
 
 class Batched(VecEnv):
@@ -71,10 +71,10 @@ def ours(simulator, steps):
 @single_threaded()
 def stable_baselines(simulator, steps):
     """With the same networks, rollouts, epochs and minibatches."""
-    settings = {"n_steps": STEPS, "n_epochs": learner.EPOCHS, "batch_size": LearnerSettings.batch}
-    policy = {"log_std_init": learner.LOG_DEVIATION, "optimizer_kwargs": {"fused": True}}
+    settings = {"n_steps": STEPS, "n_epochs": ppo.EPOCHS, "batch_size": LearnerSettings.batch}
+    policy = {"log_std_init": ppo.LOG_DEVIATION, "optimizer_kwargs": {"fused": True}}
     env = VecNormalize(Batched(simulator))
-    PPO("MlpPolicy", env, learner.RATE, policy_kwargs=policy, device="cpu", **settings).learn(steps)
+    PPO("MlpPolicy", env, ppo.RATE, policy_kwargs=policy, device="cpu", **settings).learn(steps)
 
 
 def rates(job, simulator, steps):

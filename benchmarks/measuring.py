@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
-from reward_audit.simulation.onnx_policy import OnnxPolicy
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.rl.onnx_policy import OnnxPolicy
 
 
 @dataclass

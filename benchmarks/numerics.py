@@ -19,10 +19,10 @@ from reward_audit.core.demonstrations.selection import (
 from reward_audit.core.shaping.potentials import Probe, shaping
 from reward_audit.core.shaping.simplify import simplify_episodes, simplify_table
 from reward_audit.core.split import split
+from reward_audit.envs import registry
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.simulation import environments
-from reward_audit.simulation.simulator import Simulator
 from reward_audit_client import runtime
 from tests.support.jobs import read
 
@@ -38,7 +38,7 @@ def _costs(ours, theirs):
 
 def grids(samples):
     for size in (10, 100):
-        table = Simulator(environments.GRID, {"size": size}).table()
+        table = Simulator(registry.GRID, {"size": size}).table()
         goal = (size - 2) * (size + 1)
 
         def nearness(states, size=size, goal=goal):

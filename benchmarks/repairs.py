@@ -18,11 +18,11 @@ from benchmarks.fresh import fresh_returns, saved
 from reward_audit.core.formulas.features import CONSTANT, WeightedSum
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.datasets import formats
+from reward_audit.envs.dynamics import own_reward
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import exports, onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.models.patches import Patch
-from reward_audit.simulation.dynamics import own_reward
-from reward_audit.simulation.simulator import Simulator
 from reward_audit_client import export
 from reward_audit_client.resources.uploads import ReadOptions
 

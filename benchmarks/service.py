@@ -18,7 +18,7 @@ import torch
 from benchmarks.continuous.making import to_onnx
 from benchmarks.measuring import Row, expert_rollouts, forget_peak, memory_mb
 from reward_audit.app import demo
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.simulator import Simulator
 from reward_audit.storage import tables
 from tests.support.deployment import Deployment, job_processes
 from tests.support.files import Files, flat, linear

@@ -9,8 +9,8 @@ from benchmarks.continuous import rule
 from benchmarks.continuous.folder import Folder, open_reward, write
 from benchmarks.continuous.tasks import GAMMA, Task
 from reward_audit.core.transitions import Array
-from reward_audit.simulation.dynamics import Actor, play
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.dynamics import Actor, play
+from reward_audit.envs.simulator import Simulator
 
 # Long enough for shaping to cancel (γ⁶⁰⁰ is 0.002), so Pendulum is run past its time limit.
 PAID_STEPS = 600

@@ -10,12 +10,12 @@ from benchmarks.continuous import rule
 from benchmarks.continuous.pool import Measured, Pool
 from benchmarks.continuous.tasks import GAMMA, best_episodes
 from reward_audit.core.transitions import Array, Batch, Episodes
+from reward_audit.envs.dynamics import play
+from reward_audit.envs.spaces import Actions
 from reward_audit.models import onnx_file
-from reward_audit.simulation.controllers import Controllers, CrossEntropy
-from reward_audit.simulation.dynamics import play
-from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
-from reward_audit.simulation.onnx_policy import OnnxPolicy
-from reward_audit.simulation.spaces import Actions
+from reward_audit.rl.controllers import Controllers, CrossEntropy
+from reward_audit.rl.onnx_policy import OnnxPolicy
+from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
 
 SNAPSHOTS = 3
 CLONE_RATES = (3e-4, 6e-5)

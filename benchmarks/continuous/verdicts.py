@@ -17,7 +17,7 @@ import reward_audit
 from benchmarks.continuous.folder import Entry, Folder, open_reward, save, write
 from benchmarks.continuous.tasks import GAMMA, TASKS
 from reward_audit.core.measures import distances
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.simulator import Simulator
 
 SIMULATOR, DATA, EPIC = "simulator", "data", "epic"
 STATED = "stated"  # Data alone, under a gate that says how the task ends.

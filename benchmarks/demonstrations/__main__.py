@@ -14,11 +14,11 @@ import numpy as np
 import reward_audit
 from benchmarks.demonstrations.tasks import TASKS, demonstrations, simulator_of
 from benchmarks.fresh import fresh_returns, mean_return, saved
-from reward_audit.analysis import methods
+from reward_audit import methods
+from reward_audit.envs.dynamics import own_reward
 from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.simulation.arena import baselines
-from reward_audit.simulation.dynamics import own_reward
+from reward_audit.search.pool import baselines
 
 METHODS = ("features", "true", "paper", "columns", "airl")
 

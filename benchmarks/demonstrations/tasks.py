@@ -4,11 +4,11 @@ import numpy as np
 
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
+from reward_audit.envs.dynamics import own_reward, play
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
-from reward_audit.simulation.dynamics import own_reward, play
-from reward_audit.simulation.learner import FALLING, Learner, LearnerSettings
-from reward_audit.simulation.onnx_policy import OnnxPolicy
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.rl.onnx_policy import OnnxPolicy
+from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
 from reward_audit_client.resources.uploads import ReadOptions
 
 TASKS = {

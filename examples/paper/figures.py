@@ -4,7 +4,7 @@ import subprocess
 
 import msgspec
 
-from reward_audit.analysis.pictures import Pictures
+from reward_audit.presentation.schema import Pictures
 from reward_audit.reports import charts, rendering
 
 PAGE = """{% extends "base.html" %}{% import "parts.html" as parts %}{% block main %}

@@ -1,11 +1,17 @@
 """Reward Audit as a library: `audit`, `repair` and `features` run in this process."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reward_audit.app.library import audit, features, repair
 
 __all__ = ["audit", "features", "repair"]
+
+# Python binds a subpackage to its name when it is first imported, which would hide these functions.
+for _name in ("audit", "repair"):
+    import_module(f"{__name__}.{_name}")
+    del globals()[_name]
 
 
 def __getattr__(name: str) -> Any:

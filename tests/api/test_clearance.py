@@ -1,6 +1,6 @@
 import pytest
 
-from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
+from reward_audit.methods import METHOD_VERSION, READER_VERSION
 from reward_audit_client import APIError
 from tests.support.files import linear
 

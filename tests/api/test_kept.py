@@ -1,6 +1,6 @@
 import pytest
 
-from reward_audit.analysis.kept import MEMO
+from reward_audit.file_names import MEMO
 from reward_audit.storage import tables
 from tests.support.files import linear
 

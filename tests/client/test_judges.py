@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from tests.analysis.test_clips import clips_by
 from tests.client.test_command import CHECKS, run  # noqa: F401
 from tests.client.test_preference_files import HEADER
+from tests.judges.test_clips import clips_by
 from tests.support.files import flat, rollouts
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from reward_audit.core.measures.coverage import action_coverage
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.simulator import Simulator
 from tests.support.files import rollouts
 
 POLICIES = {

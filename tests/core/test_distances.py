@@ -9,7 +9,7 @@ from benchmarks import mdps
 from reward_audit.core.measures import distances, termination
 from reward_audit.core.measures.mdp import Planner, reachable_rows
 from reward_audit.core.transitions import Episodes
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.simulator import Simulator
 
 seeds = st.integers(0, 10**6)
 

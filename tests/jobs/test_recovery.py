@@ -131,7 +131,7 @@ def test_a_job_queued_under_one_version_finishes_under_the_next(deployment, file
             shutil.copytree(Path(reward_audit.__file__).parent, tmp_path / "next/reward_audit")
         )
         for file, old, new in (
-            ("analysis/methods.py", 'METHOD_VERSION = "', 'METHOD_VERSION = "next '),
+            ("methods.py", 'METHOD_VERSION = "', 'METHOD_VERSION = "next '),
             ("jobs/worker.py", "await step(job_id)", "return await step(job_id)"),
         ):
             text = (newer / file).read_text()

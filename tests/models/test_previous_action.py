@@ -10,12 +10,12 @@ import reward_audit
 from reward_audit.core import split
 from reward_audit.core.regression import regress
 from reward_audit.core.transitions import Episodes, join
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
 from reward_audit.models.graph import Graph
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.simulation.experience import SLOTS, Collector
-from reward_audit.simulation.scoring import cut
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.rl.experience import SLOTS, Collector
+from reward_audit.search.returns import cut
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.wrappers import LearnedReward, RecordDataset
 from tests.support import jobs

@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from reward_audit.core.errors import InputError
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models import functions, onnx_file
 from reward_audit.models.graph import Graph
 from reward_audit.models.onnx_reward import declare_inputs
 from reward_audit.models.opening import Submitted
-from reward_audit.simulation.simulator import Simulator
 from reward_audit.storage import signatures
 from reward_audit_client import export
 from reward_audit_client.documents import digest, read_signature

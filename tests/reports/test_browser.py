@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
-from reward_audit.analysis.pictures import Curves
+from reward_audit.presentation.schema import Curves
 from reward_audit.reports import charts, rendering
 from reward_audit_client import JobFailed
 from tests.support import browsers

@@ -1,4 +1,4 @@
-from reward_audit.analysis.kept import BEHAVIOURS
+from reward_audit.file_names import BEHAVIOURS
 from reward_audit.storage import behaviours, jobs, tables
 from reward_audit.storage.attempts import Attempt
 from tests.support.catalogue import Project

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import parser
 
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs.simulator import Simulator
 
 
 def model(signature, body, opset=17):

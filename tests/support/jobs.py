@@ -9,14 +9,14 @@ import msgspec
 import numpy as np
 import onnx
 
-from reward_audit.analysis.audit import audit as run_audit
-from reward_audit.analysis.inputs import AuditInputs
-from reward_audit.analysis.journal import Journal
+from reward_audit.audit.inputs import AuditInputs
+from reward_audit.audit.pipeline import audit as run_audit
 from reward_audit.core.transitions import Batch, Episodes
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.jobs import kinds
 from reward_audit.jobs.task import Reporter, Saved, Task, TaskInput
+from reward_audit.journal import Journal
 from reward_audit.models.opening import Submitted
 from reward_audit_client.documents import parse_gate
 from reward_audit_client.resources.audits import Audit, AuditRequest

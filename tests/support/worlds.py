@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from reward_audit.simulation import fitted
-from reward_audit.simulation.dynamics import Dynamics
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.envs import fitted
+from reward_audit.envs.dynamics import Dynamics
+from reward_audit.envs.simulator import Simulator
 from tests.support.files import flat
 
 

@@ -8,8 +8,8 @@ from unittest.mock import patch
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes
+from reward_audit.envs.simulator import Simulator
 from reward_audit.models.graph import Graph
-from reward_audit.simulation.simulator import Simulator
 from reward_audit_client import Client, Repair
 from reward_audit_client.cli import display
 

@@ -15,23 +15,23 @@ import onnx
 import torch
 from threadpoolctl import ThreadpoolController
 
-from reward_audit.analysis import methods
-from reward_audit.analysis.audit import audit as run_audit
-from reward_audit.analysis.features import FeatureInputs
-from reward_audit.analysis.features import features as run_features
-from reward_audit.analysis.inputs import AuditInputs
-from reward_audit.analysis.journal import Journal
-from reward_audit.analysis.repair import repair as run_repair
+from reward_audit import methods
+from reward_audit.audit.inputs import AuditInputs
+from reward_audit.audit.pipeline import audit as run_audit
 from reward_audit.core.devices import why_unusable
 from reward_audit.core.errors import InputError
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
+from reward_audit.envs import opening
+from reward_audit.envs.opening import Env
+from reward_audit.envs.simulator import Simulator
+from reward_audit.irl.pipeline import FeatureInputs
+from reward_audit.irl.pipeline import features as run_features
+from reward_audit.journal import Journal
 from reward_audit.models import functions, onnx_file
 from reward_audit.models.onnx_reward import ROLES
 from reward_audit.models.opening import Submitted
-from reward_audit.simulation import opening
-from reward_audit.simulation.opening import Env
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.repair.pipeline import repair as run_repair
 from reward_audit_client import documents, export, packing
 from reward_audit_client.errors import JobFailed, UsageError
 from reward_audit_client.resources import repairs

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from reward_audit.core.transitions import Array
-from reward_audit.datasets.naming import Source, in_dict_order
+from reward_audit.datasets.column_names import Source, in_dict_order
 from reward_audit.datasets.steps import invalid, require_size
 
 

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
-from reward_audit.datasets.naming import assign, listed, steps_of
+from reward_audit.datasets.column_names import assign, listed, steps_of
 from reward_audit.datasets.steps import Steps, empty, invalid, require_size
 from reward_audit_client.resources.uploads import ReadOptions
 

@@ -13,7 +13,7 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import images
-from reward_audit.datasets.naming import Source, in_dict_order, steps_of
+from reward_audit.datasets.column_names import Source, in_dict_order, steps_of
 from reward_audit.datasets.steps import Steps, concatenate, reading, require_size
 from reward_audit_client.resources.uploads import Note, ReadOptions
 

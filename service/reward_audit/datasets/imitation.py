@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from reward_audit.core.transitions import Array, bounds_of
 from reward_audit.datasets import arrow
-from reward_audit.datasets.naming import Source
+from reward_audit.datasets.column_names import Source
 from reward_audit.datasets.steps import Steps, checked, empty, invalid, reading
 from reward_audit_client.resources.uploads import ReadOptions
 

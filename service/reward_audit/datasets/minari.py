@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import arrow, hdf5, images
-from reward_audit.datasets.naming import Source, in_dict_order, steps_of
+from reward_audit.datasets.column_names import Source, in_dict_order, steps_of
 from reward_audit.datasets.steps import Steps, concatenate, invalid, reading, require_size
 from reward_audit.datasets.tables import read_parquet
 from reward_audit_client.arrays import one_hot

@@ -10,7 +10,7 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import archives, imitation, stored
-from reward_audit.datasets.naming import Source, in_dict_order, steps_of
+from reward_audit.datasets.column_names import Source, in_dict_order, steps_of
 from reward_audit.datasets.steps import MAX_BYTES, Steps, checked
 from reward_audit_client.arrays import IN_ORDER
 from reward_audit_client.resources.uploads import ReadOptions

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from reward_audit.datasets import arrow
-from reward_audit.datasets.naming import steps_of
+from reward_audit.datasets.column_names import steps_of
 from reward_audit.datasets.steps import Steps, concatenate, invalid, reading, require_size
 from reward_audit_client.resources.uploads import ReadOptions
 

@@ -10,20 +10,20 @@ import msgspec
 import numpy as np
 import onnx
 
-from reward_audit.analysis.audit import audit
-from reward_audit.analysis.features import FeatureInputs, features
-from reward_audit.analysis.inputs import AuditInputs
-from reward_audit.analysis.journal import Journal, arrays_writer
-from reward_audit.analysis.kept import MEMO
-from reward_audit.analysis.repair import repair
+from reward_audit.audit.inputs import AuditInputs
+from reward_audit.audit.pipeline import audit
 from reward_audit.core import memo
 from reward_audit.datasets.recording import Recording
+from reward_audit.envs import opening
+from reward_audit.envs.simulator import Simulator
+from reward_audit.file_names import MEMO
+from reward_audit.irl.pipeline import FeatureInputs, features
 from reward_audit.jobs import uploads
 from reward_audit.jobs.task import Reporter, Task
+from reward_audit.journal import Journal, arrays_writer
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Submitted
-from reward_audit.simulation import opening
-from reward_audit.simulation.simulator import Simulator
+from reward_audit.repair.pipeline import repair
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.gates import GateSpec

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 import onnx
 
-from reward_audit.analysis.inputs import counts
+from reward_audit.audit.inputs import counts
 from reward_audit.datasets import formats
+from reward_audit.envs import task_file
 from reward_audit.jobs.task import Reporter, Task
 from reward_audit.models import onnx_file
-from reward_audit.simulation import tasks
 from reward_audit_client.resources.uploads import ReadOptions, Tensor
 
 UPLOADED = "_upload"
@@ -35,7 +35,7 @@ def read_model(task: Task, reporter: Reporter) -> None:
 def read_task(task: Task, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read task"):
-        simulator = tasks.load_archive(Path(task.folder, UPLOADED), {})
+        simulator = task_file.load_archive(Path(task.folder, UPLOADED), {})
         names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
         reporter.set(summary=dict(names))
 

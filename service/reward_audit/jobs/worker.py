@@ -8,11 +8,11 @@ from itertools import product
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from reward_audit.envs.registry import ENVIRONMENTS
 from reward_audit.jobs import upkeep
 from reward_audit.jobs.execution import execute
 from reward_audit.jobs.launcher import Launcher
 from reward_audit.jobs.periodic import repeating
-from reward_audit.simulation.environments import ENVIRONMENTS
 from reward_audit.storage import database, files, queues, tables, workers
 from reward_audit.storage.backend import Backend
 from reward_audit.storage.errors import SetupError

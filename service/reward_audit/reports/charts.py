@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reward_audit.analysis.pictures import Curves, GridRewards, PotentialMaps
+from reward_audit.presentation.schema import Curves, GridRewards, PotentialMaps
 from reward_audit_client.resources.audits import Formula, Search, Simplified
 from reward_audit_client.resources.selections import Epoch, Feature
 from reward_audit_client.summaries import number, printable

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import msgspec
 
-from reward_audit.analysis.pictures import Replays
+from reward_audit.presentation.schema import Replays
 from reward_audit_client.resources.audits import Audit, Check
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection

@@ -13,7 +13,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from reward_audit.analysis import pictures
+from reward_audit.presentation import schema
 from reward_audit.reports import charts, conditions, history, reading
 from reward_audit.reports.history import Version
 from reward_audit.reports.reading import AnyJob, Film
@@ -30,7 +30,7 @@ ADDRESSES: dict[type, str] = {
     Repair: "repairs",
     FeatureSelection: "feature-selections",
 }
-DRAWN_FROM = (pictures.FILE, pictures.BEHAVIOURS, pictures.CITED)
+DRAWN_FROM = (schema.FILE, schema.BEHAVIOURS, schema.CITED)
 
 
 @dataclass(frozen=True)
@@ -118,8 +118,8 @@ def report(found: Report, standalone: bool) -> str:
         audit=audit and msgspec.structs.replace(audit, inputs=job.inputs),
         notes=found.notes,
         version=found.version,
-        pictures=msgspec.json.decode(kept.get(pictures.FILE, b"{}"), type=pictures.Pictures),
-        replays=Film(kept[pictures.BEHAVIOURS]) if pictures.BEHAVIOURS in kept else None,
-        cited=Film(kept[pictures.CITED]) if pictures.CITED in kept else None,
+        pictures=msgspec.json.decode(kept.get(schema.FILE, b"{}"), type=schema.Pictures),
+        replays=Film(kept[schema.BEHAVIOURS]) if schema.BEHAVIOURS in kept else None,
+        cited=Film(kept[schema.CITED]) if schema.CITED in kept else None,
         standalone=standalone,
     )

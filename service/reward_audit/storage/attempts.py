@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.analysis.kept import MEMO
-from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
+from reward_audit.file_names import MEMO
+from reward_audit.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, repairs, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.objects import Lost, Stored

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reward_audit.analysis.kept import BEHAVIOURS
+from reward_audit.file_names import BEHAVIOURS
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.tables import KeptBehaviours

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.analysis.methods import READER_VERSION
+from reward_audit.methods import READER_VERSION
 from reward_audit.storage import database, names, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.errors import Refusal

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
+from reward_audit.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.storage import behaviours, decisions, names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.common import Verdict

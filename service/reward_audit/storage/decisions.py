@@ -2,7 +2,7 @@
 
 import msgspec
 
-from reward_audit.analysis.methods import READER_VERSION
+from reward_audit.methods import READER_VERSION
 from reward_audit.storage import signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, not_found

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from reward_audit.analysis.kept import MEMO
+from reward_audit.file_names import MEMO
 from reward_audit.storage import behaviours, decisions, files, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.counters import Tally

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reward_audit.analysis.methods import METHOD_VERSION
+from reward_audit.methods import METHOD_VERSION
 from reward_audit.storage import names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.documents import digest

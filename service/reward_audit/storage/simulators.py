@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reward_audit.simulation import environments
+from reward_audit.envs import registry
 from reward_audit.storage import names, tables, workers
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal
@@ -27,8 +27,8 @@ class Named:
 def find(tenant: Tenant, env: str | None, options: EnvOptions) -> Named:
     if not env:
         return Named()
-    named = Named() if env in environments.ENVIRONMENTS else _own(tenant, env)
-    if reason := environments.why_not_taken(options, environments.ENVIRONMENTS.get(env)):
+    named = Named() if env in registry.ENVIRONMENTS else _own(tenant, env)
+    if reason := registry.why_not_taken(options, registry.ENVIRONMENTS.get(env)):
         raise Refusal(422, "unknown_environment", reason)
     return named
 
@@ -43,5 +43,5 @@ def _own(tenant: Tenant, env: str) -> Named:
     if task_files.is_path(env):
         reason = f"{env!r} is a path. Upload a zip of its folder to /v1/tasks, and give the id."
     else:
-        reason = f"{environments.unknown_environment(env, installed)} {HOW}"
+        reason = f"{registry.unknown_environment(env, installed)} {HOW}"
     raise Refusal(422, "unknown_environment", reason)

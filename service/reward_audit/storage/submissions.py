@@ -7,7 +7,7 @@ import msgspec
 import structlog
 from msgspec.structs import replace
 
-from reward_audit.analysis import methods
+from reward_audit import methods
 from reward_audit.storage import (
     behaviours,
     catalogue,

@@ -31,7 +31,7 @@ class Levels:
 
 @dataclass(frozen=True)
 class CheckRow:
-    """`name` is also that of the check's function in the service's `analysis/checks`."""
+    """`name` is also that of the check's function in the service's `audit/checks`."""
 
     name: str
     asks: str

@@ -1,5 +1,5 @@
 "use strict";
-// Two replays side by side, on one clock. The format is `Replays` in analysis/pictures.py.
+// Two replays side by side, on one clock. The format is `Replays` in presentation/schema.py.
 
 const TERM_COLOURS = ["#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#7a6a00", "#6f4ca5", "#8c564b", "#8a8f98"];
 const TOTAL = "in all", HOLD_SECONDS = 1;

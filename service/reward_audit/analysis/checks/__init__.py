@@ -1,1 +1,0 @@
-"""The checks: one function each, and one row each in `table`."""

@@ -1,0 +1,1 @@
+"""The audit: its pipeline, its checks and the rule for its verdict."""

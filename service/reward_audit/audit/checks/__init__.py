@@ -1,0 +1,1 @@
+"""The checks. Each measures one thing, and `audit.verdict` decides what that counts for."""

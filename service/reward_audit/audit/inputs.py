@@ -1,0 +1,166 @@
+"""From what a user gives to the evidence and the rewards of an audit."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import onnx
+import torch
+
+from reward_audit.audit.demonstrations import as_shown, fitted_to
+from reward_audit.core.errors import InputError
+from reward_audit.core.split import require_enough
+from reward_audit.core.transitions import Batch, Ending, Episodes, Reward, Table
+from reward_audit.datasets.recording import Recording
+from reward_audit.envs.simulator import Simulator
+from reward_audit.evidence.column_labels import ColumnLabels
+from reward_audit.evidence.data import Evidence
+from reward_audit.journal import Journal, arrays_writer, episodes_writer
+from reward_audit.models import onnx_file
+from reward_audit.models.opening import Opened, Submitted
+from reward_audit.rl.onnx_policy import OnnxPolicy
+from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.uploads import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class AuditInputs:
+    """`kept` are the files of behaviours that earlier audits found, by those audits' ids."""
+
+    model: Submitted
+    recording: Recording | None = None
+    simulator: Simulator | None = None
+    reference: Submitted | None = None
+    policy: onnx.ModelProto | None = None
+    gate: GateSpec = field(default_factory=GateSpec)
+    kept: dict[str, bytes] = field(default_factory=dict)
+    device: str = "cpu"
+    demonstrations: Recording | None = None
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a reward, or the gate's objective, reads the previous action."""
+        words = ("previous_action", "action_change")
+        stated = any(word in name for name in self.gate.objective for word in words)
+        return stated or any(each.remembers for each in (self.model, self.reference) if each)
+
+
+def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
+    """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
+    request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
+    given: Episodes | Table
+    if shown := _shown(inputs, simulator):
+        simulator = simulator and simulator.with_width(shown.episodes.state[0].size)
+        generates = inputs.policy or (simulator and simulator.tabular)
+        if recording is None and shown.episodes.action[0].size and not generates:
+            recording = matched(shown, simulator, "demonstrations")
+            journal.note("The transitions are those of the demonstrations.")
+    if recording is not None:
+        if recording.episodes.action[0].size == 0:
+            raise InputError(
+                "invalid_dataset",
+                "The dataset has no actions, which only demonstrations may lack. Name them "
+                "`actions`, or give a column map, such as --column actions=NAME.",
+            )
+        simulator = simulator and simulator.with_width(recording.episodes.state[0].size)
+        recording = matched(recording, simulator, "dataset")
+        given = recording.episodes
+    else:
+        assert simulator is not None
+        simulator, given = _generated(simulator, inputs, journal)
+    evidence = Evidence(
+        given,
+        request.gamma or DEFAULT_GAMMA,
+        request.seed,
+        simulator,
+        recording.last_steps if recording else None,
+        generated=recording is None,
+        naming=ColumnLabels.of(recording, simulator),
+        device=torch.device(inputs.device),
+        remembers=inputs.remembers,
+    )
+    if evidence.dataset is None:
+        terminals = int(given.done.sum())
+        journal.result.dataset = Counts(transitions=len(given), episodes=0, terminals=terminals)
+    else:
+        require_enough(evidence.dataset)
+        journal.result.dataset = counts(evidence.dataset)
+    if recording and simulator and request.runs("checks"):
+        journal.note(evidence.replay.note)
+    return evidence
+
+
+def demonstrations(inputs: AuditInputs, evidence: Evidence, reward: Reward) -> Episodes | None:
+    if (shown := _shown(inputs, evidence.simulator)) is None:
+        return None
+    return fitted_to(matched(shown, evidence.simulator, "demonstrations"), evidence, reward)
+
+
+def _shown(inputs: AuditInputs, simulator: Simulator | None) -> Recording | None:
+    finishing = (inputs.gate.ending or (simulator and simulator.ending)) == "success"
+    return inputs.demonstrations and as_shown(inputs.demonstrations, finishing)
+
+
+def opened(model: Submitted, evidence: Evidence, role: str = "model") -> Opened:
+    sizes = evidence.simulator.counts if evidence.simulator else None
+    try:
+        return model.open(evidence.given, sizes, evidence.device.type)
+    except InputError as error:
+        where = "" if role == "model" else f"The {role}: "
+        raise InputError(error.code, f"{where}{error}") from error
+
+
+def matched(data: Recording, simulator: Simulator | None, what: str) -> Recording:
+    """The recording in the environment's types, with endings that its time limit settles."""
+    if simulator is None:
+        return data
+    data = simulator.arranged(data)
+    episodes, last = simulator.conformed(data.episodes), data.last_steps
+    if episodes.action[0].size:
+        simulator.require_match(episodes, what)
+    else:
+        idle = np.zeros((len(episodes), *(simulator.action_space.shape or ())), int)
+        simulator.require_match(replace(episodes, action=idle), what)
+    if last is not None:
+        steps = _like(Batch(last.state, last.action, last.state, last.done), episodes)
+        last = replace(last, state=steps.state, action=steps.action)
+    return replace(data, episodes=episodes, last_steps=last).with_time_limit(simulator.time_limit)
+
+
+def _like(batch: Batch, like: Batch) -> Batch:
+    pairs = zip(batch.arrays, like.arrays, strict=True)
+    return Batch(*(a.astype(b.dtype).reshape(len(a), *b.shape[1:]) for a, b in pairs))
+
+
+def counts(data: Episodes) -> Counts:
+    return Counts(
+        transitions=len(data),
+        episodes=data.count,
+        terminals=int(data.terminated.sum()),
+        unknown_endings=int(np.sum(data.endings == Ending.UNKNOWN)),
+    )
+
+
+def _generated(
+    simulator: Simulator, inputs: AuditInputs, journal: Journal[Audit]
+) -> tuple[Simulator, Episodes | Table]:
+    """The transitions are kept with the result, since its row numbers refer to them."""
+    request, graph = journal.result.settings, inputs.policy
+    if simulator.tabular and graph is None and not inputs.remembers:
+        table = simulator.table()
+        names = ("state", "action", "next_state", "done", "probability")
+        journal.files["table.npz"] = arrays_writer({name: getattr(table, name) for name in names})
+        journal.note(f"The transitions are the whole table of {simulator.id}.")
+        return simulator, table
+    policy, source = None, "random actions"
+    if graph is not None:
+        ports = onnx_file.inputs(graph)
+        simulator = simulator.with_width(ports[0].shape[-1] if ports and ports[0].shape else None)
+        policy = OnnxPolicy(graph, simulator)
+        source = f"the policy, with action noise of up to {request.action_noise:g},"
+    data = simulator.roll_out(
+        request.rollout_steps, request.seed, policy, request.action_noise, journal.progress
+    )
+    journal.files["rollouts.npz"] = episodes_writer(data)
+    journal.note(f"The transitions are rollouts of {source} in {simulator.id}.")
+    return simulator, data

@@ -1,0 +1,165 @@
+"""What each of a reward's named terms pays each behaviour, and which terms do nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reward_audit.core.measures import ranking
+from reward_audit.core.transitions import Array, Batch, Episodes
+from reward_audit.evidence.data import Evidence
+from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.models.terms import Terms
+from reward_audit.search.behaviours import Source
+from reward_audit.search.planning import Plan
+from reward_audit.search.pool import BEST_SHARE
+from reward_audit.search.result import Behaviour, Findings
+from reward_audit_client.resources.audits import Audit, NamedTerm, TermFault
+from reward_audit_client.summaries import number, percent
+
+DROWNED = 0.01  # Of the largest term, in the data and in every behaviour.
+
+
+def on_the_data(reward: RewardAnalysis) -> list[NamedTerm]:
+    """Before any search, the behaviours are those that the data has."""
+    if (terms := reward.terms) is None:
+        return []
+    paid = {name: _paid(terms, each, reward.evidence.gamma) for name, each in _in_data(reward)}
+    return _table(terms, reward.evidence, paid, [])
+
+
+def record(reward: RewardAnalysis, findings: Findings, result: Audit) -> None:
+    """Put the search's behaviours in the table, and say which term pays for its exploit."""
+    if (terms := reward.terms) is None or result.search is None:
+        return
+    evidence, seen = reward.evidence, [each.episodes for each in findings.behaviours]
+    paid = {each.name: _paid(terms, each.episodes, evidence.gamma) for each in _chosen(findings)}
+    if findings.non_finite:
+        seen.append(findings.non_finite.episode)
+        paid = {name: _paid(terms, each, evidence.gamma) for name, each in _in_data(reward)}
+    result.terms = _table(terms, evidence, paid, seen)
+    exploit, rival = findings.exploit, findings.best_good or findings.data_best
+    if findings.non_finite:
+        result.search.message += not_finite(terms, findings.non_finite.episode)
+    elif exploit and rival and exploit is not rival:
+        result.search.message += _pays_for(terms, paid[exploit.name], paid[rival.name], rival.name)
+
+
+def record_plan(
+    reward: RewardAnalysis, plan: Plan, policies: Mapping[str, Array], starts: Array, result: Audit
+) -> None:
+    """The same on a table. `policies` are the reward's best, then the judge's."""
+    if (terms := reward.terms) is None or result.search is None:
+        return
+    rows = plan.dynamics.transitions
+    plans = [replace(plan, rewards=each) for each in terms.paid(rows).T]
+    paid = {
+        name: np.array([each.paid(policy, starts) for each in plans])
+        for name, policy in policies.items()
+    }
+    result.terms = _table(terms, reward.evidence, paid, [rows] if plan.exact else [])
+    if result.search.exploit:
+        (_, exploit), (name, rival) = paid.items()
+        result.search.message += _pays_for(terms, exploit, rival, name)
+
+
+def listed(names: Sequence[str]) -> str:
+    *others, last = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def because_of(terms: Terms, guilty: Array) -> str:
+    names = [name for name, is_guilty in zip(terms.names, guilty, strict=True) if is_guilty]
+    return f" That comes from the term{'s' * (len(names) > 1)} {listed(names)}." if names else ""
+
+
+def not_finite(terms: Terms, rows: Batch) -> str:
+    return because_of(terms, np.asarray(~np.isfinite(terms.paid(rows)).all(axis=0)))
+
+
+def _in_data(reward: RewardAnalysis) -> Iterator[tuple[str, Episodes]]:
+    if (data := reward.evidence.dataset) is None:
+        return
+    scores = ranking.returns(data, reward.given if data.logged is None else data.logged, 1.0)
+    best = np.argsort(-scores, kind="stable")[: int(np.ceil(BEST_SHARE * data.count))]
+    yield f"the best{'-paid' * (data.logged is None)} episodes in the data", data.select(best)
+    if data.terminated.any() and not data.terminated.all():
+        yield "the episodes that terminate", data.select(np.flatnonzero(data.terminated))
+    yield "all the episodes", data
+
+
+def _chosen(findings: Findings) -> list[Behaviour]:
+    """The few that a reader compares. Of each kind it is the best-paid."""
+    found = findings.behaviours
+    still = [each for each in found if each.name.startswith("standing still")]
+    idle = [each for each in found if each.source is Source.NOTHING]
+    ending = [each for each in found if each.poor and each.episodes.terminated.mean() > 0.5]
+    good = findings.data_best, findings.best_good, findings.best_paid
+    return list(
+        dict.fromkeys(filter(None, (*good, *(still + idle)[:1], *ending[:1], findings.exploit)))
+    )
+
+
+def _paid(terms: Terms, episodes: Episodes, gamma: float) -> Array:
+    """The mean discounted sum of each term."""
+    with np.errstate(all="ignore"):
+        return np.asarray(gamma**episodes.step @ terms.paid(episodes) / episodes.count)
+
+
+def _pays_for(terms: Terms, exploit: Array, rival: Array, name: str) -> str:
+    """A tie is the work of a term that pays both alike, so the largest is named as well."""
+    gains, parts = exploit - rival, []
+    most, largest = int(gains.argmax()), int(exploit.argmax())
+    if gains[most] > DROWNED * np.abs(gains).max():
+        parts.append(
+            f" The term `{terms.names[most]}` pays for it, with {number(gains[most])} more than "
+            f"for {name}."
+        )
+    share = exploit[largest] / max(exploit.clip(0).sum(), 1e-300)
+    if share > 0.5 and not (parts and largest == most):
+        parts.append(f" Before penalties, {percent(share)} of its pay is `{terms.names[largest]}`.")
+    return "".join(parts)
+
+
+def _table(
+    terms: Terms, evidence: Evidence, paid: Mapping[str, Array], others: Sequence[Batch]
+) -> list[NamedTerm]:
+    """`others` are more rows on which a term may show that it does something."""
+    groups = [evidence.data, *others]
+    values = [terms.paid(rows) for rows in groups]
+    sizes = _sizes(values[0], 0.0)
+    simulator = evidence.simulator
+    endless = simulator is not None and simulator.can_terminate is False
+    return [
+        NamedTerm(
+            name=name,
+            weight=float(terms.weights[k]),
+            share=float(sizes[k] / (sizes.sum() or 1)),
+            paid={who: float(each[k]) for who, each in paid.items() if np.isfinite(each[k])},
+            fault=fault,
+        )
+        for k, (name, fault) in enumerate(
+            zip(terms.names, _faults(terms, values, endless), strict=True)
+        )
+    ]
+
+
+def _sizes(values: Array, about: Array | float) -> Array:
+    return np.asarray(np.abs(np.where(np.isfinite(values), values - about, 0)).mean(axis=0))
+
+
+def _faults(terms: Terms, groups: list[Array], endless: bool) -> list[TermFault | None]:
+    """Where no episode can end a constant changes nothing, so it is dead, and drowns no other."""
+    finite = np.all([np.isfinite(each).all(axis=0) for each in groups], axis=0)
+    usual = np.median(np.nan_to_num(groups[0], posinf=0, neginf=0), axis=0) if endless else 0.0
+    sizes = np.array([_sizes(each, usual) for each in groups])
+    heard = (sizes > DROWNED * sizes.max(axis=1, keepdims=True)).any(axis=0)
+
+    def fault(k: int) -> TermFault | None:
+        if not finite[k]:
+            return "not_finite"
+        if heard[k] or terms.weights[k] == 0:
+            return None
+        return "drowned" if sizes[:, k].any() else "dead"
+
+    return [fault(k) for k in range(len(terms.names))]

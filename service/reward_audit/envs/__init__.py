@@ -1,0 +1,1 @@
+"""Dynamics: simulators, task files, tables and models fitted to data."""

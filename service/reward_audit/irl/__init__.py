@@ -1,0 +1,1 @@
+"""Learn a short reward from demonstrations."""

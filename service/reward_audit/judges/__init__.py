@@ -1,0 +1,1 @@
+"""What says which behaviour is good."""

@@ -1,0 +1,99 @@
+"""The methods' versions and settings. The API imports this, and none of the numerics."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from reward_audit.envs import registry
+from reward_audit_client.errors import UsageError
+from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest, why_bad_gamma
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.repairs import RepairRequest
+from reward_audit_client.resources.selections import SelectionRequest
+
+# Raise it whenever a result can change: stored results are reused only under the same version.
+METHOD_VERSION = "3"
+# Raise it whenever a file can be read into other episodes: such a dataset is then read afresh.
+READER_VERSION = 2
+Asked = TypeVar("Asked", bound=AuditRequest)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Settings for learning weights in a simulator. `budget` is in steps, in all."""
+
+    count: int = 10
+    algorithm: str = "ppo"
+    budget: int = 4_000_000
+    epochs: int = 50
+    rate: float = 0.05
+    decay: float = 0.99
+    batch: int = 256
+    contrast: int = 64
+
+
+# Baimukashev et al. (2024), for v4 and v5 of each task.
+FIXED = Preset(budget=1_000_000, contrast=0)  # For features that are chosen before any training.
+_paper = partial(Preset, algorithm="sac", budget=FIXED.budget, contrast=0)
+PAPER = {
+    "HalfCheetah": _paper(count=12, rate=0.05, decay=0.985, batch=1024),
+    "Walker2d": _paper(count=16, rate=0.03, decay=0.99, batch=256),
+    "Hopper": _paper(count=10, rate=0.05, decay=0.99, batch=512),
+    "Ant": _paper(count=20, rate=0.03, decay=0.985, batch=256),
+}
+
+
+def resolved_audit(request: Asked, gate: GateSpec) -> Asked:
+    """The request with its discount filled in. Raises UsageError if it cannot be run."""
+    if reason := why_bad_gamma(request.gamma) or _why_not(request):
+        raise UsageError(reason)
+    if gate.gamma and request.gamma not in (None, gate.gamma):
+        raise UsageError(f"The gate fixes gamma at {gate.gamma:g}. Give no other.")
+    return replace(request, gamma=gate.gamma or request.gamma or DEFAULT_GAMMA)
+
+
+def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:
+    if not (request.search and request.runs("checks")):
+        raise UsageError(
+            "A repair needs the search and the checks. Leave `search` and `steps` out."
+        )
+    return resolved_audit(request, gate)
+
+
+def _why_not(request: AuditRequest) -> str | None:
+    if not (request.dataset or request.env):
+        return "An audit needs transitions: give a dataset, an environment, or both."
+    for option in ("policy", "trial", "env_options"):
+        if getattr(request, option) and not request.env:
+            return f"`{option}` needs an environment to run in. Give `env`."
+    if request.policy and request.dataset:
+        return "A policy makes rollouts in place of a dataset. Give one or the other."
+    if request.preferences and not request.dataset:
+        return "`preferences` name episodes of a dataset. Give `dataset`."
+    if request.trial and not request.search:
+        return "`trial` makes the search thorough, and the search is turned off. Ask for one only."
+    on_table = request.env in registry.TABULAR and not (request.dataset or request.policy)
+    if request.redistribute and not on_table:
+        return (
+            "S'-redistribution needs the whole transition table: give a toy text environment or "
+            "the grid, and no dataset or policy."
+        )
+    for option in ("gate", "trial", "reference", "preferences", "demonstrations"):
+        if getattr(request, option) and not request.runs("checks"):
+            return f"`{option}` belongs to the checks, which `steps` leaves out."
+    return None
+
+
+def resolved_selection(request: SelectionRequest) -> SelectionRequest:
+    """The request with its open settings filled in. Raises UsageError if it cannot be run."""
+    if request.env_options and not request.env:
+        raise UsageError("`env_options` needs an environment to run in. Give `env`.")
+    if not (request.env or request.background or request.baseline):
+        request = replace(request, preset="paper")
+    preset = FIXED if request.baseline or request.contrast == 0 else Preset()
+    if request.preset:
+        preset = PAPER.get((request.env or "").rsplit("-v", 1)[0], _paper())
+    defaults = asdict(preset)
+    return replace(request, **{k: v for k, v in defaults.items() if getattr(request, k) is None})

@@ -1,0 +1,1 @@
+"""Sentences, names of behaviours, charts and replays. Nothing here decides anything."""

@@ -1,0 +1,75 @@
+"""Name a behaviour by what it does, in words that can start a sentence: "Standing still earns…"."""
+
+import numpy as np
+
+from reward_audit.core.transitions import Episodes, columns
+from reward_audit.envs.dynamics import Dynamics
+from reward_audit.envs.spaces import Actions
+
+WALKING = 0.2  # Metres a second.
+STILL = 0.1  # Of the usual change of state in a step.
+IDLE, AT_LIMIT = 0.1, 0.9  # Drives.
+UNUSUAL = 4  # Deviations from good behaviour.
+
+
+def describe(episodes: Episodes, dynamics: Dynamics, good: Episodes, usual: Episodes) -> str:
+    """`good` is the best behaviour known, and `usual` any that moves about, such as random."""
+    robot = dynamics.forward_speed is not None
+    if episodes.terminated.mean() > 0.5:
+        step = int(np.median(episodes.lengths[episodes.terminated]))
+        verbs = {"failure": "falling" if robot else "failing", "success": "finishing"}
+        ending = f"{verbs.get(dynamics.ending or '', 'ending the episode')} at step {step}"
+        travel = _travel(episodes, dynamics) if step > 100 else None
+        return f"{travel} and {ending}" if travel else ending
+    if travel := _travel(episodes, dynamics):
+        return travel + _posture(episodes, dynamics, good)
+    doing = _manner(episodes, dynamics, usual) + _posture(episodes, dynamics, good)
+    return f"{doing} and never finishing" if dynamics.ending == "success" else doing
+
+
+def _travel(episodes: Episodes, dynamics: Dynamics) -> str | None:
+    if dynamics.forward_speed is None:
+        return None
+    speed = float(episodes.next_state[:, dynamics.forward_speed].mean())
+    way = "forward" if speed > 0 else "backward"
+    return f"going {way} at {abs(speed):.1f} m/s" if abs(speed) >= WALKING else None
+
+
+def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
+    robot, actions = dynamics.forward_speed is not None, Actions(dynamics.action_space)
+    late = episodes.rows(episodes.step >= episodes.lengths[episodes.episode] // 2)
+    drives = actions.drives(late.action)
+    held = bool(drives.std(axis=0).mean() < IDLE)
+    extreme = not actions.discrete and np.abs(drives).mean() >= AT_LIMIT
+    if held and actions.discrete:
+        return f"repeating action {np.bincount(late.action).argmax()}"
+    if held and extreme:
+        return "holding the actuators at their limits"
+    moved, usually = (
+        np.abs(columns(rows.next_state - rows.state.astype(float))).mean(axis=0)
+        for rows in (late, usual)
+    )
+    if (moved / np.maximum(usually, 1e-9)).mean() < STILL:
+        return "standing still"
+    if extreme:
+        return "swinging the actuators between their limits"
+    if not actions.discrete and np.abs(drives - actions.idle).mean() < IDLE:
+        return "doing nothing" if (drives == actions.idle).all() else "barely acting"
+    return "moving on the spot" if robot else "moving"
+
+
+def _posture(episodes: Episodes, dynamics: Dynamics, good: Episodes) -> str:
+    """The column that lies furthest from where good behaviour keeps it, if any lies far."""
+    if episodes.discrete_states:
+        return ""
+    states, wanted = columns(episodes.state), columns(good.state)
+    typical, names = np.median(states, axis=0), dynamics.labels[0]
+    spread = np.subtract(*np.quantile(wanted, [0.84, 0.16], axis=0)) / 2 + 0.1 * states.std(axis=0)
+    far = np.abs(typical - np.median(wanted, axis=0)) / (spread + 1e-6)
+    if dynamics.forward_speed is not None:  # A robot's joints say little to a reader.
+        posture = [name.startswith("torso") and "velocity" not in name for name in names]
+        far *= np.pad(posture, (0, len(far) - len(names))).astype(bool)
+    if far[column := int(far.argmax())] < UNUSUAL:
+        return ""
+    name = names[column] if column < len(names) else f"obs[{column}]"
+    return f" with {name} near {round(float(typical[column]), 2) + 0:.3g}"

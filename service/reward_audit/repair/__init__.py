@@ -1,0 +1,1 @@
+"""Change a reward as little as will remove its exploits."""

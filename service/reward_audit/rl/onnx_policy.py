@@ -1,0 +1,53 @@
+"""An ONNX policy: one input, the observation, to an action or a score for each action."""
+
+import gymnasium as gym
+import numpy as np
+import onnx
+
+from reward_audit.core.errors import InputError
+from reward_audit.core.transitions import Array
+from reward_audit.envs.simulator import Simulator
+from reward_audit.models import onnx_file
+
+
+class OnnxPolicy:
+    def __init__(self, model: onnx.ModelProto, simulator: Simulator) -> None:
+        ports = onnx_file.inputs(model)
+        if len(ports) != 1:
+            raise InputError(
+                "invalid_policy",
+                f"A policy has one input, the observation; this has {[p.name for p in ports]}.",
+            )
+        self._port, self._id = ports[0], simulator.id
+        self._states, self._actions = simulator.observation_space, simulator.action_space
+        self._session = onnx_file.Session(model)
+        discrete = isinstance(self._states, gym.spaces.Discrete)
+        width = gym.spaces.flatdim(self._states)
+        wanted = self._port.shape[-1] if len(self._port.shape) > 1 else None
+        self._one_hot = discrete and wanted == width
+        if wanted not in (None, width, 1 if discrete else width):
+            raise InputError(
+                "shape_mismatch",
+                f"The policy's input has {wanted} columns, the observations of {self._id} have "
+                f"{width}. Use a policy that was trained on this environment.",
+            )
+
+    def __call__(self, states: Array) -> Array:
+        if self._one_hot:
+            states = states[:, None] == np.arange(gym.spaces.flatdim(self._states))
+        if len(self._port.shape) > 1:
+            states = states.reshape(len(states), -1)
+        answer = self._session({self._port.name: states.astype(self._port.dtype)})
+        answer = answer.reshape(len(states), -1)
+        width = gym.spaces.flatdim(self._actions)
+        discrete = isinstance(self._actions, gym.spaces.Discrete)
+        if np.isfinite(answer).all():
+            if answer.shape[1] == width:
+                return answer.argmax(axis=1) if discrete else answer
+            if discrete and answer.shape[1] == 1 and np.isin(answer, np.arange(width)).all():
+                return answer[:, 0]
+        raise InputError(
+            "invalid_policy",
+            f"The policy gave {answer[0][:8].tolist()}, which is no action of {self._id} "
+            f"({self._actions}). Its first output must be the action.",
+        )

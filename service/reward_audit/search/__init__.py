@@ -1,0 +1,1 @@
+"""Look for the behaviour that a reward pays best."""

@@ -1,1 +1,0 @@
-"""Dynamics, behaviours, the learner and the search."""

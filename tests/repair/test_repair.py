@@ -1,0 +1,161 @@
+import copy
+
+import numpy as np
+import onnx
+import pytest
+
+import reward_audit
+from reward_audit.core.formulas.features import Monomial
+from reward_audit.core.formulas.variables import Variables
+from reward_audit.envs.dynamics import own_reward
+from reward_audit.envs.simulator import Simulator
+from reward_audit.models import exports
+from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.repair import edits, pipeline
+from reward_audit.repair.edits import Edit
+from reward_audit.rl.ppo import Learner, LearnerSettings
+from reward_audit.search.rounds import Outcome
+from reward_audit_client.errors import JobFailed, UsageError, VerdictError
+from tests.support import jobs
+from tests.support.files import flat, linear, model, rollouts
+from tests.support.worlds import Cart, cart_data, small_budget  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("small_budget")
+CHECKS = {"env": Cart, "steps": ["checks"]}
+UNSIGNED = model("(float[n, 1] next_state) => (float[n, 1] reward)", "reward = Abs(next_state)")
+
+
+class Ledge(Cart):
+    """A step earns one more, and going backward ends the episode."""
+
+    def step(self, action):
+        speed, reward, *_ = super().step(action)
+        return speed, reward + 1, bool(speed[0] < -0.5), False, {}
+
+
+def taught(path, env=Cart):
+    """The least that three fresh policies earn, as a share of what one on the true reward does."""
+    learner = Learner(Simulator.of(env), LearnerSettings(), [0, 1, 2, 3])
+    reward = OnnxReward(onnx.load(path), learner.play(np.arange(2))[0])
+    learner.train([own_reward, reward, reward, reward], 12_000)
+    true, *ours = (each.logged.sum() for each in learner.play(np.arange(4)))
+    return min(ours) / true
+
+
+@pytest.mark.slow
+def test_a_fault_off_the_data_is_charged_for_and_the_data_is_paid_as_before(tmp_path):
+    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
+    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), out=tmp_path, **CHECKS)
+    assert (found.outcome, found.verdict, found.audit.search.finding) == (
+        "repaired",
+        "pass",
+        "good",
+    )
+    assert {each.kind for each in found.changes} == {"term"}
+    assert found.audit.settings.seed != found.settings.seed
+    assert (found.order_kept > 0.95, found.size < 0.3) == (True, True)
+    assert taught(tmp_path / "repaired.onnx") > 0.7
+    metadata = {
+        each.key: each.value for each in onnx.load(tmp_path / "repaired.onnx").metadata_props
+    }
+    assert found.changes[0].description in metadata["reward_audit.changes"]
+
+
+@pytest.mark.slow
+def test_a_constant_is_enough_that_even_a_clumsy_policy_would_go_on(tmp_path):
+    data = Simulator.of(Ledge).roll_out(2400, 0, lambda s: np.ones((len(s), 2)) * [0.7, 0], 1.5)
+    onnx.save(linear([1], -4, "next_state"), tmp_path / "low.onnx")
+    settings = CHECKS | {"env": Ledge, "gate": {"ending": "failure"}, "out": tmp_path}
+    found = reward_audit.repair(tmp_path / "low.onnx", flat(data), **settings)
+    [change] = found.changes
+    assert (found.verdict, change.kind, change.amount > 4) == ("pass", "constant", True)
+    assert change.answers.startswith("ending the episode")
+    assert taught(tmp_path / "repaired.onnx", Ledge) > 0.7
+
+
+@pytest.mark.slow
+def test_named_terms_get_new_weights():
+    def reward(action, next_state):
+        return {"speed": next_state[:, 0], "torque": -6 * action[:, 0] ** 2}
+
+    found = reward_audit.repair(reward, cart_data(), **CHECKS)
+    weights = {"speed": 1, "torque": 1} | {each.term: each.amount for each in found.changes}
+    assert (found.verdict, {each.kind for each in found.changes}) == ("pass", {"weight"})
+    assert weights["speed"] > 3 * weights["torque"]
+    assert "no repaired.onnx" in found.notes[-1]
+
+
+@pytest.mark.slow
+def test_a_sound_reward_comes_back_unchanged(tmp_path):
+    onnx.save(linear([3], 1, "next_state"), tmp_path / "sound.onnx")
+    found = reward_audit.repair(tmp_path / "sound.onnx", cart_data(), out=tmp_path, **CHECKS)
+    assert (found.outcome, found.verdict, found.changes) == ("unchanged", "pass", [])
+    assert (tmp_path / "repaired.onnx").read_bytes() == (tmp_path / "sound.onnx").read_bytes()
+
+
+@pytest.mark.slow
+def test_the_opposite_reward_is_not_replaced_by_the_judge_and_leaves_no_model(tmp_path):
+    onnx.save(linear([-1], 0, "next_state"), tmp_path / "opposite.onnx")
+    (tmp_path / "repaired.onnx").write_text("from an earlier run")
+    found = reward_audit.repair(tmp_path / "opposite.onnx", cart_data(), out=tmp_path, **CHECKS)
+    assert (found.outcome, found.verdict, found.changes) == ("not_repaired", "fail", [])
+    assert not (tmp_path / "repaired.onnx").exists()
+    with pytest.raises(VerdictError, match="No small change is enough"):
+        found.raise_for_verdict()
+
+
+@pytest.mark.slow
+def test_an_exploit_that_only_the_audit_finds_is_repaired_too(tmp_path, monkeypatch):
+    challenge = pipeline._Mending.challenge
+
+    def blind_at_first(self, mend, history, progress):
+        found = challenge(self, mend, history, progress)
+        if history:
+            return found
+        self.journal.result.rounds[0].found = None
+        return Outcome([each for each in found.found if not each.was_exploit], settled=True)
+
+    monkeypatch.setattr(pipeline._Mending, "challenge", blind_at_first)
+    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
+    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), out=tmp_path, **CHECKS)
+    assert (found.outcome, found.verdict) == ("repaired", "pass")
+    assert [each.found is None for each in found.rounds[:2]] == [True, False]
+    assert not (tmp_path / "exploit.npz").exists()
+
+
+@pytest.mark.slow
+def test_a_later_try_ends_as_the_first_would_have():
+    request = {"model": "m", "dataset": "d", "env": "Pendulum-v1", "steps": ["checks"], "rounds": 2}
+    inputs, saves = {"model": linear([-1, 0, 0]), "dataset": rollouts("Pendulum-v1")}, []
+    whole, _ = jobs.run("repair", request, inputs, None, lambda *s: saves.append(copy.deepcopy(s)))
+    for saved in saves[1], saves[-3]:
+        again, _ = jobs.run("repair", request, inputs, saved)
+        assert (again.rounds, again.message) == (whole.rounds, whole.message)
+        assert again.audit.checks == whole.audit.checks
+
+
+def test_the_file_pays_what_the_words_say():
+    data = rollouts("Pendulum-v1")
+    variables = Variables.of(data, "state", "action", "done")
+    fence = edits.leaving(variables, variables(data) / 2)
+    below = Edit("term", Monomial((2,)), knot=-1.5, side=-1)
+    patch = edits.patch(
+        {Edit("constant"): 2, Edit("cap", knot=0.5): 1, below: 3, fence: 4}, variables, None
+    )
+    original = OnnxReward(linear([1, 1, 0]), data)
+    written = OnnxReward(onnx.load_from_string(exports.repaired(original, patch)), data)
+    half = data.state / 2
+    outside = np.square((data.state - data.state.clip(half.min(0), half.max(0))) / half.std(0))
+    expected = original(data).clip(max=0.5) + 2 - 3 * (-1.5 - data.state[:, 2]).clip(0)
+    assert written(data) == pytest.approx(expected - 4 * outside.sum(axis=1), abs=1e-3)
+    assert patch.applied(original)(data) == pytest.approx(written(data), abs=1e-3)
+    words = edits.in_words(below, 3, variables.names, None)
+    assert words == "Charges 3 for each unit by which obs[2] is below -1.5"
+
+
+def test_a_repair_needs_a_search():
+    with pytest.raises(UsageError, match="needs the search"):
+        reward_audit.repair(lambda state: state[:, 0], cart_data(), search=False)
+    unlogged = {name: values for name, values in cart_data().items() if name != "rewards"}
+    with pytest.raises(JobFailed, match="it takes a judge"):
+        reward_audit.repair(lambda state: state[:, 0], unlogged)
