@@ -976,6 +976,10 @@ components:
           description: 'What the task is: the weights of terms such as `obs[5]` or
             `action[2]^2`.'
           type: object
+        outcome:
+          oneOf:
+          - $ref: '#/components/schemas/OutcomeLevels'
+          - type: 'null'
         ranges:
           additionalProperties:
             prefixItems:
@@ -988,6 +992,11 @@ components:
           description: A stored model, as `name`, `name@version` or its SHA-256.
           oneOf:
           - type: string
+          - type: 'null'
+        target:
+          description: The objective's sum over an episode of a competent policy.
+          oneOf:
+          - type: number
           - type: 'null'
       required: []
       title: GateSpec
@@ -1263,6 +1272,21 @@ components:
       - kind
       - message
       title: Note
+      type: object
+    OutcomeLevels:
+      properties:
+        good:
+          description: An outcome from this up is good.
+          oneOf:
+          - type: number
+          - type: 'null'
+        poor:
+          description: An outcome below this is poor.
+          oneOf:
+          - type: number
+          - type: 'null'
+      required: []
+      title: OutcomeLevels
       type: object
     Page_reward_audit_client.resources.audits.Audit_:
       properties:

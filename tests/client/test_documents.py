@@ -84,3 +84,24 @@ def test_a_gate_in_memory_is_held_to_a_files_rules(gate, words):
 def test_a_signature_takes_arrays_without_rounding_them():
     mean = np.array([1 / 3, 1e-20])
     assert read_signature({"observation_mean": mean}).observation_mean == mean.tolist()
+
+
+def test_a_gate_may_state_its_target_and_what_is_poor_or_good():
+    spec = parse_gate(b"{objective: {'obs[5]': 1}, target: 0, outcome: {poor: 0.4, good: 0.4}}")
+    assert (spec.target, spec.outcome.poor, spec.outcome.good) == (0, 0.4, 0.4)
+    assert parse_gate(b"outcome: {good: 1}").outcome.poor is None
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("target: 0", "Give `objective` too"),
+        ("outcome: {}", "neither `poor` nor `good`"),
+        ("outcome: {poor: 0.8, good: 0.5}", "cannot be above"),
+        ("outcome: {poor: 0}", "> 0"),
+        ("outcome: {good: 1.1}", "<= 1"),
+    ],
+)
+def test_a_target_or_a_level_that_means_nothing_is_refused(text, words):
+    with pytest.raises(UsageError, match=words):
+        parse_gate(text.encode())

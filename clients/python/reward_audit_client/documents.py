@@ -14,7 +14,7 @@ from msgspec import inspect
 from reward_audit_client import packing, yaml_text
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.checks import CHECKS
-from reward_audit_client.resources.gates import GateSpec, Level
+from reward_audit_client.resources.gates import GateSpec, Level, OutcomeLevels
 from reward_audit_client.resources.signature import Signature
 
 T = TypeVar("T")
@@ -77,6 +77,10 @@ def parse_gate(content: bytes) -> GateSpec:
 def _consistent(spec: GateSpec) -> GateSpec:
     if spec.objective and not any(spec.objective.values()):
         raise UsageError("Every weight of the gate's objective is 0. Say what the task pays for.")
+    if spec.target is not None and not spec.objective:
+        raise UsageError("The gate's `target` is a sum of its objective. Give `objective` too.")
+    if spec.outcome:
+        _require_ordered(spec.outcome)
     for name, (low, high) in spec.ranges.items():
         if low >= high:
             raise UsageError(f"The gate's range for `{name}` must rise; it is [{low}, {high}].")
@@ -94,6 +98,16 @@ def _consistent(spec: GateSpec) -> GateSpec:
     if any(isinstance(v, Level) and v.warn is None and v.fail is None for v in limits):
         raise UsageError("A limit in the gate has neither `warn` nor `fail`. Give it one.")
     return spec
+
+
+def _require_ordered(levels: OutcomeLevels) -> None:
+    if levels.poor is None and levels.good is None:
+        raise UsageError("The gate's `outcome` has neither `poor` nor `good`. Give it one.")
+    if levels.poor and levels.good and levels.poor > levels.good:
+        raise UsageError(
+            f"In the gate's `outcome`, `poor` cannot be above `good`; they are {levels.poor:g} "
+            f"and {levels.good:g}."
+        )
 
 
 def gate_schema() -> dict[str, Any]:

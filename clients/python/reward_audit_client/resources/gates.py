@@ -9,6 +9,7 @@ from reward_audit_client.resources.checks import CheckName
 from reward_audit_client.resources.common import Name
 
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Score = Annotated[float, Meta(gt=0, le=1)]
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
 
@@ -40,6 +41,13 @@ class FeatureRule(Struct, kw_only=True, forbid_unknown_fields=True):
     max_share: Level | Number | None = None
 
 
+class OutcomeLevels(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Scores, from trivial behaviour (0) to the anchor (1). One that is unset has its default."""
+
+    poor: Annotated[Score | None, Meta(description="An outcome below this is poor.")] = None
+    good: Annotated[Score | None, Meta(description="An outcome from this up is good.")] = None
+
+
 class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
     """What a gate file holds. Every key is optional."""
 
@@ -60,6 +68,11 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
             max_length=100,
         ),
     ] = {}
+    target: Annotated[
+        Number | None,
+        Meta(description="The objective's sum over an episode of a competent policy."),
+    ] = None
+    outcome: OutcomeLevels | None = None
     dynamics: Annotated[
         Literal["simulator"] | None, Meta(description="A pass needs a search in a true simulator.")
     ] = None
