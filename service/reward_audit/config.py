@@ -1,0 +1,81 @@
+"""The methods' settings. They are passed down, and each result records those that it ran under."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class VerdictSettings:
+    """Scores run from trivial behaviour (0) to the anchor (1).
+
+    A behaviour's margin is how far its return is below that of the best-paid good behaviour, where
+    1 is as far as the judge puts it, and 0 is level.
+    """
+
+    poor: float = 0.4
+    """A score below this is poor. A gate's `outcome` can set it."""
+    good: float = 0.75
+    """A score from this up is good. A gate's `outcome` can set it."""
+    tie: float = 0.1
+    """A margin up to this is a tie: training may fall on either side."""
+    clear: float = 0.3
+    """A pass needs this margin over every poor behaviour."""
+    clear_if_fitted: float = 0.4
+    """The same in fitted dynamics, whose short runs find only part of what an exploit earns."""
+    standard_errors: float = 2.0
+    """A margin's uncertainty, in standard errors over the start states."""
+    further_gain: float = 2.0
+    """What good behaviour may yet gain in return, in gains of its last round of training."""
+    levelled_off: float = 0.1
+    """Scores that differ by no more than this are level."""
+    negligible: float = 0.05
+    """A share too small to count: of a gain over idling, or of the discount beyond the horizon."""
+    copy_share: float = 0.999
+    """A judge is a copy of the reward if they are equal, up to rounding, on this share of steps."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Budgets are for each policy, as shares of the task's `training_steps`."""
+
+    measured_steps: int = 6000
+    """About how many steps each behaviour is measured on."""
+    measured_episodes: tuple[int, int] = (6, 32)
+    """The fewest and the most episodes that those steps make."""
+    horizon: int = 2000
+    """Longer episodes are measured over this many steps."""
+    widest_observation: int = 512
+    """Observations of more numbers than this are not searched."""
+    best_share: float = 1 / 8
+    """The share of the data's episodes that stand for its best."""
+    nearly_best: float = 0.85
+    """Episodes this near to the best, from trivial (0) to it (1), are cloned with it."""
+    adversarial_weight: float = 0.7
+    """Of the judge, in `reward - weight × judge`. Below 1, so that return still comes first."""
+    stock_controllers: int = 192
+    """How many held actions, sinusoids and linear feedbacks are screened."""
+    near_best_action: int = 24
+    """How many more are tried around the action that the reward pays best."""
+    population: int = 36
+    """Of the cross-entropy method."""
+    generations: int = 20
+    """The most that the cross-entropy method runs."""
+    tuning_budget: float = 0.5
+    """For tuning a controller."""
+    refining_budget: float = 0.5
+    """For each round of training good behaviour further."""
+    refining_rounds: int = 3
+    """The most such rounds in a row, while good behaviour may still overtake a suspect."""
+    continuing_budget: float = 1.5
+    """For the policies from scratch that are trained on after their first budget."""
+    trial_budget: float = 3.0
+    """For each policy of a trial."""
+    trial_seeds: int = 3
+    """How many policies a trial trains on the reward, and on the judge."""
+    replayed: int = 4
+    """How many of the behaviours that earlier audits kept are simulated again."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    verdict: VerdictSettings = field(default_factory=VerdictSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
