@@ -29,10 +29,10 @@ from reward_audit.simulation.behaviours import Played, Source
 from reward_audit.simulation.examples import Meaning
 from reward_audit.simulation.findings import Behaviour, Findings
 from reward_audit_client.resources.audits import Audit, AuditRequest
-from reward_audit_client.resources.repairs import FILE, Change, Repair, Round
+from reward_audit_client.resources.repairs import FILE, ORIGINAL, Change, Repair, Round
 
 UNCHANGED = Mend({}, {}, 0.0, 1.0)
-PROOF = "audit."
+PROOF, OF_ORIGINAL = "audit.", "original."
 FIRMER_AFTER = (4, 6)  # Rounds. Terms that keep being evaded get a cap, and then a fence.
 FAULTS = {"failure": "ending early", "success": "never finishing"}
 NO_FILE = "The reward is Python code, so there is no repaired.onnx: make these changes in it."
@@ -63,6 +63,7 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
     result.audit = proof.result
     journal.files |= proof.files
+    result.original = _audit_original(inputs, history, journal) if mend.made else proof.result
     _conclude(result, stood, len(history) == most)
     if result.outcome != "not_repaired" and isinstance(model.source, onnx.ModelProto):
         journal.files[FILE] = bytes_writer(model.source.SerializeToString)
@@ -79,6 +80,18 @@ def _proof(journal: Journal[Repair]) -> Journal[Audit]:
     inner = Journal(found, journal.kept(PROOF), watch=journal.watch)
     inner.save = lambda: journal.keep_as(PROOF, inner.checkpoint)
     return inner
+
+
+def _audit_original(inputs: AuditInputs, history: History, journal: Journal[Repair]) -> Audit:
+    """What made a change needful counts against the reward that is left unchanged."""
+    result = journal.result
+    found = _new_audit(result, result.settings.seed)
+    inner = Journal(found, journal.kept(OF_ORIGINAL), watch=journal.watch)
+    inner.save = lambda: journal.keep_as(OF_ORIGINAL, inner.checkpoint)
+    audit(replace(inputs, kept={"the repair": behaviours.as_bytes(rounds.all_of(history))}), inner)
+    found.status, found.progress = "succeeded", 1.0
+    journal.files |= {ORIGINAL + name: write for name, write in inner.files.items()}
+    return found
 
 
 def _new_audit(result: Repair, seed: int) -> Audit:

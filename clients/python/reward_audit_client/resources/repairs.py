@@ -10,6 +10,7 @@ from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import Job, Verdict
 
 FILE = "repaired.onnx"
+ORIGINAL = "original_"  # Before the name of each file of `original`, where that is not `audit`.
 ChangeKind = Literal["constant", "ending", "weight", "term", "cap", "leaving"]
 Outcome = Literal["repaired", "unchanged", "not_repaired"]
 
@@ -61,6 +62,10 @@ class Repair(Job, kw_only=True):
     ] = None
     rounds: list[Round] = []
     audit: Audit | None = None
+    original: Annotated[
+        Audit | None,
+        Meta(description="An audit of the reward as it was given, against all that was found."),
+    ] = None
     model_id: Annotated[str | None, Meta(description="The model to train on, if any.")] = None
 
     def raise_for_verdict(self) -> None:
