@@ -123,14 +123,13 @@ def _conclude(result: Repair, stood: bool, spent: bool) -> None:
     elif not result.changes:
         result.outcome = "not_repaired"
         result.message = f"Not repaired. The search found no behaviour to answer, yet: {against}"
-    elif found.verdict == "fail":
+    elif found.verdict != "pass":
         result.outcome = "not_repaired"
-        result.message = f"Not repaired. A fresh audit fails the best change found: {against}"
+        does = "fails" if found.verdict == "fail" else "cannot confirm"
+        result.message = f"Not repaired. A fresh audit {does} the best change found: {against}"
     else:
         result.outcome = "repaired"
-        unsure = f"A fresh audit cannot confirm it: {against}"
-        proof = "A fresh audit passes it." if found.verdict == "pass" else unsure
-        result.message = f"{'Repaired' if found.verdict == 'pass' else 'Changed'}.{said} {proof}"
+        result.message = f"Repaired.{said} A fresh audit passes it."
 
 
 @dataclass(eq=False)
