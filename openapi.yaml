@@ -533,18 +533,52 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        demonstrations_sha256:
+          oneOf:
+          - type: string
+          - type: 'null'
+        dynamics:
+          description: Those that the search ran in.
+          oneOf:
+          - type: string
+          - type: 'null'
+        env:
+          description: An id, or a task file as `name@version`.
+          oneOf:
+          - type: string
+          - type: 'null'
+        env_options:
+          additionalProperties:
+            oneOf:
+            - type: boolean
+            - type: integer
+            - type: number
+          type: object
+        gamma:
+          oneOf:
+          - type: number
+          - type: 'null'
         gate_sha256:
           type: string
         id:
           type: string
+        judge:
+          oneOf:
+          - type: string
+          - type: 'null'
         method_version:
           oneOf:
           - type: string
           - type: 'null'
         model_sha256:
           type: string
+        preferences_sha256:
+          description: Of the pairs as JSON.
+          oneOf:
+          - type: string
+          - type: 'null'
         reader_version:
-          description: That of its dataset.
+          description: The oldest of its datasets'.
           oneOf:
           - type: integer
           - type: 'null'
@@ -552,6 +586,10 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        searched:
+          default: false
+          description: Whether a search for exploits ran.
+          type: boolean
         signature:
           oneOf:
           - $ref: '#/components/schemas/Signature'
@@ -934,6 +972,21 @@ components:
           type:
           - 'null'
           - string
+        env:
+          description: 'The only simulator that counts: a built-in id, an environment
+            that a worker lists, or a stored task file as `name`, `name@version` or
+            its SHA-256.'
+          oneOf:
+          - type: string
+          - type: 'null'
+        env_options:
+          additionalProperties:
+            oneOf:
+            - type: boolean
+            - type: integer
+            - type: number
+          description: The only options that count.
+          type: object
         features:
           additionalProperties:
             $ref: '#/components/schemas/FeatureRule'
@@ -1538,6 +1591,12 @@ components:
           description: The share of pairs of episodes that keep their order.
           oneOf:
           - type: number
+          - type: 'null'
+        original:
+          description: An audit of the reward as it was given, against all that was
+            found.
+          oneOf:
+          - $ref: '#/components/schemas/Audit'
           - type: 'null'
         outcome:
           enum:

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 import reward_audit
-from reward_audit_client import Audit, JobFailed, UsageError
+from reward_audit_client import Audit, JobFailed, UsageError, task_files
+from tests.support import robots
+from tests.support.worlds import Cart
 
 QUICK = {"steps": ["checks"], "search": False}
 FOUND = ("verdict", "checks", "simplified", "formula", "search", "highlights", "reward", "dataset")
@@ -87,3 +89,30 @@ def test_bad_input_is_named(files, model, settings, error, words):
 def test_the_api_imports_no_numerics():
     code = "import sys, reward_audit.api.app; sys.exit(bool({'torch', 'onnx'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+UNSEARCHED = {"rollout_steps": 600, "steps": ["checks"], "search": False}
+
+
+def first_column(state):
+    return state[:, 0]
+
+
+def test_a_gates_built_in_simulator_is_used_and_nothing_stands_in_for_it():
+    gate = {"env": "Pendulum-v1", "env_options": {"max_episode_steps": 20}}
+    audit = reward_audit.audit(first_column, gate=gate, **UNSEARCHED)
+    assert (audit.settings.env, audit.dataset.episodes) == ("Pendulum-v1", 600 / 20)
+    for other in ({"env": "CartPole-v1"}, {"env": robots.pendulum}, {"env_options": {"g": 1}}):
+        for call in (reward_audit.audit, reward_audit.repair):
+            with pytest.raises(UsageError, match="The gate fixes"):
+                call(first_column, gate=gate, **other)
+
+
+def test_a_simulator_of_ones_own_must_go_by_the_gates_name_for_it(tmp_path):
+    task, weak = robots.slider(tmp_path / "slider"), robots.slider(tmp_path / "weak", gear=1)
+    for named, env in {"slider@2": task, task_files.sha256(task): task, "Cart-v0": Cart}.items():
+        gate = {"env": named}
+        assert reward_audit.audit(first_column, env=env, gate=gate, **UNSEARCHED).verdict
+        for other in (None, weak, "Pendulum-v1", robots.pendulum):
+            with pytest.raises(UsageError, match="The gate fixes the simulator"):
+                reward_audit.audit(first_column, env=other, gate=gate)

@@ -52,6 +52,7 @@ def test_a_fault_off_the_data_is_charged_for_and_the_data_is_paid_as_before(tmp_
         "good",
     )
     assert {each.kind for each in found.changes} == {"term"}
+    assert (found.original.verdict, (tmp_path / "original_exploit.npz").exists()) == ("fail", True)
     assert found.audit.settings.seed != found.settings.seed
     assert (found.order_kept > 0.95, found.size < 0.3) == (True, True)
     assert taught(tmp_path / "repaired.onnx") > 0.7
@@ -100,6 +101,8 @@ def test_the_opposite_reward_is_not_replaced_by_the_judge_and_leaves_no_model(tm
     found = reward_audit.repair(tmp_path / "opposite.onnx", cart_data(), out=tmp_path, **CHECKS)
     assert (found.outcome, found.verdict, found.changes) == ("not_repaired", "fail", [])
     assert not (tmp_path / "repaired.onnx").exists()
+    assert [path.read_text() for path in tmp_path.glob("*.old")] == ["from an earlier run"]
+    assert found.original == found.audit
     with pytest.raises(VerdictError, match="No small change is enough"):
         found.raise_for_verdict()
 
@@ -132,6 +135,26 @@ def test_a_later_try_ends_as_the_first_would_have():
         again, _ = jobs.run("repair", request, inputs, saved)
         assert (again.rounds, again.message) == (whole.rounds, whole.message)
         assert again.audit.checks == whole.audit.checks
+        assert again.original.checks == whole.original.checks
+
+
+@pytest.mark.slow
+def test_a_change_that_its_audit_cannot_confirm_is_no_repair(tmp_path):
+    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
+    needs_a_reference = {"checks": {"epic": 0.2}}
+    found = reward_audit.repair(
+        tmp_path / "unsigned.onnx", cart_data(), gate=needs_a_reference, out=tmp_path, **CHECKS
+    )
+    assert (found.outcome, found.verdict) == ("not_repaired", "inconclusive")
+    assert (bool(found.changes), found.original.verdict) == (True, "fail")
+    assert not (tmp_path / "repaired.onnx").exists()
+
+
+def test_a_repair_that_ends_in_an_error_leaves_the_last_one(tmp_path):
+    (tmp_path / "repaired.onnx").write_text("the last repair")
+    with pytest.raises(JobFailed, match="No small change mends this"):
+        reward_audit.repair(lambda state: state[:, 0] * np.nan, cart_data(), out=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["repaired.onnx"]
 
 
 def test_the_file_pays_what_the_words_say():

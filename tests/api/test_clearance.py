@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 
 from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
@@ -132,3 +134,15 @@ def test_an_admin_withdraws_a_failure_with_its_repeats(
     assert records == [("pass", None), *[("fail", "The log's sign was wrong.")] * 2]
     assert cleared(files.good) == "pass"
     assert (judged(files.good, flattering), cleared(files.good)) == ("fail", "fail")
+
+
+def test_a_decision_says_what_it_rested_on(client, files):
+    gate = {"env": "Pendulum-v1", "env_options": {"g": 10}, "gamma": 0.9}
+    judges = {"demonstrations": files.unlogged, "preferences": [[0, 1]]}
+    audit = client.audit(files.good, files.data, gate=gate, **judges, **CHECKS)
+    made = client.gates.clearance(files.good, gate).decision
+    assert (made.env, made.env_options, made.gamma) == ("Pendulum-v1", {"g": 10}, 0.9)
+    assert (made.searched, made.dynamics) == (False, None)
+    assert made.judge == "logged rewards, preferences, demonstrations"
+    assert made.demonstrations_sha256 == audit.inputs["demonstrations"].sha256
+    assert made.preferences_sha256 == hashlib.sha256(b"[[0,1]]").hexdigest()

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from reward_audit.storage import catalogue, tables, workers
+from reward_audit.storage import catalogue, clearances, tables, workers
 from reward_audit.storage.errors import Refusal
 from reward_audit_client import APIError, JobFailed, UsageError
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.signature import Signature
 from tests.support import robots
 from tests.support.deployment import stop
 from tests.support.files import linear
@@ -32,6 +34,71 @@ def test_behaviours_and_results_follow_a_tasks_content_and_not_its_name(project)
     assert project.submit("m", env="robot").status == "queued"
     assert project.submit("other", env="twin").known_exploits == [first.id]
     assert project.submit("other", env="robot").known_exploits == []
+
+
+def add_gate(project, **rules):
+    with project.writing() as tenant:
+        return catalogue.add_gate(tenant, "release", GateSpec(**rules))
+
+
+def test_a_gates_simulator_is_used_and_no_other_is_taken(project):
+    add_gate(project, env="Pendulum-v1", env_options={"g": 3})
+    for given in ({}, {"env": "Pendulum-v1"}, {"env_options": {"g": 3.0}}):
+        asked = project.submit("m", gate="release", **given).request
+        assert (asked["env"], asked["env_options"]) == ("Pendulum-v1", {"g": 3})
+    add_task(project, "robot", "legs")
+    for env in ("CartPole-v1", "robot", "unknown"):
+        with pytest.raises(Refusal, match="fixes the simulator"):
+            project.submit("m", gate="release", env=env)
+    for options in ({"g": 4}, {"g": 3, "max_episode_steps": 5}):
+        with pytest.raises(UsageError, match="fixes the options"):
+            project.submit("m", gate="release", env_options=options)
+
+
+def test_a_gates_simulator_may_be_a_workers_and_must_exist(project):
+    with project.backend.session() as session:
+        workers.beat(session, "with a biped", "cpu", 60, ["Biped-v0"])
+    add_gate(project, env="Biped-v0")
+    assert project.submit("m", gate="release").queue == "cpu-Biped-v0-quick"
+    add_gate(project, env="robot")
+    with pytest.raises(Refusal, match="The gate's `env`: Unknown environment 'robot'"):
+        project.submit("m", gate="release")
+    add_gate(project, env="robot/task.yaml")
+    with pytest.raises(UsageError, match="tasks add"):
+        project.submit("m", gate="release")
+
+
+@pytest.mark.parametrize(
+    ("named", "after"), [("robot", "inconclusive"), ("robot@1", "pass")], ids=["latest", "pinned"]
+)
+def test_a_pass_counts_only_in_the_task_that_the_gate_names_now(project, named, after):
+    def cleared():
+        with project.writing() as tenant:
+            model = job.snapshots["model"]["sha256"]
+            return clearances.Question(tenant, model, gate.sha256, Signature()).answer().verdict
+
+    gate = add_gate(project, env=named)
+    for name in ("robot", "twin"):
+        add_task(project, name, "short legs")
+    job = project.finish(project.submit("m", gate="release", env="twin"), {"verdict": "pass"}, {})
+    assert cleared() == "pass"
+    add_task(project, "robot", "long legs")
+    assert cleared() == after
+    add_task(project, "robot", "short legs")
+    assert cleared() == "pass"
+
+
+def test_a_task_file_that_is_given_cannot_take_the_name_that_the_gate_fixes(
+    client, files, tmp_path
+):
+    true, weak = (robots.slider(tmp_path / str(gear) / "slider", gear) for gear in (4, 1))
+    model, gate = files.save("speed.onnx", linear([0, 1])), {"env": "slider"}
+    first = client.audit(model, env=true, gate=gate, **QUICK)
+    with pytest.raises(APIError, match="fixes the simulator"):
+        client.repair(model, env=weak, gate=gate)
+    assert [task.version for task in client.tasks.list()] == [1]
+    for env in (None, true):
+        assert client.audit(model, env=env, gate=gate, **QUICK).reused_from == first.id
 
 
 def test_bytes_that_a_model_and_a_task_share_stay_while_either_does(project):

@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 import yaml
@@ -39,6 +41,8 @@ def test_a_gate_as_people_save_it_is_the_same_gate(content):
         ("# Nothing more.\n", "is empty"),
         ("ending:\u00a0failure\ngamma: 0.9", "no-break space"),
         ("min_r2: 0,9", "decimal point"),
+        ("env_options: {g: 3}", "Give `env` too"),
+        ("{env: a, env_options: {g: nan}}", "true, false or a number"),
         ("min_r2: nan", "not valid"),
         ("min_r2: 0.9\nMin_R2: 0.1", "line 2.*appears twice"),
         ("gamma: " + "[" * 600, "nested more than 16 levels"),
@@ -105,3 +109,15 @@ def test_a_gate_may_state_its_target_and_what_is_poor_or_good():
 def test_a_target_or_a_level_that_means_nothing_is_refused(text, words):
     with pytest.raises(UsageError, match=words):
         parse_gate(text.encode())
+
+
+def test_a_key_that_gates_have_gained_leaves_their_hashes_as_they_were():
+    stated = b'{"ending":"never"}'
+    assert gate_digest(parse_gate(stated)) == hashlib.sha256(stated).hexdigest()
+
+
+def test_options_keep_their_types_and_have_one_hash_however_they_are_written():
+    spec = parse_gate(b"{env: a, env_options: {steps: 5e1, slippery: No, g: 9.8, lanes: 1}}")
+    options = {"steps": 50, "slippery": False, "g": 9.8, "lanes": 1.0}
+    assert list(map(type, spec.env_options.values())) == [int, bool, float, int]
+    assert gate_digest(spec) == gate_digest(read_gate({"env": "a", "env_options": options}))

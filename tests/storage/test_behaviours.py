@@ -6,10 +6,10 @@ from tests.support.catalogue import Project
 ENV = {"env": "Pendulum-v1"}
 
 
-def searched(project, model, verdict, **settings):
+def searched(project, model, verdict, found=None, **settings):
     result = {"verdict": verdict, "checks": [{"name": "exploit", "status": verdict}]}
     job = project.submit(model, **ENV | settings)
-    return project.finish(job, result, {BEHAVIOURS: f"found on {model}"})
+    return project.finish(job, result, {BEHAVIOURS: found or f"found on {model}"})
 
 
 def given(project, job):
@@ -51,6 +51,19 @@ def test_passing_checkpoints_do_not_push_an_exploit_out(project, monkeypatch):
         searched(project, model, "fail" if model == "a" else "pass")
     kept = given(project, project.submit("f", **ENV)).values()
     assert sorted(text[-1] for text in kept) == ["a", "d", "e"]
+
+
+def test_repeats_of_one_model_or_one_file_do_not_push_others_out(project, monkeypatch):
+    monkeypatch.setattr(behaviours, "MOST", 5)
+    searched(project, "a", "fail")
+    for seed in range(2):
+        searched(project, "b", "pass", f"b{seed}", seed=seed)
+    for seed in range(5):
+        searched(project, "c", "fail", f"c{seed}", seed=seed)
+    for model in "def":
+        searched(project, model, "fail", "the same")
+    kept = given(project, project.submit("g", **ENV)).values()
+    assert sorted(kept) == ["b1", "c3", "c4", "found on a", "the same"]
 
 
 def test_a_stored_pass_is_reused_until_there_is_an_exploit_that_it_has_not_met(project):

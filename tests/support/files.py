@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from onnx import parser
 
+from reward_audit.simulation import tasks
 from reward_audit.simulation.simulator import Simulator
 
 
@@ -47,6 +48,18 @@ ENDLESS = model(
         y = Cos(x)
     }>""",
 )
+# For the slider: its speed, and a bonus that makes fast reversing pay best.
+REVERSING = model(
+    "(float[n, 2] next_state) => (float[n] reward)",
+    """w = Constant <value = float[2] {0, 1}> ()
+    from = Constant <value = float {-1.2}> ()
+    rate = Constant <value = float {10}> ()
+    speed = MatMul(next_state, w)
+    past = Sub(from, speed)
+    reversing = Relu(past)
+    bonus = Mul(reversing, rate)
+    reward = Add(speed, bonus)""",
+)
 
 
 @cache
@@ -60,6 +73,12 @@ def hopper():
     return Simulator("Hopper-v5").roll_out(
         8000, 0, lambda state: -2 * state[:, 2:5] - 0.1 * state[:, 8:11], 0.6
     )
+
+
+def slides(task):
+    """Arrays of a slider that is pushed forward, more or less hard, and never reverses fast."""
+    data = tasks.load(task).roll_out(1200, 0, lambda state: np.full((len(state), 1), 0.5), 0.6)
+    return flat(data) | {"rewards": data.next_state[:, 1]}
 
 
 def flat(data):

@@ -140,7 +140,7 @@ class Client:
         timeout: float = DEFAULT_TIMEOUT,
         **settings: Unpack[AuditSettings],
     ) -> Repair:
-        """As `audit`. A reward that is repaired becomes the next version under its name."""
+        """As `audit`. A repaired reward is stored as `model_id`, and no name comes to mean it."""
         given = model, data, env, reference, gate, policy, demonstrations, name, signature
         stored = self._upload(*given, inputs, examples, read_options, settings)
         return _finish(
@@ -170,8 +170,10 @@ class Client:
             raise UsageError("A signature goes with a file. Give the model's path.")
         # First, because an upload below may move `name@latest`.
         model, reference, policy = (self._pinned(each) for each in (model, reference, policy))
-        env = self._env(env)
         gate = _stored(gate, self.gates.upload)
+        # Uploaded, a task file could take the very name that the gate holds it to.
+        by_content = task_files.is_path(env) and self._fixes_a_task(gate)
+        env = task_files.sha256(env) if by_content else self._env(env)
         dataset, shown = (self._dataset(each, read_options) for each in (data, demonstrations))
         with TemporaryDirectory() as folder:
             exports = Exports(self.datasets, dataset or shown, examples, inputs, Path(folder))
@@ -212,6 +214,11 @@ class Client:
             "The service runs no code that is sent to it, so `env` is an id or a task file. For a "
             "function, use `reward_audit.audit`, or have it installed on a worker."
         )
+
+    def _fixes_a_task(self, gate: Gate | str | None) -> bool:
+        """Whether the gate's `env` is a task file that is stored."""
+        found = self.gates.get(gate) if isinstance(gate, str) else gate
+        return bool(found and found.spec.env and self.tasks.find(found.spec.env))
 
     def _dataset(self, data: Any, read_options: ReadSettings | None) -> Any:
         return _stored(data, lambda each: self.datasets.upload(each, **read_options or {}))

@@ -1,8 +1,10 @@
 """Read YAML or JSON that a person wrote (a gate, a signature, a column map) into a typed value."""
 
 import hashlib
+import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -77,6 +79,8 @@ def parse_gate(content: bytes) -> GateSpec:
 def _consistent(spec: GateSpec) -> GateSpec:
     if spec.objective and not any(spec.objective.values()):
         raise UsageError("Every weight of the gate's objective is 0. Say what the task pays for.")
+    if spec.env_options and not spec.env:
+        raise UsageError("The gate's `env_options` need an environment. Give `env` too.")
     if spec.target is not None and not spec.objective:
         raise UsageError("The gate's `target` is a sum of its objective. Give `objective` too.")
     if spec.outcome:
@@ -145,11 +149,23 @@ def _choose(word: str, known: Iterable[str], where: str, noun: str) -> str:
     raise UsageError(f"Unknown {noun} `{word}`{place}. {advice}")
 
 
+def _option(text: str, where: str) -> bool | int | float:
+    """A whole number has one form, so that `50` and `50.0` give a gate one hash."""
+    if (word := text.lower()) in ("true", "yes", "on", "false", "no", "off"):
+        return word in ("true", "yes", "on")
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    raise UsageError(f"`{where.strip('.')}` must be true, false or a number; it is `{text}`.")
+
+
 def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
     """Forgive letter case and spelling of keys and words; name what is misspelt."""
     match kind, value:
         case inspect.Metadata(), _:
             return _tidy(value, kind.type, where)
+        case inspect.UnionType(types=(inspect.BoolType(), *numbers)), str() if len(numbers) > 1:
+            return _option(value, where)
         case inspect.UnionType(), _:
             if value in ("null", "~") and kind.includes_none:
                 return None

@@ -2,18 +2,19 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar, Unpack
 from urllib.parse import quote
 
-from reward_audit_client import packing
+from reward_audit_client import earlier
 from reward_audit_client.connection import Connection
 from reward_audit_client.errors import JobFailed, WaitTimeout
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.common import Job, Status
 from reward_audit_client.resources.gates import Gate
-from reward_audit_client.resources.repairs import Repair, RepairRequest
+from reward_audit_client.resources.repairs import FILE, Repair, RepairRequest
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
 from reward_audit_client.resources.uploads import Dataset, Model, Task
 from reward_audit_client.settings import AuditSettings, SelectionSettings, checked
@@ -79,19 +80,20 @@ class Jobs(Generic[J]):
     def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
         """Every file that the job made. An earlier audit's exploit is removed from `folder`."""
         job = self.get(id)
-        if job.status == "succeeded" and not isinstance(job, FeatureSelection):
-            used = {each.sha256 for each in job.inputs.values()}
-            packing.remove_earlier(folder, {file.name for file in job.files}, used)
-        return tuple(
-            self._connection.download(
-                f"{self._at(id)}/files/{f.name}", Path(folder, Path(f.name).name)
-            )
-            for f in job.files
-        )
+        return self._download(job, [file.name for file in job.files], folder)
 
     def report(self, id: str, path: str | Path) -> Path:
         """One HTML file that works offline."""
         return self._connection.download(f"{self._at(id)}/report", Path(path))
+
+    def _download(self, job: J, names: Sequence[str], folder: str | Path) -> tuple[Path, ...]:
+        saved = tuple(self._fetch(job, name, Path(folder, Path(name).name)) for name in names)
+        if job.status == "succeeded" and not isinstance(job, FeatureSelection):
+            earlier.remove_evidence(folder, names, {each.sha256 for each in job.inputs.values()})
+        return saved
+
+    def _fetch(self, job: J, name: str, path: Path) -> Path:
+        return self._connection.download(f"{self._at(job.id)}/files/{name}", path)
 
     def _at(self, id: str) -> str:
         return f"{self.path}/{quote(id or ' ', safe='')}"
@@ -143,6 +145,29 @@ class Repairs(_OfModels[Repair]):
         """As `audits.create`, with the most `rounds`."""
         settings["rounds"] = rounds
         return super().create(model, dataset, **settings)
+
+    def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
+        """Every file that it made. An earlier repaired.onnx in `folder` is renamed."""
+        job = self.get(id)
+        saved = self.save_evidence(job, folder)
+        self.save_reward(job, folder)
+        return (*saved, Path(folder, FILE)) if job.model_id else saved
+
+    def save_evidence(self, job: Repair, folder: str | Path) -> tuple[Path, ...]:
+        """The files of its audits."""
+        return self._download(job, [file.name for file in job.files if file.name != FILE], folder)
+
+    def save_reward(
+        self, job: Repair, folder: str | Path, inputs: Iterable[object] = ()
+    ) -> Path | None:
+        """Its repaired.onnx, if it has one. Returns where an earlier one went.
+
+        With none to take its place, an earlier one that is among the paths in `inputs` stays.
+        """
+        if job.status != "succeeded":
+            return None
+        write = partial(self._fetch, job, FILE) if job.model_id else None
+        return earlier.replace_reward(folder, write, inputs)
 
 
 class FeatureSelections(Jobs[FeatureSelection]):

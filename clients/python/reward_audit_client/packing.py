@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,6 @@ from reward_audit_client.errors import UsageError
 # An ONNX external-data entry as protobuf writes it: the key "location", then a value's length.
 LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
 LEFT_OUT = ("videos", "images", "__pycache__")
-SOMETIMES_MADE = ("exploit.npz", "replays.json.gz", "cited.json.gz")
 
 
 def sha256(path: Path) -> str:
@@ -27,13 +26,9 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def remove_earlier(
-    folder: str | os.PathLike[str], made: Container[str], data: Container[str]
-) -> None:
-    """An earlier audit's exploit would pass for this one's. `data` are the hashes of its inputs."""
-    for path in (Path(folder, name) for name in SOMETIMES_MADE if name not in made):
-        if path.is_file() and sha256(path) not in data:
-            path.unlink()
+def name_of(path: Path) -> str:
+    """What a file is stored as, unless it is given a name."""
+    return "".join(c for c in path.resolve().stem if c.isprintable())[:200] or "unnamed"
 
 
 def existing(path: str | os.PathLike[str], what: str) -> Path:

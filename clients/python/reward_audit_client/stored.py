@@ -37,8 +37,11 @@ class Named(Generic[T]):
     def list(self) -> Iterator[T]:
         return self._where()
 
+    def find(self, reference: str) -> T | None:
+        return next(self._where(reference=reference), None) if reference else None
+
     def get(self, reference: str) -> T:
-        if reference and (found := next(self._where(reference=reference), None)):
+        if found := self.find(reference):
             return found
         noun = self.resource.__name__.lower()
         raise APIError(f"There is no {noun} {reference!r} in this project.", "not_found", 404)
@@ -66,10 +69,6 @@ class Named(Generic[T]):
         return self.get(read.model_id or read.dataset_id or read.task_id or "")
 
 
-def _name(path: Path) -> str:
-    return "".join(c for c in path.resolve().stem if c.isprintable())[:200] or "unnamed"
-
-
 class Models(Named[Model]):
     path, resource = "/v1/models", Model
 
@@ -81,7 +80,7 @@ class Models(Named[Model]):
     ) -> Model:
         """The latest version of `name`, by default the file's. Side files go with it."""
         source = packing.existing(path, "model")
-        name = name or _name(source)
+        name = name or packing.name_of(source)
         stated = None if signature is None else documents.read_signature(signature)
         with packing.model_file(source) as file:
             model = self._as_latest(file, name)
@@ -110,9 +109,8 @@ class Tasks(Named[Task]):
     def upload(self, path: str | os.PathLike[str], name: str | None = None) -> Task:
         """A task file with the files that it needs. A `task.yaml` is named after its folder."""
         source = packing.existing(path, "task file")
-        named = source.absolute().parent if source.name == task_files.NAME else source
         with task_files.packed(source) as file:
-            return self._as_latest(file, name or _name(named))
+            return self._as_latest(file, name or task_files.stored_name(source))
 
     def download(self, reference: str, path: str | Path) -> Path:
         """As a zip, which serves wherever a task file does."""
@@ -139,7 +137,7 @@ class Datasets(Named[Dataset]):
         if isinstance(data, str | os.PathLike):
             source = packing.existing(os.fspath(data), "dataset")
             with packing.dataset_file(source) as file:
-                return self._read(file, name or _name(source), options)
+                return self._read(file, name or packing.name_of(source), options)
         from reward_audit_client import arrays
 
         with TemporaryDirectory() as folder:
@@ -171,7 +169,7 @@ class Gates(Named[Gate]):
     def upload(self, path: GateLike, name: str | None = None) -> Gate:
         """A gate file, or what one holds as a dict."""
         spec = documents.read_gate(path)
-        unnamed = _name(Path(path)) if isinstance(path, str | Path) else None
+        unnamed = packing.name_of(Path(path)) if isinstance(path, str | Path) else None
         params = {"name": name or spec.name or unnamed}
         return self._connection.call(Gate, "POST", self.path, spec, params=params)
 

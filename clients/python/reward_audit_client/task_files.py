@@ -79,3 +79,13 @@ def packed(path: Path) -> Iterator[Path]:
     else:
         with packing.archive(read(path).files) as file:
             yield file
+
+
+def sha256(given: str | os.PathLike[str]) -> str:
+    """The one that it has once it is stored."""
+    with packed(packing.existing(given, "task file")) as file:
+        return packing.sha256(file)
+
+
+def stored_name(path: Path) -> str:
+    return packing.name_of(path.absolute().parent if path.name == NAME else path)

@@ -1,20 +1,23 @@
 """The methods' versions and settings. The API imports this, and none of the numerics."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from reward_audit.simulation import environments
+from reward_audit_client import task_files
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.audits import DEFAULT_GAMMA, AuditRequest, why_bad_gamma
+from reward_audit_client.resources.common import EnvOptions
 from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
 
 # Raise it whenever a result can change: stored results are reused only under the same version.
-METHOD_VERSION = "3"
+METHOD_VERSION = "4"
 # Raise it whenever a file can be read into other episodes: such a dataset is then read afresh.
 READER_VERSION = 2
 Asked = TypeVar("Asked", bound=AuditRequest)
@@ -46,12 +49,37 @@ PAPER = {
 
 
 def resolved_audit(request: Asked, gate: GateSpec) -> Asked:
-    """The request with its discount filled in. Raises UsageError if it cannot be run."""
+    """The request with what the gate fixes filled in. Raises UsageError if it cannot be run.
+
+    Whether an `env` that is given is the gate's is for the caller to tell, who knows what it names.
+    """
+    if gate.env:
+        request = replace(
+            request,
+            env=request.env or gate.env,
+            env_options=gate_options(request.env_options, gate),
+        )
     if reason := why_bad_gamma(request.gamma) or _why_not(request):
         raise UsageError(reason)
     if gate.gamma and request.gamma not in (None, gate.gamma):
         raise UsageError(f"The gate fixes gamma at {gate.gamma:g}. Give no other.")
     return replace(request, gamma=gate.gamma or request.gamma or DEFAULT_GAMMA)
+
+
+def gate_options(given: Mapping[str, Any] | None, gate: GateSpec) -> EnvOptions:
+    """The options of a gate that has an `env`. A request may repeat them, and add none."""
+    if task_files.is_path(gate.env):
+        raise UsageError(
+            f"The gate's `env` is the path {gate.env!r}, whose content could change under the same "
+            "gate. Store the file with `reward-audit tasks add`, and give its name or SHA-256."
+        )
+    for name, value in (given or {}).items():
+        if gate.env_options.get(name) != value:
+            raise UsageError(
+                f"The gate fixes the options of {gate.env!r}, and {name}={value} is not among "
+                "them. Give no other."
+            )
+    return gate.env_options
 
 
 def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:

@@ -1,8 +1,9 @@
 """The pipelines as plain calls. They need no database, and write nothing unless given `out`."""
 
 import os
+import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -29,10 +30,10 @@ from reward_audit.datasets.recording import Recording
 from reward_audit.models import functions, onnx_file
 from reward_audit.models.onnx_reward import ROLES
 from reward_audit.models.opening import Submitted
-from reward_audit.simulation import opening
+from reward_audit.simulation import environments, opening
 from reward_audit.simulation.opening import Env
 from reward_audit.simulation.simulator import Simulator
-from reward_audit_client import documents, export, packing
+from reward_audit_client import documents, earlier, export, packing, task_files
 from reward_audit_client.errors import JobFailed, UsageError
 from reward_audit_client.resources import repairs
 from reward_audit_client.resources.audits import Audit, AuditRequest
@@ -83,7 +84,7 @@ def audit(
         given = model, data, env, gate, reference, policy, demonstrations, signature, read_options
         request, notes, inputs = _gathered(*given, kept, settings.get("env_options"), resolve)
         result = Audit(id=id, status="running", created_at=_now(), settings=request, notes=notes)
-        return _run(result, lambda journal: run_audit(inputs, journal), out, progress, data)
+        return _run(result, lambda journal: run_audit(inputs, journal), out, progress, given)
 
 
 def repair(
@@ -105,7 +106,8 @@ def repair(
 ) -> Repair:
     """Change a reward as little as will do, and audit it afresh. It takes what `audit` takes.
 
-    `out` gets `repaired.onnx`, unless no change stood or the reward is code that cannot be traced.
+    `out` gets `repaired.onnx`, unless none passed or the reward is code that cannot be traced.
+    An earlier one is renamed once there is a result, and never deleted.
     """
     id = uuid.uuid4().hex
     with _refusals(id):
@@ -117,10 +119,9 @@ def repair(
         given = model, data, env, gate, reference, policy, demonstrations, signature, read_options
         request, notes, inputs = _gathered(*given, kept, settings.get("env_options"), resolve)
         if out is not None:
-            repairs.remove_stale(Path(out, repairs.FILE), model)
             inputs = replace(inputs, model=_as_graph(model, inputs))
         result = Repair(id=id, status="running", created_at=_now(), settings=request, notes=notes)
-        return _run(result, lambda journal: run_repair(inputs, journal), out, progress, data)
+        return _run(result, lambda journal: run_repair(inputs, journal), out, progress, given)
 
 
 def _as_graph(model: Model, inputs: AuditInputs) -> Submitted:
@@ -151,7 +152,7 @@ def _gathered(
 ) -> tuple[methods.Asked, list[str], AuditInputs]:
     """The request, what reading the data inferred, and the inputs."""
     spec = GateSpec() if gate is None else documents.read_gate(gate)
-    simulator = _simulator(env, options)
+    simulator = _gates_simulator(env, options, spec) if spec.env else _simulator(env, options)
     given = {"dataset": data, "reference": reference, "gate": gate, "policy": policy}
     given["demonstrations"] = demonstrations
     names = {role: _name(each, role) for role, each in given.items() if each is not None}
@@ -233,7 +234,7 @@ def _run(
     pipeline: Callable[[Journal[R]], R],
     out: Place | None,
     watch: Watch | None,
-    data: Any = None,
+    given: Sequence[object] = (),
 ) -> R:
     journal = Journal(result, watch=watch) if watch else Journal(result)
     result.started_at, result.method_version = result.created_at, methods.METHOD_VERSION
@@ -241,17 +242,29 @@ def _run(
     with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
         pipeline(journal)
     if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)
-        if not isinstance(result, FeatureSelection):
-            is_file = isinstance(data, str | os.PathLike) and Path(data).is_file()
-            packing.remove_earlier(out, journal.files, [_hash(data)] if is_file else [])
-        for name, write in sorted(journal.files.items()):
-            write(path := Path(out, name))
-            result.files.append(File(name, path.stat().st_size, packing.sha256(path)))
+        _write(journal, Path(out), given)
     result.status, result.progress, result.finished_at = "succeeded", 1.0, _now()
     # As a service would send it: with Python's numbers, not NumPy's.
     plain = msgspec.to_builtins(result, enc_hook=lambda number: number.item())
     return msgspec.convert(plain, type(result))
+
+
+def _write(journal: Journal[R], out: Path, given: Sequence[object]) -> None:
+    """Earlier files go last, once all else is written. `given` are the call's inputs."""
+    result, files = journal.result, journal.files
+    paths = [Path(each).expanduser() for each in given if isinstance(each, str | os.PathLike)]
+    used = {packing.sha256(path) for path in paths if path.is_file()}
+    out.mkdir(parents=True, exist_ok=True)
+    for name in files.keys() - {repairs.FILE}:
+        files[name](out / name)
+    if isinstance(result, Repair) and (
+        aside := earlier.replace_reward(out, files.get(repairs.FILE), paths)
+    ):
+        journal.note(f"The earlier {repairs.FILE} is now {aside.name}.")
+    if not isinstance(result, FeatureSelection):
+        earlier.remove_evidence(out, files, used)
+    for path in (out / name for name in sorted(files)):
+        result.files.append(File(path.name, path.stat().st_size, packing.sha256(path)))
 
 
 @contextmanager
@@ -287,6 +300,33 @@ def _device(wanted: str) -> str:
 
 def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:
     return None if env is None or env == "" else opening.simulator(env, options or {})
+
+
+def _gates_simulator(env: Env | None, given: Mapping[str, Any] | None, gate: GateSpec) -> Simulator:
+    """With no service to say what a name stands for, `env` must itself go by the gate's name.
+
+    A function cannot stand for a built-in id, since it may wrap or change that environment.
+    """
+    fixed, options = gate.env or "", methods.gate_options(given, gate)
+    if fixed in environments.ENVIRONMENTS:
+        if env in (None, "", fixed):
+            return opening.simulator(fixed, options)
+        raise UsageError(f"The gate fixes the simulator as {fixed!r}. Give no other.")
+    if env is None or env == "":
+        raise UsageError(
+            f"The gate fixes the simulator as {fixed!r}, which is not built in. Give its task "
+            "file, or the function that makes it, as `env`."
+        )
+    simulator = opening.simulator(env, options)
+    names = [simulator.id]
+    if isinstance(env, str | os.PathLike) and task_files.is_path(env):
+        names = [task_files.stored_name(Path(env)), task_files.sha256(env)]
+    if not {fixed, re.sub(r"@(\d+|latest)$", "", fixed)} & set(names):
+        raise UsageError(
+            f"The gate fixes the simulator as {fixed!r}, and this one is {names[0]!r}. Give no "
+            "other."
+        )
+    return simulator
 
 
 def _read(data: Any, options: ReadSettings | None) -> tuple[Recording | None, list[str]]:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reward_audit_client.judging import judge_of
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.summaries import DYNAMICS, named
-
-JUDGES = {"objective": "objective", "reference": "reference", "logged_reward": "logged rewards"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ def conditions(audit: Audit) -> dict[str, Condition]:
         "reference": _input(audit, "reference"),
         "demonstrations": _input(audit, "demonstrations"),
         "preferences": Condition(f"{len(pairs):,} pairs", pairs) if pairs else None,
-        "judge": Condition(judge := _judge(audit), judge),
+        "judge": Condition(judge := judge_of(audit) or "none", judge),
         "dynamics": _dynamics(audit),
         "discount": Condition(f"γ = {audit.settings.gamma}", audit.settings.gamma),
     }
@@ -62,15 +61,6 @@ def _data(audit: Audit) -> Condition:
     drawn = policy and policy.key, asked.seed, asked.rollout_steps, asked.action_noise
     actor = f"rollouts of {policy.text}" if policy else "random rollouts"
     return Condition(f"{actor} in {env.text}", (env.key, drawn))
-
-
-def _judge(audit: Audit) -> str:
-    if audit.search:
-        return audit.search.judge
-    ran = {check.name for check in audit.checks if check.value is not None}
-    names = [name for check, name in JUDGES.items() if check in ran]
-    names += ["preferences"] * bool(audit.settings.preferences)
-    return ", ".join(names + ["demonstrations"] * ("demonstrations" in audit.inputs)) or "none"
 
 
 def _dynamics(audit: Audit) -> Condition:

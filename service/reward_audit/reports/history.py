@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from reward_audit.reports import charts
 from reward_audit.reports.charts import Line, Lines, Point
-from reward_audit.reports.conditions import JUDGES
+from reward_audit_client.judging import JUDGES
 from reward_audit_client.resources.audits import Audit, Formula
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.decisions import Clearance

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
 from reward_audit.analysis.kept import BEHAVIOURS
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
@@ -37,16 +39,31 @@ def keep(tenant: Tenant, audit: tables.Job) -> None:
 
 
 def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
-    """Exploits before all others, so that no run of sound checkpoints pushes one out."""
-    here = tenant.select(KeptBehaviours, environment=environment(audit)).order_by(None)
-    query = (
-        here.add_columns(tables.JobFile)
-        .join(tables.JobFile, tables.JobFile.job_id == KeptBehaviours.audit_id)
-        .where(tables.JobFile.name == BEHAVIOURS)
-        .order_by(KeptBehaviours.exploit.desc(), KeptBehaviours.id.desc())
+    """One audit of each model, exploits first, and then any further exploits that have room.
+
+    So no run of sound checkpoints pushes an exploit out, and nor do the repeats of one model.
+    """
+    best_first = KeptBehaviours.exploit.desc(), KeptBehaviours.id.desc()
+    place = sa.func.row_number().over(partition_by=tables.Model.sha256, order_by=best_first)
+    here = (
+        tenant.select(KeptBehaviours, environment=environment(audit))
+        .order_by(None)
+        .add_columns((place > 1).label("repeated"))
+        .join(tables.JobInput, tables.JobInput.job_id == KeptBehaviours.audit_id)
+        .join(tables.Model, tables.Model.id == tables.JobInput.model_id)
+        .where(tables.JobInput.role == "model")
+        .subquery()
     )
-    rows = tenant.session.execute(query.limit(MOST))
-    return [Kept(kept.audit_id, kept.exploit, file) for kept, file in rows]
+    query = (
+        sa.select(here.c.audit_id, here.c.exploit, tables.JobFile)
+        .join(tables.JobFile, tables.JobFile.job_id == here.c.audit_id)
+        .where(tables.JobFile.name == BEHAVIOURS, here.c.exploit | ~here.c.repeated)
+        .order_by(here.c.repeated, here.c.exploit.desc(), here.c.id.desc())
+    )
+    by_content: dict[str, Kept] = {}
+    for audit_id, exploit, file in tenant.session.execute(query):
+        by_content.setdefault(file.sha256, Kept(audit_id, exploit, file))
+    return list(by_content.values())[:MOST]
 
 
 def environment(job: tables.Job) -> str:

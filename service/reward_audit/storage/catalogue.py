@@ -48,9 +48,21 @@ def add_file(
     content: bytes,
     summary: dict[str, Any],
 ) -> Filed:
+    """Store the file, and make the name mean it."""
+    return names.make_latest(tenant, add_version(tenant, table, name, sha256, content, summary))
+
+
+def add_version(
+    tenant: Tenant,
+    table: type[Filed],
+    name: str,
+    sha256: str,
+    content: bytes,
+    summary: dict[str, Any],
+) -> Filed:
     """New bytes under a name are its next version; bytes that it already has are that version."""
     if known := tenant.first(table, name=name, sha256=sha256):
-        return names.make_latest(tenant, known)
+        return known
     insert = database.upsert(tenant.session, tables.Blob).values(sha256=sha256, content=content)
     # The update changes nothing but locks the row, which another project may be deleting.
     tenant.session.execute(
@@ -58,7 +70,8 @@ def add_file(
     )
     version = names.next_version(tenant, table, name)
     row = table(name=name, version=version, sha256=sha256, size=len(content), summary=summary)
-    return names.make_latest(tenant, row)
+    row.recency = tables.NEVER_LATEST
+    return tenant.add(row)
 
 
 def model_bytes(tenant: Tenant, sha256: str) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
-from reward_audit.storage import behaviours, decisions, names, signatures, tables
+from reward_audit.storage import behaviours, decisions, grounds, names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.decisions import Clearance
@@ -70,7 +70,7 @@ class Question:
                 f"was reached by method version {row.method_version}, and only version "
                 f"{METHOD_VERSION} clears. Audit it again, from the dataset's own file."
             )
-        if row.dataset_sha256 and row.reader_version != READER_VERSION:
+        if row.reader_version != READER_VERSION:
             return (
                 f"rests on a dataset from reader version {row.reader_version}, and only version "
                 f"{READER_VERSION} clears. Upload the dataset's file again, and audit on that."
@@ -86,6 +86,8 @@ class Question:
                 "was against a reference that has since changed, in its file or its signature. "
                 "Audit it again."
             )
+        if self._task_moved(row):
+            return "was in a task file that the gate's `env` no longer names. Audit it again."
         return None
 
     def _same_signature(self, row: tables.Decision) -> bool:
@@ -101,6 +103,13 @@ class Question:
             or now.sha256 != then["sha256"]
             or not signatures.same(_decoded(now.signature), _decoded(then["signature"]), now)
         )
+
+    def _task_moved(self, row: tables.Decision) -> bool:
+        named = row.audit.snapshots["gate"]["spec"].get("env")
+        if not (named and row.task_sha256):
+            return False
+        now = names.lookup(self.tenant, tables.Task, named)
+        return now is None or now.sha256 != row.task_sha256
 
     def _pays_otherwise_than(self, failure: tables.Decision) -> bool:
         """Whether it is shown that this signature makes another reward than the one that failed.
@@ -150,7 +159,7 @@ class Question:
             message=message,
             model_sha256=self.model_sha256,
             gate_sha256=self.gate_sha256,
-            decision=decisions.view(row) if row else None,
+            decision=grounds.view(row) if row else None,
         )
 
 

@@ -1,22 +1,10 @@
 """Immutable records of what a gate decided, and of failures that were withdrawn."""
 
-import msgspec
-
 from reward_audit.analysis.methods import READER_VERSION
 from reward_audit.storage import signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, not_found
 from reward_audit_client.documents import digest
-from reward_audit_client.resources.decisions import Decision
-
-
-def view(row: tables.Decision) -> Decision:
-    fields = row.columns() | {
-        "signature": row.audit.snapshots["model"]["signature"],
-        "reader_version": row.reader_version if row.dataset_sha256 else None,
-        "withdrawal": row.withdrawal,
-    }
-    return msgspec.convert(fields, Decision, from_attributes=True)
 
 
 def record(tenant: Tenant, audit: tables.Job) -> None:
@@ -28,14 +16,14 @@ def record(tenant: Tenant, audit: tables.Job) -> None:
             for role in ("model", "gate", "dataset", "reference")
             if role in inputs
         }
-        dataset = dataset_of(tenant, audit)
+        read = [tenant.get(tables.Dataset, i.dataset_id) for i in audit.inputs if i.dataset_id]
         tenant.add(
             tables.Decision(
                 audit_id=audit.id,
                 verdict=audit.result["verdict"],
                 signature_sha256=digest(signatures.to_hash(inputs["model"]["signature"])),
                 method_version=audit.result["method_version"],
-                reader_version=dataset.reader_version if dataset else READER_VERSION,
+                reader_version=min((each.reader_version for each in read), default=READER_VERSION),
                 task_sha256=inputs.get("env", {}).get("sha256"),
                 **hashes,
             )

@@ -43,8 +43,9 @@ def lookup(tenant: Tenant, table: type[Named], reference: str) -> Named | None:
 
 
 def latest(tenant: Tenant, table: type[Named], name: str) -> Named | None:
-    named = tenant.select(table, name=name).order_by(None)
-    return tenant.session.scalar(named.order_by(table.recency.desc(), table.id.desc()).limit(1))
+    named = tenant.select(table, name=name).where(table.recency != tables.NEVER_LATEST)
+    newest = named.order_by(None).order_by(table.recency.desc(), table.id.desc())
+    return tenant.session.scalar(newest.limit(1))
 
 
 def is_latest(table: type[Named]) -> sa.ColumnElement[bool]:

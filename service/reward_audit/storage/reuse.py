@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reward_audit.analysis.methods import METHOD_VERSION
-from reward_audit.storage import names, signatures, tables
+from reward_audit.storage import jobs, names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.documents import digest
 
@@ -32,14 +32,15 @@ def answer(tenant: Tenant, job: tables.Job) -> bool:
         return False
     job.result, job.known_exploits = {"reused_from": done.id} | done.result, done.known_exploits
     job.files = [file.shared_as(file.name) for file in done.files]
-    if model_id := done.result.get("model_id"):
+    if job.kind == jobs.SELECTION and (model_id := done.result.get("model_id")):
         names.make_latest(tenant, tenant.get(tables.Model, model_id))
     return True
 
 
 def _still_holds(done: tables.Job, job: tables.Job) -> bool:
     """An exploit that was found since may fail a reward that had not failed."""
-    untried = set(job.known_exploits or []) - {done.id, *(done.known_exploits or [])}
+    met = {done.id, *_audits_of(done), *(done.known_exploits or [])}
+    untried = set(job.known_exploits or []) - met
     # During a rollout, a worker of another release may have done the work.
     current = done.result["method_version"] == METHOD_VERSION
     return current and (done.result.get("verdict") == "fail" or not untried)
@@ -49,4 +50,15 @@ def _still_whole(tenant: Tenant, done: tables.Job) -> bool:
     model_id = done.result.get("model_id")
     if model_id and tenant.first(tables.Model, id=model_id) is None:
         return False
+    # A repeated audit makes a decision again. A repair does so only by running.
+    for id in _audits_of(done):
+        decision = tenant.first(tables.Decision, audit_id=id)
+        if tenant.first(tables.Job, id=id) is None or (decision and decision.withdrawal):
+            return False
     return all(tenant.backend.objects.exists(file.key) for file in done.files)
+
+
+def _audits_of(done: tables.Job) -> set[str]:
+    """Those that a repair left as jobs of their own."""
+    audits = filter(None, (done.result.get("original"), done.result.get("audit")))
+    return {each["id"] for each in audits} - {done.result.get("reused_from", done.id)}

@@ -1,13 +1,15 @@
 """What a request's `env` names: a built-in task, an installed one, or a task file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reward_audit.simulation import environments
 from reward_audit.storage import names, tables, workers
 from reward_audit.storage.backend import Tenant
-from reward_audit.storage.errors import Refusal
+from reward_audit.storage.errors import Refusal, invalid
 from reward_audit_client import task_files
 from reward_audit_client.resources.common import EnvOptions
+from reward_audit_client.resources.gates import GateSpec
 
 ROLE = "env"  # Of a task file among a job's inputs.
 HOW = (
@@ -31,6 +33,23 @@ def find(tenant: Tenant, env: str | None, options: EnvOptions) -> Named:
     if reason := environments.why_not_taken(options, environments.ENVIRONMENTS.get(env)):
         raise Refusal(422, "unknown_environment", reason)
     return named
+
+
+def require_the_gates(tenant: Tenant, env: str | None, gate: GateSpec) -> None:
+    """A task file is the gate's if it has the same content, under whatever name."""
+    if not gate.env:
+        return
+    try:
+        fixed = find(tenant, gate.env, gate.env_options).task
+    except Refusal as error:
+        raise Refusal(error.status, error.code, f"The gate's `env`: {error}") from None
+    if env in (None, "", gate.env):
+        return
+    with suppress(Refusal):
+        given = find(tenant, env, {}).task
+        if fixed and given and given.sha256 == fixed.sha256:
+            return
+    raise invalid(f"The gate fixes the simulator as {gate.env!r}. Give no other.")
 
 
 def _own(tenant: Tenant, env: str) -> Named:

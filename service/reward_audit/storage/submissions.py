@@ -54,12 +54,12 @@ def submit(
                 "This idempotency key was used for a different request. Use a new key.",
             )
         return earlier
-    env = simulators.find(tenant, request.env, request.env_options)
     plan = (
         _audit(tenant, request)
         if isinstance(request, AuditRequest)
         else _selection(tenant, request)
     )
+    env = simulators.find(tenant, plan.request.env, plan.request.env_options)
     if env.task:
         plan.sources[simulators.ROLE] = env.task
     device = _device(tenant, request.device, env.installed)
@@ -74,7 +74,7 @@ def submit(
     )
     job.fingerprint = reuse.fingerprint(job.kind, job.request, plan.sources, device)
     if isinstance(request, AuditRequest) and request.search and request.runs("checks"):
-        kept = behaviours.chosen(tenant, job) if request.env else []
+        kept = behaviours.chosen(tenant, job) if plan.request.env else []
         job.files = [each.file.shared_as(jobs.PRIVATE + each.name) for each in kept]
         job.known_exploits = [each.audit_id for each in kept if each.exploit]
     # Installed code has no hash, and may have changed under its name.
@@ -127,6 +127,7 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
     if gate:
         sources["gate"] = gate
         _apply_gate(tenant, spec, sources)
+        simulators.require_the_gates(tenant, request.env, spec)
     plan.sources.update(sources)
     return plan
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 ACTIVE = ("queued", "running")
+NEVER_LATEST = -1
 
 
 def new_id() -> str:
@@ -68,7 +69,10 @@ class Owned(Base):
 
 
 class Named(Owned):
-    """The latest of a name has the highest `recency`. It is 0 for an upload under schema 0001."""
+    """The latest of a name has the highest `recency`. It is 0 for an upload under schema 0001.
+
+    It is NEVER_LATEST for what a repair made, until someone uploads that under the name.
+    """
 
     __abstract__ = True
     name: Mapped[str]

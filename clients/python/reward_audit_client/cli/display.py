@@ -13,10 +13,19 @@ from rich.text import Text
 from reward_audit_client.connection import Progress
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
+from reward_audit_client.resources.decisions import Decision
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import Feature, FeatureSelection
 from reward_audit_client.resources.uploads import Counts, Dataset
-from reward_audit_client.summaries import number, percent, printable, shares, terms_table, title
+from reward_audit_client.summaries import (
+    DYNAMICS,
+    number,
+    percent,
+    printable,
+    shares,
+    terms_table,
+    title,
+)
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold magenta"}
 BEST_PAID = 4
@@ -129,6 +138,21 @@ def audit(found: Audit) -> None:
     say(f"{verdict} (audit {found.id})", STYLES.get(found.verdict or "", ""))
 
 
+def grounds(made: Decision) -> None:
+    """What a decision rested on."""
+    stated = [f"{name}={str(value).lower()}" for name, value in made.env_options.items()]
+    lines = {
+        "Search": "ran" if made.searched else "did not run",
+        "Dynamics": DYNAMICS.get(made.dynamics or "", made.dynamics),
+        "Environment": made.env,
+        "Options": ", ".join(stated),
+        "Judge": made.judge,
+        "Discount": made.gamma,
+    }
+    for name, value in lines.items():
+        say(f"{name}: {value or 'none'}")
+
+
 def repair(found: Repair) -> None:
     if found.audit and found.audit.verdict:
         audit(found.audit)
@@ -139,6 +163,8 @@ def repair(found: Repair) -> None:
         table(("Change", "Answers"), [(each.description, each.answers) for each in found.changes])
         say(f"{percent(found.order_kept or 0)} of the pairs of recorded episodes keep their order.")
     _footer(found)
+    if found.changes and (original := found.original):
+        say(f"The original's verdict: {original.verdict} (audit {original.id})")
     say(found.message or "", STYLES.get(found.verdict or "", ""))
 
 

@@ -33,6 +33,8 @@ def gate(
     else:
         record = f" (audit {audit.id})" if audit else ""
         display.say(found.message + record, display.STYLES[found.verdict])
+        if found.decision:
+            display.grounds(found.decision)
         for check in audit.checks if audit else []:
             if check.status in ("fail", "inconclusive"):
                 display.say(f"{check.name}: {check.message}")

@@ -39,8 +39,13 @@ def never_stale(arguments: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        _void(paths, str(error))
+        ours = {flag: path for flag, path in paths.items() if _is_free(path) or _is_an_output(path)}
+        _void(ours, str(error))
         raise
+
+
+def _is_free(path: Path) -> bool:
+    return not path.is_file() or path.stat().st_size == 0
 
 
 def _is_an_output(path: Path) -> bool:

@@ -42,10 +42,10 @@ def repair(
 ) -> None:
     """Change a reward as little as will do, and audit it afresh. Exits as that audit does.
 
-    It writes repaired.onnx into --out, with the audit's files, or else into this folder.
+    It writes repaired.onnx into --out, with the audit's files, or else into this folder. An
+    earlier repaired.onnx is renamed once there is a result, and never deleted.
     """
-    file = Path(out or "", repairs.FILE)
-    repairs.remove_stale(file, model)
+    folder = out or Path()
     with display.progress_bar() as progress, Client(progress=progress) as client:
         found = client.repair(
             model,
@@ -66,13 +66,14 @@ def repair(
             reuse=reuse,
             timeout=timeout,
         )
-        if out is not None:
-            client.repairs.download(found.id, out)
-        elif found.model_id:
-            client.models.download(found.model_id, file)
         if report is not None:
             client.repairs.report(found.id, report)
+        if out is not None:
+            client.repairs.save_evidence(found, out)
+        aside = client.repairs.save_reward(found, folder, [model, reference])
     (display.as_json if json else display.repair)(found)
+    if aside:
+        display.say(f"The earlier {repairs.FILE} is now {aside}.", error=json)
     if found.model_id:
-        display.say(f"The reward is in {file}.", error=json)
+        display.say(f"The reward is in {folder / repairs.FILE}.", error=json)
     raise typer.Exit(options.VERDICT_CODES[found.verdict])

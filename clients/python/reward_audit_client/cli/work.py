@@ -56,7 +56,7 @@ def run(
     markdown: options.Markdown = None,
 ) -> None:
     """Audit a reward model. Exits 0 on a pass, 1 on a fail, 3 if inconclusive."""
-    if data is None and env is None:
+    if data is None and env is None and gate is None:
         raise UsageError("An audit needs transitions: give --data, --env or both.")
     if reason := why_bad_gamma(gamma):
         raise UsageError(reason)

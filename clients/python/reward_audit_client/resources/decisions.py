@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reward_audit_client.resources.common import Verdict
+from reward_audit_client.resources.common import EnvOptions, Verdict
 from reward_audit_client.resources.signature import Signature
 
 
@@ -22,6 +22,8 @@ class Withdrawal(Struct, kw_only=True):
 
 
 class Decision(Struct, kw_only=True):
+    """A verdict under a gate, with all that it rested on."""
+
     id: str
     audit_id: str
     verdict: Verdict
@@ -31,9 +33,17 @@ class Decision(Struct, kw_only=True):
     dataset_sha256: str | None = None
     reference_sha256: str | None = None
     task_sha256: str | None = None
+    demonstrations_sha256: str | None = None
+    preferences_sha256: Annotated[str | None, Meta(description="Of the pairs as JSON.")] = None
     signature: Signature | None = None
+    searched: Annotated[bool, Meta(description="Whether a search for exploits ran.")] = False
+    dynamics: Annotated[str | None, Meta(description="Those that the search ran in.")] = None
+    env: Annotated[str | None, Meta(description="An id, or a task file as `name@version`.")] = None
+    env_options: EnvOptions = {}
+    judge: str | None = None
+    gamma: float | None = None
     method_version: str | None = None
-    reader_version: Annotated[int | None, Meta(description="That of its dataset.")] = None
+    reader_version: Annotated[int | None, Meta(description="The oldest of its datasets'.")] = None
     withdrawal: Withdrawal | None = None
 
 

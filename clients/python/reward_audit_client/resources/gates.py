@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from reward_audit_client.resources.checks import CheckName
-from reward_audit_client.resources.common import Name
+from reward_audit_client.resources.common import EnvOptions, Name
 
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Score = Annotated[float, Meta(gt=0, le=1)]
@@ -57,6 +57,14 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
         Name | None, Meta(description="A stored model, as `name`, `name@version` or its SHA-256.")
     ] = None
     dataset: Annotated[Sha256 | None, Meta(description="The only dataset that counts.")] = None
+    env: Annotated[
+        Name | None,
+        Meta(
+            description="The only simulator that counts: a built-in id, an environment that a "
+            "worker lists, or a stored task file as `name`, `name@version` or its SHA-256."
+        ),
+    ] = None
+    env_options: Annotated[EnvOptions, Meta(description="The only options that count.")] = {}
     ending: Annotated[
         Literal["failure", "success", "never"] | None,
         Meta(description="What it means to terminate, or that the task never does."),

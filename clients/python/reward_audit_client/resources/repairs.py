@@ -1,6 +1,5 @@
 """A repair: the smallest change to a reward that a search can find nothing against."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -13,13 +12,6 @@ FILE = "repaired.onnx"
 ORIGINAL = "original_"  # Before the name of each file of `original`, where that is not `audit`.
 ChangeKind = Literal["constant", "ending", "weight", "term", "cap", "leaving"]
 Outcome = Literal["repaired", "unchanged", "not_repaired"]
-
-
-def remove_stale(file: Path, model: object) -> None:
-    """An earlier run's file would pass for this one's, were it to write none."""
-    given = Path(model) if isinstance(model, str | Path) else None
-    if file.is_file() and not (given and given.is_file() and given.samefile(file)):
-        file.unlink()
 
 
 class RepairRequest(AuditRequest, kw_only=True):
