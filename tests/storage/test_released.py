@@ -1,20 +1,26 @@
 """What a release stored, as that release wrote it, opens whole under this one."""
 
+import hashlib
 import json
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 import sqlalchemy as sa
 
+from reward_audit.analysis.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.app.settings import STORE_FOLDER
 from reward_audit.storage import catalogue, files, names, tables
 from reward_audit_client import APIError
-from tests.support.deployment import Deployment
+from reward_audit_client.documents import gate_digest
+from tests.support.deployment import KEY, Deployment
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASED = sorted(path.stem for path in FIXTURES.glob("schema-????.zip"))
+FIRST = RELEASED[0]
 
 
 def unpack(name, deployment, fleet):
@@ -37,7 +43,10 @@ def upgraded(request, fleet, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("released"), fleet) as deployment:
         data = unpack(request.param, deployment, fleet)
         deployment.expected = json.loads((data / "expected.json").read_text())
-        deployment.inputs = data / "inputs"
+        deployment.name, deployment.inputs = request.param, data / "inputs"
+        decided = listed(deployment, "decisions")[-1]
+        deployment.method_version = decided.get("method_version", "1")
+        deployment.read_otherwise = decided.get("reader_version", 1) != READER_VERSION
         deployment.serve()
         with deployment.http() as http, deployment.client() as client:
             deployment.queued = client.audits.handle(deployment.expected["queued"]).wait()
@@ -54,6 +63,10 @@ def holds(found, expected):
     return found == expected
 
 
+def listed(upgraded, what):
+    return upgraded.expected["resources"].get(f"/v1/{what}", {"items": []})["items"]
+
+
 def test_everything_reads_as_it_did(upgraded):
     made_since = upgraded.found["/v1/decisions"]["items"].pop(0)
     assert made_since["audit_id"] == upgraded.queued.id
@@ -63,16 +76,36 @@ def test_everything_reads_as_it_did(upgraded):
             if resource.get("status") == "succeeded":
                 assert http.get(f"{path}/report").status_code == 200
                 for file in resource["files"]:
-                    assert len(http.get(f"{path}/files/{file['name']}").content) == file["size"]
+                    content = http.get(f"{path}/files/{file['name']}").content
+                    assert hashlib.sha256(content).hexdigest() == file["sha256"]
         for audit in client.audits.list():
             assert http.get(f"/v1/audits/{audit.id}/summary").status_code == 200
-        for model in upgraded.expected["resources"]["/v1/models"]["items"]:
-            assert client.models.get(model["name"]).id == model["id"]
+        for what in ("models", "tasks", "datasets"):
+            for each in listed(upgraded, what):
+                assert len(http.get(f"/v1/{what}/{each['id']}/file").content) == each["size"]
+        # A version that a release stored as repaired has its name, and keeps it.
+        latest = {each["name"]: each["id"] for each in reversed(listed(upgraded, "models"))}
+        suffix = "" if upgraded.name == FIRST else "@latest"  # One name looks like a hash.
+        assert {name: client.models.get(name + suffix).id for name in latest} == latest
+        for gate in client.gates.list():
+            assert gate_digest(gate.spec) == gate.sha256
+
+
+def test_every_page_opens(upgraded):
+    models, resources = listed(upgraded, "models"), upgraded.expected["resources"]
+    pages = ["/", "/jobs"]
+    pages += [path.removeprefix("/v1") for path in resources if "status" in resources[path]]
+    pages += [f"/versions?name={quote(each['name'])}" for each in models]
+    pages += [f"/compare?a={a['id']}&b={b['id']}" for a, b in pairwise(models)]
+    with upgraded.http(None) as browser:
+        browser.post("/sign-in", data={"key": KEY})
+        assert [page for page in pages if browser.get(page).status_code != 200] == []
 
 
 def test_its_queued_job_runs_and_a_retry_finds_it(upgraded):
-    assert upgraded.queued.verdict == "pass"
-    assert "older release read this dataset" in upgraded.queued.notes[0]
+    assert (upgraded.queued.verdict, upgraded.queued.method_version) == ("pass", METHOD_VERSION)
+    noted = any("older release read this dataset" in note for note in upgraded.queued.notes)
+    assert noted == upgraded.read_otherwise
     with upgraded.client() as client:
         request = {"gate": "release", "steps": ["checks"], "idempotency_key": "queued"}
         assert client.audits.create("good", "pendulum", **request).id == upgraded.queued.id
@@ -80,35 +113,57 @@ def test_its_queued_job_runs_and_a_retry_finds_it(upgraded):
             client.audits.create("good", "pendulum", search=False, **request)
 
 
-def test_its_passes_and_its_readings_clear_nothing_until_the_file_is_read_afresh(upgraded):
+def test_its_passes_clear_nothing(upgraded):
+    passes = {each["id"] for each in listed(upgraded, "decisions") if each["verdict"] == "pass"}
+    with upgraded.client() as client:
+        for made in (each for each in client.gates.decisions() if each.id in passes):
+            audit = client.audits.get(made.audit_id)
+            if audit.inputs["model"].name != "good":  # Its queued job has audited that again.
+                model, gate = client.models.get(made.model_sha256), audit.inputs["gate"].id
+                found = client.gates.clearance(model, client.gates.get(gate), made.signature)
+                assert found.verdict == "inconclusive"
+                assert f"method version {upgraded.method_version}," in found.message
+
+
+def test_a_file_is_cleared_again_on_data_that_this_release_has_read(upgraded):
     good, bad, gate, data = (
         upgraded.inputs / name for name in ("good.onnx", "bad.onnx", "gate.yaml", "pendulum.npz")
     )
     with upgraded.client() as client:
-        by_method = client.gates.clearance(bad, gate, {"transform": "negate"})
-        assert (by_method.verdict, "method version 1" in by_method.message) == (
-            "inconclusive",
-            True,
-        )
         by_reader = client.gates.clearance(good, gate)
-        assert (by_reader.verdict, "reader version 1" in by_reader.message) == (
-            "inconclusive",
-            True,
-        )
+        assert by_reader.passed != upgraded.read_otherwise
+        assert ("reader version" in by_reader.message) == upgraded.read_otherwise
         old = client.datasets.get("pendulum")
-        audit = client.audit(good, data, gate=gate, steps=["checks"])
+        audit = client.audit(good, data, gate=gate, steps=["checks"], search=False)
         assert audit.reused_from is None
-        assert client.datasets.get("pendulum").id == audit.inputs["dataset"].id != old.id
+        assert client.datasets.get("pendulum").id == audit.inputs["dataset"].id
+        assert (audit.inputs["dataset"].id != old.id) == upgraded.read_otherwise
         assert client.datasets.get(old.id) == old
         assert client.gates.clearance(good, gate).decision.audit_id == audit.id
-        assert client.models.upload(bad, "good").version == 2
+        # Schema 0002 had a second version, and deleted it.
+        assert client.models.upload(bad, "good").version == (2 if upgraded.name == FIRST else 3)
+
+
+def test_a_search_starts_from_its_task_file_its_fits_and_its_behaviours(upgraded):
+    if upgraded.name == FIRST:
+        pytest.skip("that release had no search")
+    with upgraded.client() as client:
+        made = list(client.gates.decisions(client.models.get("reversing@1").sha256))
+        assert [(each.verdict, each.dynamics, each.env) for each in made] == [
+            ("fail", "simulator", "slider@1")
+        ]
+        asked = {"env": "slider", "gate": "forward", "steps": ["checks"]}
+        job = client.audits.create("reversing@1", "slides", **asked)
+        assert (job.wait().reused_from, job.latest.search.dynamics) == (None, "simulator")
+    with upgraded.backend() as backend, backend.reading("default") as tenant:
+        assert tenant.get(tables.Job, job.id).known_exploits == [made[0].audit_id]
 
 
 def test_its_failures_stand_until_they_are_withdrawn_and_stay_on_record(upgraded):
     bad, gate = upgraded.inputs / "bad.onnx", upgraded.inputs / "gate.yaml"
     with upgraded.client() as client:
         failed = client.gates.clearance(bad, gate)
-        assert (failed.verdict, failed.decision.method_version) == ("fail", "1")
+        assert (failed.verdict, failed.decision.method_version) == ("fail", upgraded.method_version)
         client.gates.withdraw(failed.decision.id, "The old reader misread the data.")
         assert client.gates.clearance(bad, gate).verdict == "inconclusive"
     changes = [sa.update(tables.Decision).values(verdict="pass"), sa.delete(tables.Decision)]
