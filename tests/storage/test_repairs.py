@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from reward_audit.analysis.kept import BEHAVIOURS
+from reward_audit.file_names import BEHAVIOURS
 from reward_audit.storage import (
     catalogue,
     clearances,
