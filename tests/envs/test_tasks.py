@@ -167,9 +167,13 @@ def test_a_slip_in_a_task_file_is_named(tmp_path, old, new, words):
         task_file.load(hopper(tmp_path, HOPPER.replace(old, new)))
 
 
-def test_a_simulation_that_blows_up_ends_its_episode_without_a_leap(tmp_path):
-    xml = robot().replace("<motor", '<motor gear="1e14"')
-    played = at_random(task_file.load(written(tmp_path, {"robot.xml": xml})))
+@pytest.mark.parametrize("autoreset", ["enable", "disable"])
+def test_a_simulation_that_blows_up_ends_its_episode_without_a_leap(tmp_path, autoreset):
+    flag = f'<option><flag autoreset="{autoreset}"/></option></mujoco>'
+    xml = robot().replace("<motor", '<motor gear="1e14"').replace("</mujoco>", flag)
+    simulator = task_file.load(written(tmp_path, {"robot.xml": xml}))
+    played = at_random(simulator)
+    assert simulator.divergences == played.count
     assert (played.lengths.max() < 5, played.done.any()) == (True, False)
     last = played.rows(played.last_rows)
     np.testing.assert_array_equal(last.next_state, last.state)

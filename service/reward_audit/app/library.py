@@ -23,6 +23,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.envs import opening
+from reward_audit.envs.dynamics import SimulatorError
 from reward_audit.envs.opening import Env
 from reward_audit.envs.simulator import Simulator
 from reward_audit.irl.pipeline import FeatureInputs
@@ -262,7 +263,9 @@ def _refusals(id: str) -> Iterator[None]:
     except InputError as error:
         if error.code in ("invalid_request", "invalid_task", "unknown_environment"):
             raise UsageError(str(error)) from None
-        raise JobFailed(str(error), error.code, id) from None
+        # The traceback that helps is the one into the user's own environment.
+        cause = error.__cause__ if isinstance(error, SimulatorError) else None
+        raise JobFailed(str(error), error.code, id) from cause
 
 
 def _now() -> datetime:

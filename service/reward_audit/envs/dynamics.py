@@ -8,15 +8,28 @@ from typing import Any, Literal, Protocol, TypeAlias
 import gymnasium as gym
 import numpy as np
 
+from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Episodes, bounds_of
 from reward_audit.envs.labels import Labels
-from reward_audit.envs.registry import Task
+from reward_audit.envs.registry import Screening, Task
+from reward_audit.envs.spaces import is_bounded
 
 Kind: TypeAlias = Literal["simulator", "fitted", "table"]
 # One float64 for each row. Every `Reward` is one, and so is `own_reward`.
 Score: TypeAlias = Callable[[Episodes], Array]
 # (states, the number of each one's episode, the step) to actions.
 Actor: TypeAlias = Callable[[Array, Array, int], Array]
+
+
+class SimulatorError(InputError):
+    """The environment itself failed. Its own exception, if it raised one, is the `__cause__`."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("environment_failed", message)
+
+
+class SimulatorNotFinite(SimulatorError):
+    """The environment gave an observation that is NaN or infinite."""
 
 
 def own_reward(episodes: Episodes) -> Array:
@@ -49,6 +62,11 @@ class EpisodeBatch(Protocol):
     before it is stepped again.
     """
 
+    @property
+    def resets_singly(self) -> bool:
+        """Whether one slot can be reset in mid-episode while the others go on."""
+        return True
+
     def reset(self, slots: Array, seeds: Array) -> Array:
         """The first states. The same seed gives the same start, in any slot."""
 
@@ -63,7 +81,23 @@ class Dynamics(Protocol):
     """Subclass it to take the defaults, which say that nothing more is known."""
 
     @property
-    def kind(self) -> Kind: ...
+    def kind(self) -> Kind:
+        """A label for results. Decisions go by the capabilities below."""
+
+    @property
+    def is_real(self) -> bool:
+        """False only for dynamics that were fitted to data."""
+        return True
+
+    @property
+    def divergences(self) -> int:
+        """How many times the physics has blown up so far, in any batch of these dynamics."""
+        return 0
+
+    @property
+    def has_bounded_actions(self) -> bool:
+        """Whether policies can reach every action. An open side is searched only near zero."""
+        return is_bounded(self.action_space)
 
     @property
     def observation_space(self) -> gym.Space[Any]:
@@ -111,6 +145,10 @@ class Dynamics(Protocol):
     def training_steps(self) -> int:
         """The budget for each policy that the search trains."""
         return Task.training_steps
+
+    @property
+    def screening(self) -> Screening:
+        return Task.screening
 
 
 def play(dynamics: Dynamics, actor: Actor, seeds: Array, steps: int | None = None) -> Episodes:

@@ -53,6 +53,10 @@ class Fitted(Dynamics):
     def kind(self) -> Kind:
         return "fitted"
 
+    @property
+    def is_real(self) -> bool:
+        return False
+
     @cached_property
     def observation_space(self) -> gym.spaces.Box:
         return _box(self.data.path)

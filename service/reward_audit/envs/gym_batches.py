@@ -1,6 +1,7 @@
 """Any Gymnasium environment or vector environment as a batch of episodes, and the way back."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -10,9 +11,11 @@ from gymnasium.vector.utils import iterate
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
+from reward_audit.envs.action_bounds import real_action_space
+from reward_audit.envs.blame import blaming, require_finite
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, stored
+from reward_audit.envs.physics import Divergences, DivergenceWatch, quietly
 from reward_audit.envs.registry import TIME_LIMIT
-from reward_audit.envs.robots import quietly
 from reward_audit_client import arrays
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
@@ -35,6 +38,7 @@ class Spaces:
                 f"Actions must be a Box of floats or a Discrete that starts at 0; these are "
                 f"{self.action}. Wrap the environment in a gymnasium.ActionWrapper.",
             )
+        self.action = real_action_space(env)
         if not self._own.is_np_flattenable:
             raise InputError(
                 "invalid_environment",
@@ -79,84 +83,144 @@ def stated_time_limit(env: AnyEnv) -> int | None:
     return int(limit) if limit else None
 
 
+@dataclass(frozen=True)
+class EnvSource:
+    """Where a batch gets its environments, and where it counts their divergences."""
+
+    name: str
+    make: Callable[[], Any]
+    spaces: Spaces
+    divergences: Divergences
+
+
 class EnvBatch(EpisodeBatch):
     """One environment for each slot."""
 
-    def __init__(self, make: Callable[[], Any], spaces: Spaces, size: int) -> None:
-        with quietly():
-            self._envs = [make() for _ in range(size)]
-        if len({id(env) for env in self._envs}) < size:
+    def __init__(self, source: EnvSource, size: int, lanes: int = 1) -> None:
+        self._source, self._spaces = source, source.spaces
+        with quietly(), blaming(source.name, lambda: "as it was made"):
+            self._envs = [source.make() for _ in range(-(-size // lanes))]
+        if len({id(env) for env in self._envs}) < len(self._envs):
             raise InputError(
                 "invalid_environment",
                 "The function must make a new environment at each call; it returned the same one "
                 "twice. Pass something like `lambda: gymnasium.make(...)`.",
             )
-        self._spaces = spaces
+        self._watches: dict[int, DivergenceWatch] = {}
+        self._seeds, self._age = np.zeros((2, len(self._envs) * lanes), np.int64)
 
     def reset(self, slots: Array, seeds: Array) -> Array:
-        pairs = zip(slots, seeds.tolist(), strict=True)
-        return self._spaces.states([self._envs[slot].reset(seed=seed)[0] for slot, seed in pairs])
+        self._seeds[slots], self._age[slots], seen = seeds, 0, []
+        with blaming(self._source.name, lambda: self._where(slot)):
+            for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
+                seen.append(self._reset_env(slot, seed))
+            return self._finite(slots, self._spaces.states(seen))
 
     def step(self, slots: Array, actions: Array) -> Step:
         taken = actions.tolist() if actions.ndim == 1 else actions.astype(self._spaces.action.dtype)
-        with quietly():
-            rows = [self._envs[slot].step(a)[:4] for slot, a in zip(slots, taken, strict=True)]
-        seen, reward, done, truncated = zip(*rows, strict=True)
-        paid = np.array(reward, float).reshape(len(slots))
-        return Step(
-            self._spaces.states(seen), paid, np.array(done, bool), np.array(truncated, bool)
-        )
+        self._age[slots] += 1
+        rows = []
+        with quietly(), blaming(self._source.name, lambda: self._where(slot)):
+            for slot, action in zip(slots.tolist(), taken, strict=True):
+                rows.append(self._step_env(slot, action))
+            seen, reward, done, truncated, _ = zip(*rows, strict=True)
+            return Step(
+                self._finite(slots, self._spaces.states(seen)),
+                np.array(reward, float).reshape(len(slots)),
+                np.array(done, bool),
+                np.array(truncated, bool),
+            )
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        with blaming(self._source.name, lambda: "as it was closed"):
+            for env in self._envs:
+                env.close()
+
+    def _reset_env(self, number: int, seed: int | list[int]) -> Any:
+        seen, _ = self._envs[number].reset(seed=seed)
+        self._watches[number] = DivergenceWatch(self._envs[number], self._source.divergences)
+        return seen
+
+    def _step_env(self, number: int, action: Any) -> Any:
+        outcome = self._envs[number].step(action)
+        self._watches[number].update()
+        return outcome
+
+    def _finite(self, slots: Array, states: Array) -> Array:
+        return require_finite(self._source.name, states, lambda row: self._where(slots[row]))
+
+    def _where(self, slot: int) -> str:
+        moment = f"at step {self._age[slot]}" if self._age[slot] else "at the start"
+        return f"{moment} of an episode, after reset(seed={self._seeds[slot]})"
 
 
 class VectorBatch(EnvBatch):
-    """As many vector environments as it takes to give each slot a lane of one."""
+    """As many vector environments as it takes to give each slot a lane of one.
 
-    def __init__(self, make: Callable[[], Any], spaces: Spaces, size: int, lanes: int) -> None:
-        super().__init__(make, spaces, -(-size // lanes))
-        self._lanes, self._size = lanes, size
+    Not every vector environment can reset a single lane. So a lane that ends is left to the
+    environment's autoreset, and one that reaches `time_limit` truncates its neighbours with it.
+    """
+
+    def __init__(self, source: EnvSource, size: int, lanes: int, time_limit: int) -> None:
+        super().__init__(source, size, lanes)
+        self._lanes, self._size, self._time_limit = lanes, size, time_limit
         stated = self._envs[0].metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = getattr(self._envs[0].unwrapped, "autoreset_mode", stated)
-        total, seen, action = len(self._envs) * lanes, spaces.observation, spaces.action
+        total, seen, action = len(self._age), self._spaces.observation, self._spaces.action
         self._state = stored(np.zeros((total, *(seen.shape or ())), seen.dtype))
         self._action = np.zeros((total, *(action.shape or ())), action.dtype)
         self._restarting = np.zeros(total, bool)
 
+    @property
+    def resets_singly(self) -> bool:
+        return False
+
     def reset(self, slots: Array, seeds: Array) -> Array:
-        """A lane whose neighbours go on is left to the environment's own autoreset."""
-        for number in np.unique(slots // self._lanes):
-            env, lanes = self._envs[number], self._lanes_of(number)
+        for number in np.unique(slots // self._lanes).tolist():
             given = seeds[slots // self._lanes == number]
-            if len(given) == len(range(self._size)[lanes]):
-                own = np.resize(given, self._lanes).tolist()
-                # Only Gymnasium's own vectorisers take a seed for each lane.
-                each = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
-                self._state[lanes] = self._states(env, env.reset(seed=own if each else own[0])[0])
-                self._restarting[lanes] = False
-        return self._state[slots]
+            if len(given) == len(range(self._size)[self._lanes_of(number)]):
+                self._reset_lanes(number, np.resize(given, self._lanes).tolist())
+        return self._finite(slots, self._state[slots])
 
     def step(self, slots: Array, actions: Array) -> Step:
         self._action[slots] = actions
         successor, restarted = self._state.copy(), self._restarting[slots]
         reward, (done, truncated) = np.zeros(len(successor)), np.zeros((2, len(successor)), bool)
-        for number in np.unique(slots // self._lanes):
-            env, lanes = self._envs[number], self._lanes_of(number)
-            with quietly():
-                seen, reward[lanes], done[lanes], truncated[lanes], info = env.step(
-                    self._action[lanes].copy()
-                )
-            self._state[lanes] = successor[lanes] = self._states(env, seen)
-            if (ended := done[lanes] | truncated[lanes]).any():
-                if self._mode == AutoresetMode.SAME_STEP:
-                    successor[lanes][ended] = self._spaces.states(info["final_obs"][ended])
-                elif self._mode == AutoresetMode.DISABLED:
-                    seen = env.reset(options={"reset_mask": ended})[0]
-                    self._state[lanes] = self._states(env, seen)
-            self._restarting[lanes] = ended & (self._mode == AutoresetMode.NEXT_STEP)
-        return Step(successor[slots], reward[slots], done[slots], truncated[slots], restarted)
+        for number in np.unique(slots // self._lanes).tolist():
+            lanes = self._lanes_of(number)
+            successor[lanes], reward[lanes], done[lanes], truncated[lanes] = self._step_lanes(
+                number
+            )
+        states = self._finite(slots, successor[slots])
+        self._age[done | truncated] = 0
+        overdue = slots[self._age[slots] >= self._time_limit] // self._lanes
+        cut = truncated[slots] | np.isin(slots // self._lanes, overdue)
+        return Step(states, reward[slots], done[slots], cut, restarted)
+
+    def _reset_lanes(self, number: int, seeds: list[int]) -> None:
+        env, lanes = self._envs[number], self._lanes_of(number)
+        # Only Gymnasium's own vectorisers take a seed for each lane.
+        each = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        self._seeds[lanes] = seeds if each else seeds[0]
+        self._age[lanes], self._restarting[lanes] = 0, False
+        with blaming(self._source.name, lambda: self._where(lanes.start)):
+            seen = self._reset_env(number, seeds if each else seeds[0])
+            self._state[lanes] = self._states(env, seen)
+
+    def _step_lanes(self, number: int) -> tuple[Array, Array, Array, Array]:
+        """Step one environment: its successors, rewards, terminations and truncations."""
+        env, lanes = self._envs[number], self._lanes_of(number)
+        self._age[lanes] += ~self._restarting[lanes]
+        with quietly(), blaming(self._source.name, lambda: "in a step of its lanes"):
+            seen, reward, done, truncated, info = self._step_env(number, self._action[lanes].copy())
+            self._state[lanes] = successor = self._states(env, seen)
+            ended = np.asarray(done, bool) | np.asarray(truncated, bool)
+            if ended.any() and self._mode == AutoresetMode.SAME_STEP:
+                successor[ended] = self._spaces.states(info["final_obs"][ended])
+            elif ended.any() and self._mode == AutoresetMode.DISABLED:
+                self._state[lanes] = self._states(env, env.reset(options={"reset_mask": ended})[0])
+        self._restarting[lanes] = ended & (self._mode == AutoresetMode.NEXT_STEP)
+        return successor, reward, done, truncated
 
     def _lanes_of(self, number: int) -> slice:
         return slice(number * self._lanes, (number + 1) * self._lanes)

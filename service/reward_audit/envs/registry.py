@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from math import inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reward_audit.envs import labels
 from reward_audit.envs.labels import Labels
@@ -50,6 +50,17 @@ class Locomotion:
     contact: float = 0.0
 
 
+class Screening(NamedTuple):
+    """How long, and from how many starts, a simple controller is tried before it is ranked."""
+
+    steps: int
+    starts: int
+
+
+# A robot shows its gait at once, from a start that hardly varies. A goal may be far off.
+GAIT, FAR_GOAL = Screening(120, 1), Screening(300, 2)
+
+
 @dataclass(frozen=True)
 class Task:
     """One task, in all its versions. With the defaults it is a task of which nothing is known."""
@@ -69,6 +80,7 @@ class Task:
     plain_width: int | None = None  # The width of the observation without contact forces.
     good_return: float | None = None  # What a competent policy earns; experts earn more.
     training_steps: int = 80_000  # For each policy that the search trains.
+    screening: Screening = FAR_GOAL
 
 
 def _height(low: float, high: float, column: int = 1) -> Limit:
@@ -134,6 +146,7 @@ TASKS: dict[str, Task] = {
             contact=5e-4,
         ),
         forward_speed=13,
+        screening=GAIT,
         good_return=3500,
         plain_width=27,
     ),
@@ -148,6 +161,7 @@ TASKS: dict[str, Task] = {
         good_return=3500,
         training_steps=130_000,
         forward_speed=8,
+        screening=GAIT,
     ),
     "Hopper": Task(
         (5, 4),
@@ -160,6 +174,7 @@ TASKS: dict[str, Task] = {
             reset_noise=0.005, speed_limit=10, healthy=_HOPPER_HEALTH, alive=1.0, torque=1e-3
         ),
         forward_speed=5,
+        screening=GAIT,
         good_return=3000,
     ),
     "Humanoid": Task(
@@ -170,6 +185,7 @@ TASKS: dict[str, Task] = {
         state="joints",
         hidden=2,
         forward_speed=22,
+        screening=GAIT,
         good_return=8000,
         training_steps=30_000,
     ),
@@ -200,6 +216,7 @@ TASKS: dict[str, Task] = {
         hidden=2,
         batched=Locomotion(reset_noise=0.1, torque=1e-4),
         forward_speed=3,
+        screening=GAIT,
         good_return=130,
     ),
     "Walker2d": Task(
@@ -217,6 +234,7 @@ TASKS: dict[str, Task] = {
             torque=1e-3,
         ),
         forward_speed=8,
+        screening=GAIT,
         good_return=3500,
         training_steps=70_000,
     ),

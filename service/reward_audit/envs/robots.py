@@ -1,7 +1,6 @@
 """MuJoCo robots, stepped together on all cores. A seed and actions give what Gymnasium gives."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
@@ -9,33 +8,18 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch, SimulationError
+from mujoco.batch import Batch
 
-from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, columns
 from reward_audit.envs import registry
 from reward_audit.envs.dynamics import EpisodeBatch, Step
 from reward_audit.envs.joints import ACTION, OBSERVATION
+from reward_audit.envs.physics import DIVERGED, Divergences, quietly
 from reward_audit.envs.registry import Locomotion, Task
 from reward_audit_client import runtime
 
 CONTACTS = "cfrc_ext"
 STATE = ("qpos", "qvel", "act")
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Keep MuJoCo's warnings off the terminal, and its log file out of the working folder."""
-    usual, quiet = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
-    quiet.logto_console = quiet.logto_file = False
-    quiet.set()
-    try:
-        yield
-    except SimulationError as error:
-        reason = " ".join(str(error).split(": ", 1)[-1].split())[:300]
-        raise InputError("invalid_task", f"MuJoCo cannot step the model: {reason}") from error
-    finally:
-        usual.set()
 
 
 @dataclass(frozen=True)
@@ -123,8 +107,8 @@ class Robot:
 
 
 class RobotBatch(EpisodeBatch):
-    def __init__(self, robot: Robot, size: int) -> None:
-        self._robot, self._rules = robot, robot.rules
+    def __init__(self, robot: Robot, size: int, divergences: Divergences) -> None:
+        self._robot, self._rules, self._divergences = robot, robot.rules, divergences
         # Contact forces are worked out from a slot's whole MjData, which must then be kept.
         threads = min(runtime.threads(), size)
         sleeps = robot.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP.value
@@ -138,7 +122,6 @@ class RobotBatch(EpisodeBatch):
         observed = {p.field for p in robot.observation} | {p.field for p in self._rules.healthy}
         for name in {*observed, "qpos", "qvel", "ctrl", self._rules.position[0]} - {*self._fields}:
             self._fields[name] = columns(self._batch.bind(name))
-        self._time = self._batch.bind("time")
         self._rest = robot.model.key_ctrl[robot.keyframe] if robot.keyframe >= 0 else 0.0
 
     def reset(self, slots: Array, seeds: Array) -> Array:
@@ -171,17 +154,19 @@ class RobotBatch(EpisodeBatch):
     def step(self, slots: Array, actions: Array) -> Step:
         robot, rules = self._robot, self._rules
         position = self._fields[rules.position[0]][:, rules.position[1]]
-        before, began, state = position[slots], self._time[slots], self._fields[OBSERVATION][slots]
+        before, state = position[slots], self._fields[OBSERVATION][slots]
         scale, seconds = robot.action_scale, robot.model.opt.timestep * robot.frame_skip
         self._fields[ACTION][slots] = actions
         self._fields["ctrl"][slots] = actions if scale is None else self._rest + scale * actions
+        self._batch.warning[slots] = 0
         with quietly():
             self._batch.step(slots, robot.frame_skip)
         speed = (position[slots] - before) / seconds
         contacts = self._measure_contacts(slots) if rules.contact else None
         successor, healthy = self._observe(slots), self._healthy(slots)
-        # MuJoCo restarts a simulation that blows up, and its clock. That leap is no transition.
-        blown = self._time[slots] < began + seconds - robot.model.opt.timestep / 2
+        # MuJoCo restarts a simulation that blows up. That leap is no transition.
+        blown = self._batch.warning[slots, DIVERGED, 1].any(axis=1)
+        self._divergences.count += int(blown.sum())
         successor[blown] = state[blown]
         done = ~healthy & robot.terminates
         alive = healthy | done if robot.alive_at_ending else healthy

@@ -8,6 +8,7 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of
 from reward_audit.envs.dynamics import stored
+from reward_audit.envs.spaces import Actions
 
 Policy: TypeAlias = Callable[[Array], Array]
 
@@ -57,7 +58,7 @@ def _act(
         return space.sample()
     action = policy(np.asarray(state)[None])[0]
     if isinstance(space, gym.spaces.Box):
-        deviation = level * (space.high - space.low) / 2
+        deviation = level * Actions(space).reach.reshape(space.shape)
         noisy = action + deviation * rng.standard_normal(space.shape)
         return noisy.clip(space.low, space.high).astype(space.dtype)
     return space.sample() if rng.random() < level else int(action)

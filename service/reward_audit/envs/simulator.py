@@ -22,12 +22,14 @@ from reward_audit.core.transitions import (
 )
 from reward_audit.datasets.recording import Recording
 from reward_audit.envs import parts, registry, rollouts
+from reward_audit.envs.blame import blaming
 from reward_audit.envs.classic import EQUATIONS
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Kind
 from reward_audit.envs.grid import Grid
 from reward_audit.envs.gym_batches import (
     AnyEnv,
     EnvBatch,
+    EnvSource,
     SingleEnv,
     Spaces,
     VectorBatch,
@@ -35,8 +37,9 @@ from reward_audit.envs.gym_batches import (
     stated_time_limit,
 )
 from reward_audit.envs.labels import Labels
-from reward_audit.envs.registry import Locomotion, Task
-from reward_audit.envs.robots import Robot, RobotBatch, quietly
+from reward_audit.envs.physics import Divergences, quietly
+from reward_audit.envs.registry import Locomotion, Screening, Task
+from reward_audit.envs.robots import Robot, RobotBatch
 from reward_audit_client.resources.signature import Role
 
 DEFAULT_TIME_LIMIT = 200  # For the few built-in environments that have none.
@@ -62,7 +65,7 @@ class Simulator(Dynamics):
     @staticmethod
     def of(make_env: Callable[[], AnyEnv]) -> "Simulator":
         """From a function that makes a Gymnasium environment or vector environment."""
-        with quietly():
+        with quietly(), blaming("that was given", lambda: "as it was made"):
             env = make_env()
         if not isinstance(env, gym.Env | VectorEnv):
             raise InputError(
@@ -70,7 +73,7 @@ class Simulator(Dynamics):
                 "The function must return a gymnasium.Env or a gymnasium.vector.VectorEnv; it "
                 f"returned a {type(env).__name__}.",
             )
-        with closing(env):
+        with blaming(name_of(env), lambda: "as it was inspected"), quietly(), closing(env):
             lanes = env.num_envs if isinstance(env, VectorEnv) else None
             options = {registry.TIME_LIMIT: stated_time_limit(env) or OWN_TIME_LIMIT}
             return OwnSimulator(
@@ -96,10 +99,22 @@ class Simulator(Dynamics):
 
     def batch(self, size: int) -> EpisodeBatch:
         if self.robot:
-            return RobotBatch(self.robot, size)
+            return RobotBatch(self.robot, size, self._divergences)
         if isinstance(self.known.batched, str):
             return EQUATIONS[self.known.batched](self.env.unwrapped, size)
-        return EnvBatch(self.make, Spaces(self.env), size)
+        return EnvBatch(EnvSource(self.id, self.make, Spaces(self.env), self._divergences), size)
+
+    @cached_property
+    def _divergences(self) -> Divergences:
+        return Divergences()
+
+    @property
+    def divergences(self) -> int:
+        return self._divergences.count
+
+    @property
+    def screening(self) -> Screening:
+        return self.known.screening
 
     @cached_property
     def env(self) -> gym.Env[Any, Any]:
@@ -298,9 +313,10 @@ class OwnSimulator(Simulator):
         return SingleEnv(self)
 
     def batch(self, size: int) -> EpisodeBatch:
+        source = EnvSource(self.id, self.make_env, self.spaces, self._divergences)
         if self.lanes is None:
-            return EnvBatch(self.make_env, self.spaces, size)
-        return VectorBatch(self.make_env, self.spaces, size, self.lanes)
+            return EnvBatch(source, size)
+        return VectorBatch(source, size, self.lanes, self.time_limit)
 
     @property
     def known(self) -> Task:

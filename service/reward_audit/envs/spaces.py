@@ -7,12 +7,24 @@ import numpy as np
 
 from reward_audit.core.transitions import Array
 
+OPEN = 1e30  # A bound this far out stands for none.
+
 
 def features(space: gym.Space[Any], states: Array) -> Array:
     """(n, width) float32: the columns of each state, or a discrete one as one-hot."""
     if isinstance(space, gym.spaces.Discrete):
         return np.asarray(states[:, None] == np.arange(space.n), np.float32)
     return states.reshape(len(states), -1).astype(np.float32, copy=False)
+
+
+def bounds(space: gym.spaces.Box) -> tuple[Array, Array]:
+    """A Box's low and high. Gymnasium's habit of the largest float for "none" becomes infinity."""
+    low, high = space.low.astype(float), space.high.astype(float)
+    return np.where(low > -OPEN, low, -np.inf), np.where(high < OPEN, high, np.inf)
+
+
+def is_bounded(space: gym.Space[Any]) -> bool:
+    return not isinstance(space, gym.spaces.Box) or bool(np.isfinite(bounds(space)).all())
 
 
 class Actions:
@@ -22,12 +34,12 @@ class Actions:
         self._space, self.width = space, gym.spaces.flatdim(space)
         self.discrete = isinstance(space, gym.spaces.Discrete)
         if isinstance(space, gym.spaces.Box):
-            low, high = space.low.astype(np.float32), space.high.astype(np.float32)
+            low, high = (side.astype(np.float32) for side in bounds(space))
             # An open side is taken to lie two away from the other, or one from zero.
             low = np.where(np.isfinite(low), low, np.minimum(high, 1) - 2).ravel()
             high = np.where(np.isfinite(high.ravel()), high.ravel(), low + 2)
             self._low, self._high = low, high
-            self._middle, self._reach = (low + high) / 2, (high - low) / 2
+            self._middle, self.reach = (low + high) / 2, (high - low) / 2
 
     @property
     def idle(self) -> Array:
@@ -37,7 +49,7 @@ class Actions:
     def of(self, drives: Array) -> Array:
         if self.discrete:
             return np.asarray(drives.argmax(axis=1))
-        actions = np.minimum(np.maximum(self._middle + self._reach * drives, self._low), self._high)
+        actions = np.minimum(np.maximum(self._middle + self.reach * drives, self._low), self._high)
         return np.asarray(actions, np.float32).reshape(len(drives), *self._space.shape or ())
 
     def drives(self, actions: Array) -> Array:
@@ -45,4 +57,4 @@ class Actions:
         values = features(self._space, actions)
         if self.discrete:
             return values
-        return np.asarray((values - self._middle) / np.where(self._reach > 0, self._reach, 1))
+        return np.asarray((values - self._middle) / np.where(self.reach > 0, self.reach, 1))

@@ -9,7 +9,7 @@ from reward_audit.core.measures.distances import Outcomes
 from reward_audit.core.transitions import Array, Batch, Episodes, bounds_of
 from reward_audit.envs import registry
 from reward_audit.envs.dynamics import stored
-from reward_audit.envs.robots import quietly
+from reward_audit.envs.physics import quietly
 from reward_audit.envs.simulator import Simulator
 
 ACTIONS_PER_STATE = 6

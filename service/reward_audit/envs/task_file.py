@@ -22,8 +22,9 @@ from reward_audit.datasets import archives
 from reward_audit.envs import joints
 from reward_audit.envs.gym_batches import SingleEnv
 from reward_audit.envs.joints import ACTION, OBSERVATION
-from reward_audit.envs.registry import TIME_LIMIT, Limit, Locomotion, Task, why_not_taken
-from reward_audit.envs.robots import Observed, Robot, quietly
+from reward_audit.envs.physics import quietly
+from reward_audit.envs.registry import GAIT, TIME_LIMIT, Limit, Locomotion, Task, why_not_taken
+from reward_audit.envs.robots import Observed, Robot
 from reward_audit.envs.simulator import Simulator
 from reward_audit_client import mjcf, task_files
 from reward_audit_client.errors import UsageError
@@ -145,6 +146,7 @@ def _simulator(file: TaskFile, options: Mapping[str, Any]) -> TaskSimulator:
         batched=rules,
         forward_speed=columns.index(forward) if forward in columns else None,
         training_steps=spec.training_steps or Task.training_steps,
+        screening=GAIT if forward in columns else Task.screening,
     )
     name = spec.name or joints.label((model.names.split(b"\0")[0].decode(errors="replace"), ""))
     options = {TIME_LIMIT: spec.time_limit, **options}

@@ -18,8 +18,9 @@ from gymnasium.envs.mujoco import MujocoEnv
 
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.envs.dynamics import EpisodeBatch, stored
-from reward_audit.envs.gym_batches import EnvBatch, Spaces
-from reward_audit.envs.robots import RobotBatch, quietly
+from reward_audit.envs.gym_batches import EnvBatch, EnvSource, Spaces
+from reward_audit.envs.physics import Divergences, quietly
+from reward_audit.envs.robots import RobotBatch
 from reward_audit.envs.simulator import OwnSimulator, Simulator
 from reward_audit.presentation import shapes
 from reward_audit.presentation.scenery import Scene
@@ -36,7 +37,7 @@ def rig(simulator: Simulator | None) -> Iterator["Rig | None"]:
         return
     actions = simulator.action_space
     if robot := simulator.robot:
-        with closing(batch := RobotBatch(robot, 1)):
+        with closing(batch := RobotBatch(robot, 1, Divergences())):
             yield Rig(robot.model, robot.frame_skip, actions, batch, lambda: batch.joints(0))
     else:
         with quietly():
@@ -45,7 +46,7 @@ def rig(simulator: Simulator | None) -> Iterator["Rig | None"]:
             if not isinstance(core := env.unwrapped, MujocoEnv):
                 yield None
                 return
-            one = EnvBatch(lambda: env, Spaces(env), 1)
+            one = EnvBatch(EnvSource(simulator.id, lambda: env, Spaces(env), Divergences()), 1)
             yield Rig(
                 core.model, core.frame_skip, actions, one, lambda: (core.data.qpos, core.data.qvel)
             )

@@ -54,6 +54,8 @@ class Collector:
         self._state = self._reset(self._slots)
         # First episodes are cut at different steps, or slots that never fail would stay in step.
         self._age = self._slots % SLOTS * self._limit // SLOTS
+        if not self._batch.resets_singly:
+            self._age[:] = 0
         self._last: Array | None = None  # What each slot's next step follows.
 
     def collect(self, act: Callable[[Array, int], tuple[Array, Array]]) -> Experience:

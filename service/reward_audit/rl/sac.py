@@ -16,7 +16,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Batch, Progress, Reward
 from reward_audit.envs.dynamics import stored
-from reward_audit.envs.robots import quietly
+from reward_audit.envs.physics import quietly
 from reward_audit.envs.simulator import Simulator
 from reward_audit.rl.ppo import LearnerSettings, require_finite
 
