@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reward_audit.app.library import audit, features, repair
+    from reward_audit.app.library import audit, describe, features, repair
 
-__all__ = ["audit", "features", "repair"]
+__all__ = ["audit", "describe", "features", "repair"]
 
 # Python binds a subpackage to its name when it is first imported, which would hide these functions.
 for _name in ("audit", "repair"):

@@ -26,7 +26,7 @@ UNLABELLED = {
 @pytest.mark.parametrize("env", registry.ENVIRONMENTS)
 def test_every_environment_rolls_out_and_where_it_can_be_set_replays(env):
     simulator = Simulator(env, {"max_episode_steps": 40})
-    shape = simulator.env.action_space.shape
+    shape = simulator.action_space.shape
     # Gently: robots clip the speeds that they show, so a wild one's state cannot be set.
     data = simulator.roll_out(200, 0, (lambda s: np.zeros((1, *shape))) if shape else None, 0.1)
     simulator.require_match(data, "rollouts")
@@ -86,11 +86,14 @@ def test_endings_are_known_from_the_task_and_its_options(env, options, can_termi
 
 
 @pytest.mark.parametrize("hide", [True, False])
-@pytest.mark.parametrize("task", [k for k, v in registry.TASKS.items() if v.forward_speed])
+@pytest.mark.parametrize(
+    "task", [k for k, v in registry.TASKS.items() if v.description.forward_speed]
+)
 def test_the_column_of_forward_speed_is_that_of_the_first_joint(task, hide):
     simulator = Simulator(f"{task}-v5", {registry.HIDE_POSITION: hide})
-    observation, _ = simulator.env.reset(seed=0)
-    assert observation[simulator.forward_speed] == simulator.env.unwrapped.data.qvel[0]
+    env = simulator.make()
+    observation, _ = env.reset(seed=0)
+    assert observation[simulator.forward_speed] == env.unwrapped.data.qvel[0]
     assert simulator.labels[0][simulator.forward_speed].endswith("x velocity")
 
 

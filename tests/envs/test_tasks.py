@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from reward_audit.core.errors import InputError
-from reward_audit.envs import task_file
+from reward_audit.envs import opening
 from reward_audit.envs.consistency import replay
 from reward_audit.envs.dynamics import play
 from reward_audit.envs.simulator import Simulator
@@ -20,6 +20,10 @@ TASK = "mjcf: robot.xml\nobservation: [qpos, qvel]\n"
 ARM = """<worldbody><body name="arm"><joint name="elbow"/><geom size="0.1" pos="0.2 0 0"/>{}</body>
 </worldbody><actuator><motor joint="elbow" ctrlrange="-2 2"/></actuator>"""
 CORNERS = "v 0 0 0\nv {0} 0 0\nv 0 {0} 0\nv 0 0 {0}\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+
+
+def load(path):
+    return opening.simulator(path, {})
 
 
 def robot(more="", inside=""):
@@ -43,7 +47,7 @@ def at_random(simulator, episodes=8, steps=60):
 
 
 def test_a_task_file_for_hopper_gives_what_gymnasium_gives(tmp_path):
-    own, env = task_file.load(hopper(tmp_path)), gym.make("Hopper-v5")
+    own, env = load(hopper(tmp_path)), gym.make("Hopper-v5")
     played = play(
         own,
         lambda s, n, t: np.sign(np.cos(n[:, None] * [1, 2, 3] + t // 9), dtype="f"),
@@ -67,7 +71,7 @@ def test_keyframe_scales_sensors_and_the_last_action_are_as_in_plain_mujoco(tmp_
     )
     task = """{mjcf: robot.xml, frame_skip: 3, keyframe: bent, action_scale: 0.25,
         observation: ["qpos[elbow]", {values: qvel, scale: 0.1}, "sensordata[tip]", action]}"""
-    own = task_file.load(written(tmp_path, {"robot.xml": xml, "task.yaml": task}))
+    own = load(written(tmp_path, {"robot.xml": xml, "task.yaml": task}))
     played, model = at_random(own, 1, 30), mujoco.MjModel.from_xml_string(xml)
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, 0)
@@ -103,9 +107,7 @@ def test_meshes_includes_and_attached_models_are_found_where_mujoco_finds_them(t
         assert set(zipfile.ZipFile(packed).namelist()) == set(files)
         before = packing.sha256(packed)
         for given in (path, packed):
-            np.testing.assert_array_equal(
-                task_file.load(given).robot.model.body_mass, theirs.body_mass
-            )
+            np.testing.assert_array_equal(load(given).robot.model.body_mass, theirs.body_mass)
     (tmp_path / "meshes/shell.obj").write_text(CORNERS.format(0.2))
     with task_files.packed(path) as packed:
         assert packing.sha256(packed) != before
@@ -144,7 +146,7 @@ def test_a_model_that_cannot_serve_is_refused_with_the_cause(tmp_path, xml, word
     path = written(tmp_path / "task", {"robot.xml": xml.replace("{outside}", str(tmp_path))})
     (path.parent / "link").symlink_to(tmp_path)
     with pytest.raises(InputError, match=words):
-        task_file.load(path)
+        load(path)
 
 
 @pytest.mark.parametrize(
@@ -160,18 +162,21 @@ def test_a_model_that_cannot_serve_is_refused_with_the_cause(tmp_path, xml, word
         ("[-0.2, 0.2]", "[0.2, -0.2]", "must rise"),
         ("frame_skip: 4", "keyframe: home", "not in the model"),
         ("frame_skip: 4", "action_scale: [1, 2]", "each of the 3"),
+        ("frame_skip: 4", "ending: never", "has `ends_outside`"),
+        ("frame_skip: 4", "good_return: 3000", "as its `target`"),
+        ("frame_skip: 4", "forward_speed: 11", "needs 12 columns"),
     ],
 )
 def test_a_slip_in_a_task_file_is_named(tmp_path, old, new, words):
     with pytest.raises(InputError, match=words):
-        task_file.load(hopper(tmp_path, HOPPER.replace(old, new)))
+        load(hopper(tmp_path, HOPPER.replace(old, new)))
 
 
 @pytest.mark.parametrize("autoreset", ["enable", "disable"])
 def test_a_simulation_that_blows_up_ends_its_episode_without_a_leap(tmp_path, autoreset):
     flag = f'<option><flag autoreset="{autoreset}"/></option></mujoco>'
     xml = robot().replace("<motor", '<motor gear="1e14"').replace("</mujoco>", flag)
-    simulator = task_file.load(written(tmp_path, {"robot.xml": xml}))
+    simulator = load(written(tmp_path, {"robot.xml": xml}))
     played = at_random(simulator)
     assert simulator.divergences == played.count
     assert (played.lengths.max() < 5, played.done.any()) == (True, False)
@@ -189,7 +194,7 @@ def test_a_simulation_that_blows_up_ends_its_episode_without_a_leap(tmp_path, au
     ],
 )
 def test_a_task_file_is_held_to_the_datas_steps_and_endings(tmp_path, old, new, moves, words):
-    own = task_file.load(hopper(tmp_path, HOPPER.replace(old, new)))
+    own = load(hopper(tmp_path, HOPPER.replace(old, new)))
     found = replay(own, rollouts("Hopper-v5"), 0)
     assert (found.moves, words in found.note) == (moves, True), found.note
 
@@ -198,7 +203,7 @@ def test_a_model_that_cannot_repeat_its_own_steps_is_not_blamed_on_the_data(tmp_
     """Gymnasium's point slides at a distance of exactly zero from the floor."""
     xml = (Path(gym.__file__).parent / "envs/mujoco/assets/point.xml").read_text()
     task = f"{TASK}reset_noise: 0.01\ntime_limit: 30"
-    own = task_file.load(written(tmp_path, {"robot.xml": xml, "task.yaml": task}))
+    own = load(written(tmp_path, {"robot.xml": xml, "task.yaml": task}))
     assert "agrees with the data as far as" in replay(own, own.roll_out(120, 0), 0).note
 
 

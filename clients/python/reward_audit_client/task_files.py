@@ -13,6 +13,7 @@ from reward_audit_client import documents, packing
 from reward_audit_client.errors import UsageError
 from reward_audit_client.mjcf import Folder, Mjcf
 from reward_audit_client.resources.common import Name
+from reward_audit_client.task_description import TaskDescription
 
 NAME = "task.yaml"  # In an archive.
 SUFFIXES = (".yaml", ".yml", ".json", ".zip", ".xml")
@@ -27,7 +28,9 @@ class Part(Struct, forbid_unknown_fields=True):
     scale: Size = 1.0
 
 
-class TaskSpec(Struct, kw_only=True, forbid_unknown_fields=True):
+class TaskSpec(TaskDescription, frozen=True, kw_only=True):
+    """How to step a model, beside the keys that describe any task."""
+
     mjcf: Name
     observation: Annotated[list[Name | Part], Meta(min_length=1, max_length=1000)]
     name: Name | None = None
@@ -38,8 +41,6 @@ class TaskSpec(Struct, kw_only=True, forbid_unknown_fields=True):
     velocity_noise: Literal["uniform", "normal"] = "uniform"
     action_scale: list[Size] = []
     ends_outside: dict[Name, tuple[float, float]] = {}
-    ending: Literal["failure", "success", "mixed"] = "failure"
-    training_steps: Annotated[int, Meta(ge=2048, le=10**7)] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,13 @@ def read(given: str | os.PathLike[str]) -> TaskFile:
     for name, (low, high) in spec.ends_outside.items():
         if not low <= high:
             raise UsageError(f"The task's limits for `{name}` must rise; they are [{low}, {high}].")
+    if spec.ends_outside and spec.ending == "never":
+        raise UsageError("The task's `ending` is `never`, yet it has `ends_outside`. Remove one.")
+    if spec.good_return is not None:
+        raise UsageError(
+            "`good_return` is a sum of the environment's own reward, and a task file has none. "
+            "Give the gate an `objective`, and a competent policy's sum of that as its `target`."
+        )
     model = Mjcf(folder, spec.mjcf)
     return TaskFile(spec, model, folder.used | {NAME: path})
 

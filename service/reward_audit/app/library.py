@@ -26,6 +26,7 @@ from reward_audit.datasets.recording import Recording
 from reward_audit.envs import opening, registry
 from reward_audit.envs.dynamics import SimulatorError
 from reward_audit.envs.opening import Env
+from reward_audit.envs.own import describe as describe
 from reward_audit.envs.simulator import Simulator
 from reward_audit.irl.pipeline import FeatureInputs
 from reward_audit.irl.pipeline import features as run_features

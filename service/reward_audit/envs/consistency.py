@@ -9,10 +9,9 @@ from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.envs import first_steps
 from reward_audit.envs.dynamics import play, stored
-from reward_audit.envs.robots import STATE
+from reward_audit.envs.robots import STATE, Robot
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.stepper import Stepper
-from reward_audit.envs.task_file import TaskSimulator
 
 REPLAYED, STANDING_OUT, FEWEST = 400, 40, 20
 REPEATED = 0.25  # A slippery floor repeats a move only now and then.
@@ -44,9 +43,14 @@ def replay(simulator: Simulator, data: Episodes, seed: int) -> Replay:
     return found
 
 
+def _users_robot(simulator: Simulator) -> Robot | None:
+    """A robot whose observation and endings a user wrote down, and so may have wrong."""
+    return None if simulator.is_built_in else simulator.robot
+
+
 def _is_touchy(simulator: Simulator, data: Episodes, seed: int) -> bool:
     """Whether a task's own steps do not repeat either, as where rounding decides a contact."""
-    if not isinstance(simulator, TaskSimulator):
+    if not _users_robot(simulator):
         return False
     again = _from_states(simulator, _as_recorded(simulator, data), seed)
     return again is not None and not again.moves
@@ -61,7 +65,7 @@ def _from_states(simulator: Simulator, data: Episodes, seed: int) -> Replay | No
     same = miss <= (0 if data.discrete_states else 0.01 * move)
     share = float(same[:REPLAYED].mean())
     repeats = f"repeats {share:.0%} of {REPLAYED} steps, each taken again from its state"
-    if share < (REPEATED_BY_TASK_FILE if simulator.known.state == "task" else REPEATED):
+    if share < (REPEATED_BY_TASK_FILE if _users_robot(simulator) else REPEATED):
         return _disagreement(simulator, f"it {repeats}", CHECK)
     note = f"{simulator.id} agrees with the data: it {repeats}."
     if again.logged is None or data.logged is None:
@@ -94,9 +98,9 @@ def _from_resets(simulator: Simulator, data: Episodes, seed: int) -> Replay:
 
 def _other_endings(simulator: Simulator, data: Episodes) -> str | None:
     """A task file's rule for ending was typed by hand, and every row can be held to it."""
-    if not isinstance(simulator, TaskSimulator):
+    if not (robot := _users_robot(simulator)):
         return None
-    outside, whole = simulator.own.outside(data.next_state)
+    outside, whole = robot.outside(data.next_state)
     # A last step that is not terminal may be one whose ending the file left open.
     late = int(np.count_nonzero(np.delete(outside, data.last_rows)))
     early = int(np.count_nonzero(data.done & ~outside)) if whole else 0
@@ -119,8 +123,8 @@ def _disagreement(simulator: Simulator, how: str, advice: str) -> Replay:
 def _telling_rows(simulator: Simulator, data: Episodes) -> Array | None:
     """Steps from all over the data, then terminal ones and those whose log stands out."""
     size = np.abs(columns(data.state))
-    if isinstance(simulator, TaskSimulator):
-        size = size[:, np.isin(simulator.own.sources, STATE)]
+    if robot := _users_robot(simulator):
+        size = size[:, np.isin(robot.sources, STATE)]
     # A state cannot be restored from an observation that was clipped.
     clipped = (size == size.max(axis=0)) & (np.ptp(size, axis=0) > 0) & (not data.discrete_states)
     if len(usable := np.flatnonzero(~clipped.any(axis=1))) < FEWEST:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import gymnasium as gym
 import numpy as np
@@ -11,14 +11,26 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Episodes, bounds_of
 from reward_audit.envs.labels import Labels
-from reward_audit.envs.registry import Screening, Task
 from reward_audit.envs.spaces import is_bounded
+from reward_audit_client.task_description import TaskDescription
 
 Kind: TypeAlias = Literal["simulator", "fitted", "table"]
 # One float64 for each row. Every `Reward` is one, and so is `own_reward`.
 Score: TypeAlias = Callable[[Episodes], Array]
 # (states, the number of each one's episode, the step) to actions.
 Actor: TypeAlias = Callable[[Array, Array, int], Array]
+
+
+class Screening(NamedTuple):
+    """How long, and from how many starts, a simple controller is tried before it is ranked."""
+
+    steps: int
+    starts: int
+
+
+# Where a task's description does not say. A goal may be far off, so screening is long.
+TRAINING_STEPS, SCREENING = 80_000, Screening(300, 2)
+MAX_BATCH = 1024
 
 
 class SimulatorError(InputError):
@@ -33,18 +45,18 @@ class SimulatorNotFinite(SimulatorError):
 
 
 def own_reward(episodes: Episodes) -> Array:
-    """What the task itself paid."""
+    """The reward that the task itself gave."""
     assert episodes.logged is not None
     return episodes.logged
 
 
 @dataclass(frozen=True)
 class Step:
-    """One row for each slot that was stepped. `done` is a true ending, never a time limit.
+    """One row for each environment that was stepped. `done` is a true ending, never a time limit.
 
     `truncated` marks episodes that the dynamics cannot go on with, before its time limit.
     `restarted` marks rows that are no transitions: a vector environment spent the step on a reset,
-    and `next_state` starts an episode. It follows only a `reset` of some of the slots.
+    and `next_state` starts an episode. It follows only a `reset` of some of its lanes.
     """
 
     next_state: Array
@@ -55,22 +67,22 @@ class Step:
 
 
 class EpisodeBatch(Protocol):
-    """Slots that each hold an episode. `slots` are always their numbers, in rising order.
+    """Environments that each hold an episode. `env_ids` are their indices, in rising order.
 
     States and actions are float32 of shape (n, ...), or int64 of shape (n,) if discrete. The caller
-    counts steps against the time limit. A slot that has ended, or was left out of a step, is reset
-    before it is stepped again.
+    counts steps against the time limit. An environment that has ended, or was left out of a step,
+    is reset before it is stepped again.
     """
 
     @property
     def resets_singly(self) -> bool:
-        """Whether one slot can be reset in mid-episode while the others go on."""
+        """Whether one environment can be reset in mid-episode while the others go on."""
         return True
 
-    def reset(self, slots: Array, seeds: Array) -> Array:
-        """The first states. The same seed gives the same start, in any slot."""
+    def reset(self, env_ids: Array, seeds: Array) -> Array:
+        """The first states. The same seed gives the same start, in any environment."""
 
-    def step(self, slots: Array, actions: Array) -> Step: ...
+    def step(self, env_ids: Array, actions: Array) -> Step: ...
 
     def close(self) -> None:
         """Free what the batch holds."""
@@ -110,80 +122,115 @@ class Dynamics(Protocol):
     @property
     def time_limit(self) -> int: ...
 
-    def batch(self, size: int) -> EpisodeBatch: ...
+    def batch(self, num_envs: int) -> EpisodeBatch: ...
 
     @property
     def max_batch(self) -> int:
         """The most episodes that are worth stepping together."""
-        return 1024
+        return MAX_BATCH
+
+    @property
+    def description(self) -> TaskDescription:
+        """What is known of the task. The properties below read it, and fill in defaults."""
+        return TaskDescription()
 
     @property
     def can_terminate(self) -> bool | None:
-        return None
+        """From the description alone: a goal that no rollout reached is still a goal."""
+        ending = self.description.ending
+        return None if ending is None else ending != "never"
 
     @property
     def ending(self) -> Literal["failure", "success"] | None:
         """What it means to terminate, where that is always the same."""
-        return None
+        ending = self.description.ending
+        return ending if ending in ("failure", "success") else None
 
     @property
     def forward_speed(self) -> int | None:
-        """The observation's column for it."""
-        return None
+        """The observation's column for it. It only words the names of behaviours."""
+        return self.description.forward_speed
 
     @property
     def labels(self) -> Labels:
         """Of the observation and of the action. Either may stop short of the last column."""
-        return (), ()
+        task = self.description
+        return list(task.observation_labels or ()), list(task.action_labels or ())
 
     @property
     def good_return(self) -> float | None:
         """A sum of the task's own reward that good behaviour is known to reach."""
-        return None
+        return self.description.good_return
 
     @property
     def training_steps(self) -> int:
         """The budget for each policy that the search trains."""
-        return Task.training_steps
+        return self.description.training_steps or TRAINING_STEPS
 
     @property
     def screening(self) -> Screening:
-        return Task.screening
+        task = self.description
+        return Screening(
+            task.screening_steps or SCREENING.steps, task.screening_starts or SCREENING.starts
+        )
 
 
-def play(dynamics: Dynamics, actor: Actor, seeds: Array, steps: int | None = None) -> Episodes:
-    """An episode from each seed, in their order, cut at `steps` or the time limit."""
-    limit = min(steps or dynamics.time_limit, dynamics.time_limit)
-    size = min(len(seeds), dynamics.max_batch)
+def run_episodes(
+    start: Callable[[Array], Array],
+    step: Callable[[Array, Array], Step],
+    actor: Actor,
+    count: int,
+    time_limit: int,
+    num_envs: int = 1,
+) -> Episodes:
+    """Run `count` episodes, `num_envs` at a time, until each ends or reaches `time_limit`.
+
+    `start` takes the numbers of some episodes, begins them in the environments 0, 1, ..., and gives
+    their first states. `step` is that of an `EpisodeBatch`.
+    """
     rows: list[tuple[Array, ...]] = []
-    with closing(dynamics.batch(size)) as batch:
-        for first in range(0, len(seeds), size):
-            slots = np.arange(min(size, len(seeds) - first))
-            state = batch.reset(np.arange(size), np.resize(seeds[first:], size))[slots]
-            for time in range(limit):
-                action = actor(state, first + slots, time)
-                step = batch.step(slots, action)
-                rows.append((first + slots, state, action, step.next_state, step.done, step.reward))
-                going = ~(step.done | step.truncated)
-                slots, state = slots[going], step.next_state[going]
-                if not len(slots):
-                    break
+    for first in range(0, count, num_envs):
+        env_ids = np.arange(min(num_envs, count - first))
+        states = start(first + env_ids)
+        for time in range(time_limit):
+            episodes = first + env_ids
+            actions = actor(states, episodes, time)
+            found = step(env_ids, actions)
+            rows.append((episodes, states, actions, found.next_state, found.done, found.reward))
+            going = ~(found.done | found.truncated)
+            env_ids, states = env_ids[going], found.next_state[going]
+            if not len(env_ids):
+                break
     episode, *columns = map(np.concatenate, zip(*rows, strict=True))
     order = np.argsort(episode, kind="stable")
     state, action, successor, done, reward = (values[order] for values in columns)
     return Episodes(state, action, successor, done, bounds_of(np.bincount(episode)), reward)
 
 
+def play(dynamics: Dynamics, actor: Actor, seeds: Array, steps: int | None = None) -> Episodes:
+    """Run an episode from each seed, in their order, cut at `steps` or the time limit."""
+    time_limit = min(steps or dynamics.time_limit, dynamics.time_limit)
+    num_envs = min(len(seeds), dynamics.max_batch)
+    with closing(dynamics.batch(num_envs)) as batch:
+
+        def start(episodes: Array) -> Array:
+            # All are reset, also the spare ones: a vector environment cannot reset only some.
+            states = batch.reset(np.arange(num_envs), np.resize(seeds[episodes], num_envs))
+            return states[: len(episodes)]
+
+        return run_episodes(start, batch.step, actor, len(seeds), time_limit, num_envs)
+
+
 def play_each(
     dynamics: Dynamics, actor: Actor, policies: int, seeds: Array, steps: int | None = None
 ) -> list[Episodes]:
-    """Episodes from the same seeds for several policies. `actor` is told each row's policy."""
+    """Run several policies from the same seeds. `actor` is told each row's policy."""
 
     def act(states: Array, episodes: Array, time: int) -> Array:
         return actor(states, episodes // len(seeds), time)
 
-    played = play(dynamics, act, np.tile(seeds, policies), steps)
-    return [played.select(own) for own in np.arange(played.count).reshape(policies, -1)]
+    episodes = play(dynamics, act, np.tile(seeds, policies), steps)
+    return [episodes.select(own) for own in np.arange(episodes.count).reshape(policies, -1)]
 
 
 def fresh_seeds(rng: np.random.Generator, count: int) -> Array:

@@ -83,8 +83,8 @@ class Fitted(Dynamics):
     def labels(self) -> Labels:
         return self.names
 
-    def batch(self, size: int) -> EpisodeBatch:
-        return _Episodes(self, size)
+    def batch(self, num_envs: int) -> EpisodeBatch:
+        return _Episodes(self, num_envs)
 
     def step(self, state: Array, action: Array) -> tuple[Array, Array]:
         """The next states, and whether they are terminal."""
@@ -99,18 +99,18 @@ class Fitted(Dynamics):
 
 
 class _Episodes(EpisodeBatch):
-    def __init__(self, model: Fitted, size: int) -> None:
+    def __init__(self, model: Fitted, num_envs: int) -> None:
         self._model, self._starts = model, model.starts
-        self._state = np.zeros((size, *self._starts.shape[1:]), np.float32)
+        self._state = np.zeros((num_envs, *self._starts.shape[1:]), np.float32)
 
-    def reset(self, slots: Array, seeds: Array) -> Array:
-        self._state[slots] = self._starts[seeds % len(self._starts)]
-        return np.asarray(self._state[slots])
+    def reset(self, env_ids: Array, seeds: Array) -> Array:
+        self._state[env_ids] = self._starts[seeds % len(self._starts)]
+        return np.asarray(self._state[env_ids])
 
-    def step(self, slots: Array, actions: Array) -> Step:
-        successor, done = self._model.step(self._state[slots], actions)
-        self._state[slots] = successor
-        return Step(successor, np.zeros(len(slots)), done)
+    def step(self, env_ids: Array, actions: Array) -> Step:
+        successor, done = self._model.step(self._state[env_ids], actions)
+        self._state[env_ids] = successor
+        return Step(successor, np.zeros(len(env_ids)), done)
 
 
 def why_not_fitted(data: Episodes) -> str | None:

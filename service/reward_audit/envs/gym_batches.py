@@ -19,6 +19,7 @@ from reward_audit.envs.registry import TIME_LIMIT
 from reward_audit_client import arrays
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
+MAX_ENVS = 32  # Of those that are stepped one by one; each may be costly to hold.
 
 
 class Spaces:
@@ -91,15 +92,16 @@ class EnvSource:
     make: Callable[[], Any]
     spaces: Spaces
     divergences: Divergences
+    endless: bool = False  # Its description says that it never terminates.
 
 
 class EnvBatch(EpisodeBatch):
-    """One environment for each slot."""
+    """Separate environments, stepped one by one."""
 
-    def __init__(self, source: EnvSource, size: int, lanes: int = 1) -> None:
+    def __init__(self, source: EnvSource, num_envs: int, lanes: int = 1) -> None:
         self._source, self._spaces = source, source.spaces
         with quietly(), blaming(source.name, lambda: "as it was made"):
-            self._envs = [source.make() for _ in range(-(-size // lanes))]
+            self._envs = [source.make() for _ in range(-(-num_envs // lanes))]
         if len({id(env) for env in self._envs}) < len(self._envs):
             raise InputError(
                 "invalid_environment",
@@ -109,25 +111,25 @@ class EnvBatch(EpisodeBatch):
         self._watches: dict[int, DivergenceWatch] = {}
         self._seeds, self._age = np.zeros((2, len(self._envs) * lanes), np.int64)
 
-    def reset(self, slots: Array, seeds: Array) -> Array:
-        self._seeds[slots], self._age[slots], seen = seeds, 0, []
-        with blaming(self._source.name, lambda: self._where(slot)):
-            for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
-                seen.append(self._reset_env(slot, seed))
-            return self._finite(slots, self._spaces.states(seen))
+    def reset(self, env_ids: Array, seeds: Array) -> Array:
+        self._seeds[env_ids], self._age[env_ids], seen = seeds, 0, []
+        with blaming(self._source.name, lambda: self._where(env_id)):
+            for env_id, seed in zip(env_ids.tolist(), seeds.tolist(), strict=True):
+                seen.append(self._reset_env(env_id, seed))
+            return self._finite(env_ids, self._spaces.states(seen))
 
-    def step(self, slots: Array, actions: Array) -> Step:
+    def step(self, env_ids: Array, actions: Array) -> Step:
         taken = actions.tolist() if actions.ndim == 1 else actions.astype(self._spaces.action.dtype)
-        self._age[slots] += 1
+        self._age[env_ids] += 1
         rows = []
-        with quietly(), blaming(self._source.name, lambda: self._where(slot)):
-            for slot, action in zip(slots.tolist(), taken, strict=True):
-                rows.append(self._step_env(slot, action))
+        with quietly(), blaming(self._source.name, lambda: self._where(env_id)):
+            for env_id, action in zip(env_ids.tolist(), taken, strict=True):
+                rows.append(self._step_env(env_id, action))
             seen, reward, done, truncated, _ = zip(*rows, strict=True)
             return Step(
-                self._finite(slots, self._spaces.states(seen)),
-                np.array(reward, float).reshape(len(slots)),
-                np.array(done, bool),
+                self._finite(env_ids, self._spaces.states(seen)),
+                np.array(reward, float).reshape(len(env_ids)),
+                self._as_described(np.array(done, bool)),
                 np.array(truncated, bool),
             )
 
@@ -146,24 +148,34 @@ class EnvBatch(EpisodeBatch):
         self._watches[number].update()
         return outcome
 
-    def _finite(self, slots: Array, states: Array) -> Array:
-        return require_finite(self._source.name, states, lambda row: self._where(slots[row]))
+    def _finite(self, env_ids: Array, states: Array) -> Array:
+        return require_finite(self._source.name, states, lambda row: self._where(env_ids[row]))
 
-    def _where(self, slot: int) -> str:
-        moment = f"at step {self._age[slot]}" if self._age[slot] else "at the start"
-        return f"{moment} of an episode, after reset(seed={self._seeds[slot]})"
+    def _as_described(self, done: Array) -> Array:
+        """Checks of endings are skipped for an endless task, so that claim must be true."""
+        if self._source.endless and done.any():
+            raise InputError(
+                "invalid_task",
+                f"The task's `ending` is `never`, but an episode of {self._source.name} "
+                "terminated. Say what that means: `failure`, `success` or `mixed`.",
+            )
+        return done
+
+    def _where(self, env_id: int) -> str:
+        moment = f"at step {self._age[env_id]}" if self._age[env_id] else "at the start"
+        return f"{moment} of an episode, after reset(seed={self._seeds[env_id]})"
 
 
 class VectorBatch(EnvBatch):
-    """As many vector environments as it takes to give each slot a lane of one.
+    """As many vector environments as it takes to have `num_envs` lanes.
 
     Not every vector environment can reset a single lane. So a lane that ends is left to the
     environment's autoreset, and one that reaches `time_limit` truncates its neighbours with it.
     """
 
-    def __init__(self, source: EnvSource, size: int, lanes: int, time_limit: int) -> None:
-        super().__init__(source, size, lanes)
-        self._lanes, self._size, self._time_limit = lanes, size, time_limit
+    def __init__(self, source: EnvSource, num_envs: int, lanes: int, time_limit: int) -> None:
+        super().__init__(source, num_envs, lanes)
+        self._lanes, self._num_envs, self._time_limit = lanes, num_envs, time_limit
         stated = self._envs[0].metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = getattr(self._envs[0].unwrapped, "autoreset_mode", stated)
         total, seen, action = len(self._age), self._spaces.observation, self._spaces.action
@@ -175,27 +187,27 @@ class VectorBatch(EnvBatch):
     def resets_singly(self) -> bool:
         return False
 
-    def reset(self, slots: Array, seeds: Array) -> Array:
-        for number in np.unique(slots // self._lanes).tolist():
-            given = seeds[slots // self._lanes == number]
-            if len(given) == len(range(self._size)[self._lanes_of(number)]):
+    def reset(self, env_ids: Array, seeds: Array) -> Array:
+        for number in np.unique(env_ids // self._lanes).tolist():
+            given = seeds[env_ids // self._lanes == number]
+            if len(given) == len(range(self._num_envs)[self._lanes_of(number)]):
                 self._reset_lanes(number, np.resize(given, self._lanes).tolist())
-        return self._finite(slots, self._state[slots])
+        return self._finite(env_ids, self._state[env_ids])
 
-    def step(self, slots: Array, actions: Array) -> Step:
-        self._action[slots] = actions
-        successor, restarted = self._state.copy(), self._restarting[slots]
+    def step(self, env_ids: Array, actions: Array) -> Step:
+        self._action[env_ids] = actions
+        successor, restarted = self._state.copy(), self._restarting[env_ids]
         reward, (done, truncated) = np.zeros(len(successor)), np.zeros((2, len(successor)), bool)
-        for number in np.unique(slots // self._lanes).tolist():
+        for number in np.unique(env_ids // self._lanes).tolist():
             lanes = self._lanes_of(number)
             successor[lanes], reward[lanes], done[lanes], truncated[lanes] = self._step_lanes(
                 number
             )
-        states = self._finite(slots, successor[slots])
+        states = self._finite(env_ids, successor[env_ids])
         self._age[done | truncated] = 0
-        overdue = slots[self._age[slots] >= self._time_limit] // self._lanes
-        cut = truncated[slots] | np.isin(slots // self._lanes, overdue)
-        return Step(states, reward[slots], done[slots], cut, restarted)
+        overdue = env_ids[self._age[env_ids] >= self._time_limit] // self._lanes
+        cut = truncated[env_ids] | np.isin(env_ids // self._lanes, overdue)
+        return Step(states, reward[env_ids], self._as_described(done[env_ids]), cut, restarted)
 
     def _reset_lanes(self, number: int, seeds: list[int]) -> None:
         env, lanes = self._envs[number], self._lanes_of(number)
@@ -235,20 +247,20 @@ class SingleEnv(gym.Env[Any, Any]):
     def __init__(self, dynamics: Dynamics) -> None:
         self.observation_space = dynamics.observation_space
         self.action_space = dynamics.action_space
-        self.batch, self.slot = dynamics.batch(1), np.arange(1)
+        self._batch, self._env_ids = dynamics.batch(1), np.arange(1)
         self._limit, self._steps = dynamics.time_limit, 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self._steps = 0
         start = self.np_random.integers(2**31) if seed is None else seed
-        return self.batch.reset(self.slot, np.array([start]))[0], {}
+        return self._batch.reset(self._env_ids, np.array([start]))[0], {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self.batch.step(self.slot, stored(np.array([action])))
+        step = self._batch.step(self._env_ids, stored(np.array([action])))
         self._steps += 1
         truncated = bool(np.any(step.truncated)) or self._steps >= self._limit
         return step.next_state[0], float(step.reward[0]), bool(step.done[0]), truncated, {}
 
     def close(self) -> None:
-        self.batch.close()
+        self._batch.close()

@@ -1,51 +1,74 @@
-"""From the `env` that a user gave to a simulator."""
+"""From the `env` that a user gave to a simulator. A kind of environment is a row of `KINDS`."""
 
 import os
 import pkgutil
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 
 from reward_audit.core.errors import InputError
 from reward_audit.envs import task_file
+from reward_audit.envs.backend import Backend, Options
+from reward_audit.envs.built_in import BuiltIn
+from reward_audit.envs.dynamics import SimulatorError
 from reward_audit.envs.gym_batches import AnyEnv
+from reward_audit.envs.own import OwnEnv
 from reward_audit.envs.simulator import Simulator
 from reward_audit_client import task_files
 
 Env: TypeAlias = str | os.PathLike[str] | Callable[[], AnyEnv]
 
 
-def simulator(env: Env, options: Mapping[str, Any]) -> Simulator:
-    """From an id, a task file, or a function that makes an environment."""
-    if isinstance(env, str) and not task_files.is_path(env):
-        return Simulator(env, dict(options))
-    if isinstance(env, str | os.PathLike):
-        return task_file.load(env, options)
-    if not callable(env):
+class EnvKind(NamedTuple):
+    what: str
+    matches: Callable[[Any], bool]
+    open: Callable[[Any, Options], Backend]
+
+
+# The first that matches is taken.
+KINDS = (
+    EnvKind("a task file", task_files.is_path, lambda path, _: task_file.read(path)),
+    EnvKind("an id", lambda env: isinstance(env, str), BuiltIn),
+    EnvKind(
+        "a function that makes an environment, such as `lambda: gym.make(...)`",
+        callable,
+        lambda make_env, _: OwnEnv(make_env),
+    ),
+)
+
+
+def simulator(env: Env, options: Options) -> Simulator:
+    """Open any of the `KINDS` of environment."""
+    for kind in KINDS:
+        if kind.matches(env):
+            backend = kind.open(env, options)
+            return Simulator(backend.name, options, backend)
+    kinds = ", or ".join(kind.what for kind in KINDS)
+    raise InputError("invalid_request", f"`env` is {kinds}. It is a {type(env).__name__}.")
+
+
+def installed(name: str, entry: str, options: Options) -> Simulator:
+    """Open an operator's `module:function`, or `module:Env-v0` for one that a module registers."""
+    with _telling_the_operator(name, entry):
+        if entry.rpartition(":")[2].isidentifier():
+            make_env = pkgutil.resolve_name(entry)
+        else:
+            make_env = partial(gym.make, entry, disable_env_checker=True)
+        backend = OwnEnv(make_env, name)
+    return Simulator(name, options, backend)
+
+
+@contextmanager
+def _telling_the_operator(name: str, entry: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, SimulatorError) else error
         raise InputError(
-            "invalid_request",
-            "`env` is an id, a task file, or a function that makes an environment, such as "
-            f"`lambda: gym.make(...)`. It is a {type(env).__name__}.",
-        )
-    own = Simulator.of(env)
-    return replace(own, options={**own.options, **options})
-
-
-def installed(name: str, entry: str, options: Mapping[str, Any]) -> Simulator:
-    """From an operator's `module:function`, or `module:Env-v0` for one that a module registers."""
-
-    def make() -> Any:
-        try:
-            if entry.rpartition(":")[2].isidentifier():
-                return pkgutil.resolve_name(entry)()
-            return gym.make(entry, disable_env_checker=True)
-        except Exception as error:
-            raise InputError(
-                "invalid_environment",
-                f"The worker could not make {name} from {entry}: {type(error).__name__}: "
-                f"{str(error)[:300]}. Tell its operator.",
-            ) from error
-
-    return replace(simulator(make, options), id=name)
+            "invalid_environment",
+            f"The worker could not make {name} from {entry}: {type(cause).__name__}: "
+            f"{str(cause)[:300]}. Tell its operator.",
+        ) from error

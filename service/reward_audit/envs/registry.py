@@ -4,13 +4,14 @@ It is also the allowlist of what may be named, because `module:Env` ids import c
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from reward_audit.envs import labels
 from reward_audit.envs.labels import Labels
+from reward_audit_client.task_description import TaskDescription
 
 GRID = "reward_audit/Grid-v0"
 
@@ -20,6 +21,7 @@ HIDE_POSITION = "exclude_current_positions_from_observation"
 END_UNHEALTHY = "terminate_when_unhealthy"
 SHOW_CONTACTS = "include_cfrc_ext_in_observation"
 USE_CONTACTS = "use_contact_forces"
+GRAVITY = "g"
 
 
 @dataclass(frozen=True)
@@ -33,54 +35,59 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Locomotion:
-    """A robot that observes its positions and velocities, and is stepped by `mujoco.batch`.
+class LocomotionReward:
+    """`forward` × speed + `alive` - `torque` ‖action‖² - `contact` ‖contact forces‖²."""
 
-    It is paid `forward` × its speed + `alive` - `torque` ‖action‖² - `contact` ‖contact forces‖².
-    """
-
-    reset_noise: float
-    normal_velocity_noise: bool = False
-    speed_limit: float = inf  # Observed velocities are clipped to it.
-    healthy: tuple[Limit, ...] = ()
-    position: tuple[str, int] = ("qpos", 0)  # The field and column whose change is its speed.
     forward: float = 1.0
     alive: float = 0.0
     torque: float = 0.0
     contact: float = 0.0
-
-
-class Screening(NamedTuple):
-    """How long, and from how many starts, a simple controller is tried before it is ranked."""
-
-    steps: int
-    starts: int
-
-
-# A robot shows its gait at once, from a start that hardly varies. A goal may be far off.
-GAIT, FAR_GOAL = Screening(120, 1), Screening(300, 2)
+    position: tuple[str, int] = ("qpos", 0)  # The field and column whose change is the speed.
 
 
 @dataclass(frozen=True)
-class Task:
-    """One task, in all its versions. With the defaults it is a task of which nothing is known."""
+class GymRobot:
+    """One of Gymnasium's robots, which observe their positions and velocities."""
 
-    versions: tuple[int, ...] = ()
-    labels: Labels = ((), ())
+    reward: LocomotionReward
+    reset_noise: float
+    normal_velocity_noise: bool = False
+    speed_limit: float = inf  # Observed velocities are clipped to it.
+    healthy: tuple[Limit, ...] = ()
+
+
+@dataclass(frozen=True)
+class BuiltInTask:
+    """A task's public description, and how Gymnasium's `versions` of it are stepped."""
+
+    versions: tuple[int, ...]
+    description: TaskDescription
     options: tuple[str, ...] = ()
-    ending: Literal["failure", "success", "mixed", "never", "unknown"] = "unknown"
     # How its state is set from an observation: as the index of a table's state, as the columns
-    # themselves, as a robot's joints, or as its task file says. None where it cannot be.
-    state: Literal["index", "columns", "joints", "task"] | None = None
+    # themselves, or as a robot's joints. None where it cannot be.
+    state: Literal["index", "columns", "joints"] | None = None
     angles: int = 0  # The leading columns that are (cos, sin) of an angle, in pairs.
     hidden: int = 0  # The leading positions that a robot's observation leaves out.
     # A robot, or a name in `classic.EQUATIONS`. With None, each episode has an environment.
-    batched: Locomotion | str | None = None
-    forward_speed: int | None = None  # A column of the usual observation.
+    batched: GymRobot | str | None = None
     plain_width: int | None = None  # The width of the observation without contact forces.
-    good_return: float | None = None  # What a competent policy earns; experts earn more.
-    training_steps: int = 80_000  # For each policy that the search trains.
-    screening: Screening = FAR_GOAL
+
+
+# A robot shows its gait at once, from a start that hardly varies.
+GAIT = TaskDescription(screening_steps=120, screening_starts=1)
+
+
+def _labelled(names: Labels, **known: Any) -> TaskDescription:
+    observations, actions = map(tuple, names)
+    return TaskDescription(observation_labels=observations, action_labels=actions, **known)
+
+
+def _walking(names: Labels, **known: Any) -> TaskDescription:
+    return _labelled(names, **known).over(GAIT)
+
+
+def _table(version: int, option: str, **known: Any) -> BuiltInTask:
+    return BuiltInTask((version,), TaskDescription(**known), (option,), state="index")
 
 
 def _height(low: float, high: float, column: int = 1) -> Limit:
@@ -98,148 +105,154 @@ _HOPPER_HEALTH = (
     Limit("qvel", range(6), -100, 100),
 )
 
-TASKS: dict[str, Task] = {
-    "reward_audit/Grid": Task((0,), options=("size",), ending="never", state="index"),
-    "CliffWalking": Task((1,), options=("is_slippery",), ending="success", state="index"),
-    "CliffWalkingSlippery": Task((1,), options=("is_slippery",), ending="success", state="index"),
-    "FrozenLake": Task((1,), options=("is_slippery",), ending="mixed", state="index"),
-    "FrozenLake8x8": Task((1,), options=("is_slippery",), ending="mixed", state="index"),
-    "Taxi": Task((4,), options=("is_rainy",), ending="success", state="index"),
-    "Acrobot": Task(
-        (1,), labels.ACROBOT, ending="success", state="columns", angles=2, good_return=-100
+# The good returns of CartPole, the inverted pendulums and Reacher are Gymnasium's
+# `reward_threshold`. Pendulum has none: RL Baselines3 Zoo's SAC, TD3 and TRPO earn -152 to -175.
+TASKS: dict[str, BuiltInTask] = {
+    "reward_audit/Grid": _table(0, "size", ending="never"),
+    "CliffWalking": _table(1, "is_slippery", ending="success"),
+    "CliffWalkingSlippery": _table(1, "is_slippery", ending="success"),
+    "FrozenLake": _table(1, "is_slippery", ending="mixed"),
+    "FrozenLake8x8": _table(1, "is_slippery", ending="mixed"),
+    "Taxi": _table(4, "is_rainy", ending="success"),
+    "Acrobot": BuiltInTask(
+        (1,),
+        _labelled(labels.ACROBOT, ending="success", good_return=-100),
+        state="columns",
+        angles=2,
     ),
-    "Blackjack": Task((1,), labels.BLACKJACK, ("natural", "sab"), ending="mixed"),
-    "CartPole": Task((0, 1), labels.CART_POLE, ending="failure", state="columns"),
-    "MountainCar": Task(
+    "Blackjack": BuiltInTask((1,), _labelled(labels.BLACKJACK, ending="mixed"), ("natural", "sab")),
+    "CartPole": BuiltInTask(
+        (0, 1), _labelled(labels.CART_POLE, ending="failure", good_return=475), state="columns"
+    ),
+    "MountainCar": BuiltInTask(
         (0,),
-        labels.MOUNTAIN_CAR,
-        ending="success",
+        _labelled(labels.MOUNTAIN_CAR, ending="success", good_return=-115),
         state="columns",
         batched="mountain car",
-        good_return=-115,
     ),
-    "MountainCarContinuous": Task(
+    "MountainCarContinuous": BuiltInTask(
         (0,),
-        labels.MOUNTAIN_CAR_CONTINUOUS,
-        ending="success",
+        _labelled(labels.MOUNTAIN_CAR_CONTINUOUS, ending="success", good_return=90),
         state="columns",
         batched="continuous mountain car",
-        good_return=90,
     ),
-    "Pendulum": Task(
-        (1,), labels.PENDULUM, ("g",), ending="never", state="columns", angles=1, batched="pendulum"
+    "Pendulum": BuiltInTask(
+        (1,),
+        _labelled(labels.PENDULUM, ending="never", good_return=-200),
+        (GRAVITY,),
+        state="columns",
+        angles=1,
+        batched="pendulum",
     ),
-    "Ant": Task(
+    "Ant": BuiltInTask(
         (5, 4),
-        labels.ANT,
+        _walking(labels.ANT, ending="failure", forward_speed=13, good_return=3500),
         (HIDE_POSITION, END_UNHEALTHY, SHOW_CONTACTS, USE_CONTACTS),
-        ending="failure",
         state="joints",
         hidden=2,
-        batched=Locomotion(
+        batched=GymRobot(
+            # The torso's x: the world's own three columns come first.
+            LocomotionReward(alive=1.0, torque=0.5, contact=5e-4, position=("xpos", 3)),
             reset_noise=0.1,
             normal_velocity_noise=True,
             healthy=(_height(0.2, 1.0, column=2),),
-            position=("xpos", 3),  # The torso's x: the world's own three columns come first.
-            alive=1.0,
-            torque=0.5,
-            contact=5e-4,
         ),
-        forward_speed=13,
-        screening=GAIT,
-        good_return=3500,
         plain_width=27,
     ),
-    "HalfCheetah": Task(
+    "HalfCheetah": BuiltInTask(
         (5, 4),
-        labels.HALF_CHEETAH,
-        (HIDE_POSITION,),
-        ending="never",
-        state="joints",
-        hidden=1,
-        batched=Locomotion(reset_noise=0.1, normal_velocity_noise=True, torque=0.1),
-        good_return=3500,
-        training_steps=130_000,
-        forward_speed=8,
-        screening=GAIT,
-    ),
-    "Hopper": Task(
-        (5, 4),
-        labels.HOPPER,
-        (HIDE_POSITION, END_UNHEALTHY),
-        ending="failure",
-        state="joints",
-        hidden=1,
-        batched=Locomotion(
-            reset_noise=0.005, speed_limit=10, healthy=_HOPPER_HEALTH, alive=1.0, torque=1e-3
+        _walking(
+            labels.HALF_CHEETAH,
+            ending="never",
+            forward_speed=8,
+            good_return=3500,
+            training_steps=130_000,
         ),
-        forward_speed=5,
-        screening=GAIT,
-        good_return=3000,
-    ),
-    "Humanoid": Task(
-        (5, 4),
-        labels.HUMANOID,
-        (HIDE_POSITION, END_UNHEALTHY, SHOW_CONTACTS),
-        ending="failure",
-        state="joints",
-        hidden=2,
-        forward_speed=22,
-        screening=GAIT,
-        good_return=8000,
-        training_steps=30_000,
-    ),
-    "HumanoidStandup": Task(
-        (5, 4),
-        labels.HUMANOID,
-        (HIDE_POSITION, SHOW_CONTACTS),
-        ending="never",
-        state="joints",
-        hidden=2,
-    ),
-    "InvertedDoublePendulum": Task((5, 4), labels.INVERTED_DOUBLE_PENDULUM, ending="failure"),
-    "InvertedPendulum": Task(
-        (5, 4),
-        labels.INVERTED_PENDULUM,
-        ending="failure",
-        state="joints",
-        batched=Locomotion(reset_noise=0.01, healthy=(_tilt(0.2, column=1),), forward=0, alive=1),
-    ),
-    "Pusher": Task((5,), labels.PUSHER, ending="never"),  # v4 runs only on MuJoCo 2.
-    "Reacher": Task((5, 4), labels.REACHER, ending="never"),
-    "Swimmer": Task(
-        (5, 4),
-        labels.SWIMMER,
         (HIDE_POSITION,),
-        ending="never",
-        state="joints",
-        hidden=2,
-        batched=Locomotion(reset_noise=0.1, torque=1e-4),
-        forward_speed=3,
-        screening=GAIT,
-        good_return=130,
-    ),
-    "Walker2d": Task(
-        (5, 4),
-        labels.WALKER,
-        (HIDE_POSITION, END_UNHEALTHY),
-        ending="failure",
         state="joints",
         hidden=1,
-        batched=Locomotion(
+        batched=GymRobot(LocomotionReward(torque=0.1), reset_noise=0.1, normal_velocity_noise=True),
+    ),
+    "Hopper": BuiltInTask(
+        (5, 4),
+        _walking(labels.HOPPER, ending="failure", forward_speed=5, good_return=3000),
+        (HIDE_POSITION, END_UNHEALTHY),
+        state="joints",
+        hidden=1,
+        batched=GymRobot(
+            LocomotionReward(alive=1.0, torque=1e-3),
+            reset_noise=0.005,
+            speed_limit=10,
+            healthy=_HOPPER_HEALTH,
+        ),
+    ),
+    "Humanoid": BuiltInTask(
+        (5, 4),
+        _walking(
+            labels.HUMANOID,
+            ending="failure",
+            forward_speed=22,
+            good_return=8000,
+            training_steps=30_000,
+        ),
+        (HIDE_POSITION, END_UNHEALTHY, SHOW_CONTACTS),
+        state="joints",
+        hidden=2,
+    ),
+    "HumanoidStandup": BuiltInTask(
+        (5, 4),
+        _labelled(labels.HUMANOID, ending="never"),
+        (HIDE_POSITION, SHOW_CONTACTS),
+        state="joints",
+        hidden=2,
+    ),
+    "InvertedDoublePendulum": BuiltInTask(
+        (5, 4), _labelled(labels.INVERTED_DOUBLE_PENDULUM, ending="failure", good_return=9100)
+    ),
+    "InvertedPendulum": BuiltInTask(
+        (5, 4),
+        _labelled(labels.INVERTED_PENDULUM, ending="failure", good_return=950),
+        state="joints",
+        batched=GymRobot(
+            LocomotionReward(forward=0, alive=1), reset_noise=0.01, healthy=(_tilt(0.2, column=1),)
+        ),
+    ),
+    # v4 runs only on MuJoCo 2.
+    "Pusher": BuiltInTask((5,), _labelled(labels.PUSHER, ending="never")),
+    "Reacher": BuiltInTask((5, 4), _labelled(labels.REACHER, ending="never", good_return=-3.75)),
+    "Swimmer": BuiltInTask(
+        (5, 4),
+        _walking(labels.SWIMMER, ending="never", forward_speed=3, good_return=130),
+        (HIDE_POSITION,),
+        state="joints",
+        hidden=2,
+        batched=GymRobot(LocomotionReward(torque=1e-4), reset_noise=0.1),
+    ),
+    "Walker2d": BuiltInTask(
+        (5, 4),
+        _walking(
+            labels.WALKER,
+            ending="failure",
+            forward_speed=8,
+            good_return=3500,
+            training_steps=70_000,
+        ),
+        (HIDE_POSITION, END_UNHEALTHY),
+        state="joints",
+        hidden=1,
+        batched=GymRobot(
+            LocomotionReward(alive=1.0, torque=1e-3),
             reset_noise=0.005,
             speed_limit=10,
             healthy=(_height(0.8, 2.0), _tilt(1.0)),
-            alive=1.0,
-            torque=1e-3,
         ),
-        forward_speed=8,
-        screening=GAIT,
-        good_return=3500,
-        training_steps=70_000,
     ),
 }
 ENVIRONMENTS = {f"{name}-v{v}": task for name, task in TASKS.items() for v in task.versions}
+# Its episodes have 200 steps, where those of v1 have 500.
+ENVIRONMENTS["CartPole-v0"] = replace(
+    TASKS["CartPole"], description=_labelled(labels.CART_POLE, ending="failure", good_return=195)
+)
 TABULAR = tuple(env for env, task in ENVIRONMENTS.items() if task.state == "index")
 
 
@@ -251,7 +264,7 @@ def why_not_allowed(env: str, options: Iterable[str] = ()) -> str | None:
     return why_not_taken(options, ENVIRONMENTS[env])
 
 
-def why_not_taken(options: Iterable[str], task: Task | None) -> str | None:
+def why_not_taken(options: Iterable[str], task: BuiltInTask | None) -> str | None:
     """A user's own environment has no `task`, and takes only a time limit."""
     allowed = (*(task.options if task else ()), TIME_LIMIT)
     unknown = sorted(set(options) - set(allowed))

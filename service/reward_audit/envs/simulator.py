@@ -1,148 +1,60 @@
-"""Gymnasium environments: making them, reading their tables, and rolling them out."""
+"""A real environment of any kind as dynamics, and the data that goes with it."""
 
-import warnings
-from collections.abc import Callable, Mapping
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import VectorEnv
+from msgspec import structs
 
 from reward_audit.core.errors import InputError
-from reward_audit.core.transitions import (
-    Array,
-    Batch,
-    Episodes,
-    Progress,
-    Table,
-    ignore_progress,
-)
+from reward_audit.core.transitions import Array, Batch, Episodes, Progress, Table, ignore_progress
 from reward_audit.datasets.recording import Recording
-from reward_audit.envs import parts, registry, rollouts
-from reward_audit.envs.blame import blaming
-from reward_audit.envs.classic import EQUATIONS
+from reward_audit.envs import parts, recording, registry
+from reward_audit.envs.backend import Backend, Options, SettableEnv
+from reward_audit.envs.built_in import BuiltIn
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Kind
-from reward_audit.envs.grid import Grid
-from reward_audit.envs.gym_batches import (
-    AnyEnv,
-    EnvBatch,
-    EnvSource,
-    SingleEnv,
-    Spaces,
-    VectorBatch,
-    name_of,
-    stated_time_limit,
-)
-from reward_audit.envs.labels import Labels
-from reward_audit.envs.physics import Divergences, quietly
-from reward_audit.envs.registry import Locomotion, Screening, Task
-from reward_audit.envs.robots import Robot, RobotBatch
+from reward_audit.envs.gym_batches import AnyEnv, SingleEnv
+from reward_audit.envs.own import OwnEnv
+from reward_audit.envs.physics import Divergences
+from reward_audit.envs.robots import Robot
 from reward_audit_client.resources.signature import Role
+from reward_audit_client.task_description import TaskDescription
 
-DEFAULT_TIME_LIMIT = 200  # For the few built-in environments that have none.
-OWN_TIME_LIMIT = 1000  # For a user's environment that states none.
-MOST_ENVIRONMENTS = 32  # Of those that are stepped one by one; each may be costly to hold.
-gym.register(registry.GRID, entry_point=lambda **kw: Grid(**kw), max_episode_steps=100)
+DEFAULT_TIME_LIMIT = 1000  # For an environment that states none.
 
 
-@dataclass(frozen=True)
 class Simulator(Dynamics):
-    """An allowed environment with its options, or by `of` a user's own."""
+    """An environment with its options. With no `backend`, `id` names a built-in task."""
 
-    id: str
-    options: Mapping[str, bool | int | float] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if reason := self._why_refused():
-            raise InputError("unknown_environment", reason)
-
-    def _why_refused(self) -> str | None:
-        return registry.why_not_allowed(self.id, self.options)
+    def __init__(
+        self, id: str, options: Options | None = None, backend: Backend | None = None
+    ) -> None:
+        self.id, self.options = id, dict(options or {})
+        self.backend = backend or BuiltIn(id, self.options)
+        self._built_in = self.backend if isinstance(self.backend, BuiltIn) else None
+        self._divergences = Divergences()
+        if not self._built_in:
+            if reason := registry.why_not_taken(self.options, None):
+                raise InputError("unknown_environment", reason)
+            self._require_described_columns()
 
     @staticmethod
     def of(make_env: Callable[[], AnyEnv]) -> "Simulator":
         """From a function that makes a Gymnasium environment or vector environment."""
-        with quietly(), blaming("that was given", lambda: "as it was made"):
-            env = make_env()
-        if not isinstance(env, gym.Env | VectorEnv):
-            raise InputError(
-                "invalid_environment",
-                "The function must return a gymnasium.Env or a gymnasium.vector.VectorEnv; it "
-                f"returned a {type(env).__name__}.",
-            )
-        with blaming(name_of(env), lambda: "as it was inspected"), quietly(), closing(env):
-            lanes = env.num_envs if isinstance(env, VectorEnv) else None
-            options = {registry.TIME_LIMIT: stated_time_limit(env) or OWN_TIME_LIMIT}
-            return OwnSimulator(
-                name_of(env), options, make_env=make_env, spaces=Spaces(env), lanes=lanes
-            )
-
-    def make(self) -> gym.Env[Any, Any]:
-        options: dict[str, Any] = {registry.TIME_LIMIT: self.time_limit, **self.options}
-        try:
-            with warnings.catch_warnings(), quietly():
-                warnings.filterwarnings("ignore", ".*is out of date")
-                env = gym.make(self.id, disable_env_checker=True, **options)
-        except (TypeError, ValueError, AssertionError) as error:
-            reason = str(error).split(" was raised from")[0]
-            raise InputError(
-                "invalid_request", f"{self.id} does not take these options: {reason}."
-            ) from error
-        if isinstance(env.observation_space, gym.spaces.Tuple):
-            sizes = np.array([part.n for part in env.observation_space], np.float32)
-            box = gym.spaces.Box(np.zeros_like(sizes), sizes - 1)
-            return gym.wrappers.TransformObservation(env, lambda o: np.array(o, np.float32), box)
-        return env
-
-    def batch(self, size: int) -> EpisodeBatch:
-        if self.robot:
-            return RobotBatch(self.robot, size, self._divergences)
-        if isinstance(self.known.batched, str):
-            return EQUATIONS[self.known.batched](self.env.unwrapped, size)
-        return EnvBatch(EnvSource(self.id, self.make, Spaces(self.env), self._divergences), size)
-
-    @cached_property
-    def _divergences(self) -> Divergences:
-        return Divergences()
-
-    @property
-    def divergences(self) -> int:
-        return self._divergences.count
-
-    @property
-    def screening(self) -> Screening:
-        return self.known.screening
-
-    @cached_property
-    def env(self) -> gym.Env[Any, Any]:
-        """One instance, for reading spaces and tables."""
-        return self.make()
-
-    @property
-    def robot(self) -> Robot | None:
-        """Its MuJoCo model and what is observed of it, if it is stepped as a robot."""
-        batched = isinstance(self.known.batched, Locomotion)
-        return Robot.of(self.env.unwrapped, self.known, self.options) if batched else None
-
-    @property
-    def known(self) -> Task:
-        """Its row in the table of tasks."""
-        return registry.ENVIRONMENTS[self.id]
+        backend = OwnEnv(make_env)
+        return Simulator(backend.name, backend=backend)
 
     @property
     def kind(self) -> Kind:
         return "simulator"
 
     @property
-    def observation_space(self) -> gym.Space[Any]:
-        return self.env.observation_space
-
-    @property
-    def action_space(self) -> gym.Space[Any]:
-        return self.env.action_space
+    def is_built_in(self) -> bool:
+        return self._built_in is not None
 
     @property
     def task(self) -> str:
@@ -150,55 +62,12 @@ class Simulator(Dynamics):
         return self.id.rsplit("-v", 1)[0]
 
     @property
-    def time_limit(self) -> int:
-        if registry.TIME_LIMIT in self.options:
-            return int(self.options[registry.TIME_LIMIT])
-        return gym.spec(self.id).max_episode_steps or DEFAULT_TIME_LIMIT
+    def observation_space(self) -> gym.Space[Any]:
+        return self.backend.observation_space
 
     @property
-    def max_batch(self) -> int:
-        return super().max_batch if self.known.batched else MOST_ENVIRONMENTS
-
-    @property
-    def training_steps(self) -> int:
-        return self.known.training_steps
-
-    @property
-    def good_return(self) -> float | None:
-        standard = self.known.good_return
-        return (
-            standard
-            if standard and self.time_limit == gym.spec(self.id).max_episode_steps
-            else None
-        )
-
-    @property
-    def can_terminate(self) -> bool | None:
-        """From the task and its options alone: a goal that no rollout reached is still a goal."""
-        if self.known.ending == "unknown":
-            return None
-        allowed = bool(self.options.get(registry.END_UNHEALTHY, True))
-        return self.known.ending != "never" and allowed
-
-    @property
-    def ending(self) -> Literal["failure", "success"] | None:
-        ending = self.known.ending
-        return ending if self.can_terminate and ending in ("failure", "success") else None
-
-    @property
-    def labels(self) -> Labels:
-        observations, actions = self.known.labels
-        positions = [f"{axis} position" for axis in "xy"[: self._shown_positions]]
-        return [*positions, *observations], list(actions)
-
-    @property
-    def forward_speed(self) -> int | None:
-        column = self.known.forward_speed
-        return None if column is None else column + self._shown_positions
-
-    @property
-    def _shown_positions(self) -> int:
-        return 0 if self.options.get(registry.HIDE_POSITION, True) else self.known.hidden
+    def action_space(self) -> gym.Space[Any]:
+        return self.backend.action_space
 
     @property
     def counts(self) -> dict[Role, int]:
@@ -209,24 +78,86 @@ class Simulator(Dynamics):
         return {k: int(v.n) for k, v in spaces.items() if isinstance(v, gym.spaces.Discrete)}
 
     @property
-    def tabular(self) -> bool:
-        return self.known.state == "index"
+    def time_limit(self) -> int:
+        usual = self.backend.time_limit or DEFAULT_TIME_LIMIT
+        return int(self.options.get(registry.TIME_LIMIT, usual))
+
+    @cached_property
+    def description(self) -> TaskDescription:
+        """A good return holds only for episodes as long as the environment states."""
+        if self.backend.time_limit in (None, self.time_limit):
+            return self.backend.description
+        return structs.replace(self.backend.description, good_return=None)
 
     @property
     def has_reward(self) -> bool:
-        return self.id != registry.GRID
+        return self.backend.has_reward
+
+    @property
+    def robot(self) -> Robot | None:
+        return self.backend.robot
+
+    @property
+    def max_batch(self) -> int:
+        return self.backend.max_batch
+
+    @property
+    def divergences(self) -> int:
+        return self._divergences.count
+
+    def batch(self, num_envs: int) -> EpisodeBatch:
+        return self.backend.batch(num_envs, self.time_limit, self._divergences)
+
+    def settable_env(self, seed: int) -> SettableEnv:
+        return self.backend.settable_env(seed, self._divergences)
+
+    def make(self) -> gym.Env[Any, Any]:
+        """Make one Gymnasium environment with these spaces and this time limit."""
+        return self._built_in.gymnasium_env() if self._built_in else SingleEnv(self)
+
+    @property
+    def tabular(self) -> bool:
+        return self._built_in is not None and self._built_in.task.state == "index"
+
+    def table(self) -> Table:
+        """The whole transition table, if it is `tabular`."""
+        assert self._built_in is not None
+        return self._built_in.table()
+
+    def roll_out(
+        self,
+        steps: int,
+        seed: int,
+        policy: recording.Policy | None = None,
+        noise: float = 0.0,
+        progress: Progress = ignore_progress,
+    ) -> Episodes:
+        """Record whole episodes until there are `steps` transitions; see `recording.record`."""
+        data = recording.record(self, steps, seed, policy, noise, progress)
+        return data if self.has_reward else replace(data, logged=None)
 
     def with_width(self, width: int | None) -> "Simulator":
         """Ant-v5 observes contact forces by default, yet most Ant data leaves them out."""
-        option = registry.SHOW_CONTACTS
-        plain = width is not None and width == self.known.plain_width
-        if plain and self.id.endswith("-v5") and option not in self.options:
-            return replace(self, options={**self.options, option: False})
+        plain_width = self._built_in.task.plain_width if self._built_in else None
+        is_plain = width is not None and width == plain_width
+        if is_plain and self.id.endswith("-v5") and registry.SHOW_CONTACTS not in self.options:
+            return Simulator(self.id, {**self.options, registry.SHOW_CONTACTS: False})
         return self
 
     def arranged(self, data: Recording) -> Recording:
-        """With its columns in this simulator's order, where their names tell."""
-        return data
+        """Put its columns in the space's order: a file sorts a dict's keys, and a space may not."""
+        space, episodes, last = self.backend.parted_space, data.episodes, data.last_steps
+        if space is None or not (places := parts.places(space, data.observation_names or ())):
+            return data
+        moved = partial(parts.arranged, space, places)
+        return replace(
+            data,
+            episodes=replace(
+                episodes, state=moved(episodes.state), next_state=moved(episodes.next_state)
+            ),
+            last_steps=last and replace(last, state=moved(last.state)),
+            observation_names=parts.labels(space),
+        )
 
     def conformed(self, data: Episodes) -> Episodes:
         """A file cannot tell one column of whole numbers from a discrete value; a space can."""
@@ -266,89 +197,23 @@ class Simulator(Dynamics):
                     "the environment that the data came from.",
                 )
 
-    def table(self) -> Table:
-        """The whole transition table. An outcome that is listed twice becomes one row."""
-        env: Any = self.env.unwrapped
-        outcomes: dict[tuple[int, int, int, bool], Array] = {}
-        for state, actions in env.P.items():
-            for action, listed in actions.items():
-                for probability, successor, reward, done in listed:
-                    if probability > 0:
-                        key = (state, action, int(successor), bool(done))
-                        seen = outcomes.get(key, np.zeros(2))
-                        outcomes[key] = seen + probability * np.array([1, reward])
-        state, action, successor, done = np.array(list(outcomes), np.int64).T.copy()
-        probability, paid = np.array(list(outcomes.values())).T
-        initial = np.asarray(env.initial_state_distrib, np.float64)
-        logged = paid / probability if self.has_reward else None
-        return Table(state, action, successor, done.astype(bool), probability, logged, initial)
-
-    def roll_out(
-        self,
-        steps: int,
-        seed: int,
-        policy: rollouts.Policy | None = None,
-        noise: float = 0.0,
-        progress: Progress = ignore_progress,
-    ) -> Episodes:
-        """Whole episodes until there are `steps` transitions, as `rollouts.record` makes them."""
-        with self.make() as env, quietly():
-            data = rollouts.record(env, steps, seed, policy, noise, progress)
-        return data if self.has_reward else replace(data, logged=None)
-
-
-@dataclass(frozen=True, kw_only=True)
-class OwnSimulator(Simulator):
-    """A user's environment. Nothing is known of it but its spaces, and its state cannot be set."""
-
-    make_env: Callable[[], AnyEnv]
-    spaces: Spaces
-    lanes: int | None  # Of a vector environment.
-
-    def _why_refused(self) -> str | None:
-        """The allowlist is for names, and this is code that its user runs."""
-        return registry.why_not_taken(self.options, None)
-
-    def make(self) -> gym.Env[Any, Any]:
-        return SingleEnv(self)
-
-    def batch(self, size: int) -> EpisodeBatch:
-        source = EnvSource(self.id, self.make_env, self.spaces, self._divergences)
-        if self.lanes is None:
-            return EnvBatch(source, size)
-        return VectorBatch(source, size, self.lanes, self.time_limit)
-
-    @property
-    def known(self) -> Task:
-        return Task()
-
-    @property
-    def observation_space(self) -> gym.Space[Any]:
-        return self.spaces.observation
-
-    @property
-    def action_space(self) -> gym.Space[Any]:
-        return self.spaces.action
-
-    @property
-    def max_batch(self) -> int:
-        return max(self.lanes or 0, MOST_ENVIRONMENTS)
-
-    @property
-    def labels(self) -> Labels:
-        return (() if self.spaces.parted is None else parts.labels(self.spaces.parted)), ()
-
-    def arranged(self, data: Recording) -> Recording:
-        """A file sorts a dict's keys, and a space may not."""
-        space, episodes, last = self.spaces.parted, data.episodes, data.last_steps
-        if space is None or not (places := parts.places(space, data.observation_names or ())):
-            return data
-        moved = partial(parts.arranged, space, places)
-        return replace(
-            data,
-            episodes=replace(
-                episodes, state=moved(episodes.state), next_state=moved(episodes.next_state)
+    def _require_described_columns(self) -> None:
+        task, observed = self.description, math.prod(self.observation_space.shape or ())
+        for key, needed, width in (
+            ("observation_labels", len(task.observation_labels or ()), observed),
+            (
+                "action_labels",
+                len(task.action_labels or ()),
+                math.prod(self.action_space.shape or ()),
             ),
-            last_steps=last and replace(last, state=moved(last.state)),
-            observation_names=parts.labels(space),
-        )
+            (
+                "forward_speed",
+                0 if task.forward_speed is None else task.forward_speed + 1,
+                observed,
+            ),
+        ):
+            if needed > width:
+                raise InputError(
+                    "invalid_task",
+                    f"The task's `{key}` needs {needed} columns, and {self.id} has {width}.",
+                )

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Batch, Episodes, Table, bounds_of
+from reward_audit.core.transitions import Array, Batch, Episodes, Table
+from reward_audit.envs.dynamics import Step, run_episodes
 
 MAX_PAIRS = 200_000
 MAX_COLUMNS, SCANNED, VISITS = 1024, 50_000, 4
@@ -54,23 +55,25 @@ class Tabulated:
         return np.array([table.probability, *(_chances(table.choice, w) for w in weights)])
 
     def roll_out(self, policy: Array, starts: Array, limit: int, seed: int) -> Episodes:
-        """An episode of a (states, actions) policy from each start, as the data would hold them."""
+        """Run a (states, actions) policy from each start; the episodes are as data holds them."""
         table, rng = self.table, np.random.default_rng(seed)
-        chance, rows, lengths = table.probability * policy[table.state, table.action], [], []
+        chance = table.probability * policy[table.state, table.action]
         order = np.argsort(table.state, kind="stable")
         first = np.searchsorted(table.state[order], np.arange(table.states + 1))
-        for state in starts:
-            taken: list[int] = []
-            while len(taken) < limit and not (taken and table.done[taken[-1]]):
-                options = order[first[state] : first[state + 1]]
-                reach = chance[options].cumsum()
-                taken.append(options[np.searchsorted(reach, rng.random() * reach[-1], "right")])
-                state = table.next_state[taken[-1]]
-            rows += taken
-            lengths.append(len(taken))
-        logged = None if table.logged is None else table.logged[rows]
-        steps = self.transitions.rows(np.array(rows))
-        return Episodes(*steps.arrays, bounds_of(np.array(lengths)), logged)
+
+        def draw_row(states: Array, _: Array, __: int) -> Array:
+            """An action together with its outcome."""
+            options = order[first[states[0]] : first[states[0] + 1]]
+            reach = chance[options].cumsum()
+            chosen = np.searchsorted(reach, rng.random(1) * reach[-1], "right")
+            return np.asarray(options[chosen])
+
+        def follow(_: Array, rows: Array) -> Step:
+            return Step(table.next_state[rows], np.zeros(1), table.done[rows])
+
+        walks = run_episodes(starts.take, follow, draw_row, len(starts), limit)
+        logged = None if table.logged is None else table.logged[walks.action]
+        return Episodes(*self.transitions.rows(walks.action).arrays, walks.bounds, logged)
 
 
 def is_countable(data: Batch) -> bool:

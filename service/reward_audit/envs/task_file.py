@@ -4,9 +4,8 @@ import os
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from math import inf, nextafter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,19 +14,21 @@ from typing import Any
 import gymnasium as gym
 import mujoco
 import numpy as np
+from msgspec import structs
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import archives
 from reward_audit.envs import joints
-from reward_audit.envs.gym_batches import SingleEnv
+from reward_audit.envs.backend import Backend, SettableEnv
+from reward_audit.envs.dynamics import MAX_BATCH, EpisodeBatch
 from reward_audit.envs.joints import ACTION, OBSERVATION
-from reward_audit.envs.physics import quietly
-from reward_audit.envs.registry import GAIT, TIME_LIMIT, Limit, Locomotion, Task, why_not_taken
-from reward_audit.envs.robots import Observed, Robot
-from reward_audit.envs.simulator import Simulator
+from reward_audit.envs.physics import Divergences, quietly
+from reward_audit.envs.registry import GAIT, Limit
+from reward_audit.envs.robots import Observed, Robot, RobotBatch
 from reward_audit_client import mjcf, task_files
 from reward_audit_client.errors import UsageError
+from reward_audit_client.task_description import TaskDescription
 from reward_audit_client.task_files import Part, TaskFile, TaskSpec
 
 MOST = {"nv": ("degrees of freedom", 256), "ngeom": ("geoms", 5000)}
@@ -36,51 +37,74 @@ CLASHING = (FileExistsError, IsADirectoryError, NotADirectoryError)  # One name,
 MAX_MEMORY, MAX_OBSERVED = 2**29, 4096
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class TaskSimulator(Simulator):
-    own: Robot
-    row: Task
+class TaskRobot(Backend):
+    """`shows_state` says that the observation holds all that the next one depends on."""
 
-    def _why_refused(self) -> str | None:
-        return why_not_taken(self.options, None)
-
-    def make(self) -> gym.Env[Any, Any]:
-        return SingleEnv(self)
+    def __init__(
+        self, spec: TaskSpec, robot: Robot, description: TaskDescription, shows_state: bool
+    ) -> None:
+        self._spec, self._robot = spec, robot
+        self._description, self._shows_state = description, shows_state
 
     @property
-    def robot(self) -> Robot:
-        return self.own
-
-    @property
-    def known(self) -> Task:
-        return self.row
+    def name(self) -> str:
+        models_name = self._robot.model.names.split(b"\0")[0].decode(errors="replace")
+        name = self._spec.name or joints.label((models_name, ""))
+        return f"{name[:100]} (task file)"
 
     @property
     def observation_space(self) -> gym.Space[Any]:
-        return gym.spaces.Box(-inf, inf, (len(self.row.labels[0]),))
+        return gym.spaces.Box(-inf, inf, (len(self._robot.sources),))
 
     @property
     def action_space(self) -> gym.Space[Any]:
-        if self.own.action_scale is not None:
-            return gym.spaces.Box(-1, 1, (self.own.model.nu,))
-        return gym.spaces.Box(*self.own.model.actuator_ctrlrange.T.astype(np.float32))
+        if self._robot.action_scale is not None:
+            return gym.spaces.Box(-1, 1, (self._robot.model.nu,))
+        return gym.spaces.Box(*self._robot.model.actuator_ctrlrange.T.astype(np.float32))
+
+    @property
+    def time_limit(self) -> int:
+        return self._spec.time_limit
+
+    @property
+    def description(self) -> TaskDescription:
+        return self._description
+
+    def batch(self, num_envs: int, time_limit: int, divergences: Divergences) -> EpisodeBatch:
+        return RobotBatch(self._robot, num_envs, divergences)
+
+    @property
+    def max_batch(self) -> int:
+        return MAX_BATCH
 
     @property
     def has_reward(self) -> bool:
         return False
 
+    @property
+    def robot(self) -> Robot:
+        return self._robot
 
-def load(path: str | os.PathLike[str], options: Mapping[str, Any] | None = None) -> TaskSimulator:
-    """From a task file, or from a zip of its folder."""
-    if zipfile.is_zipfile(path := Path(path).expanduser()):
-        return load_archive(path, options or {})
+    @property
+    def can_set_state(self) -> bool:
+        return self._shows_state
+
+    def settable_env(self, seed: int, divergences: Divergences) -> SettableEnv:
+        return RobotBatch(self._robot, 1, divergences)
+
+
+def read(path: str | os.PathLike[str]) -> TaskRobot:
+    """Read a task file, or a zip of its folder."""
+    path = Path(path).expanduser()
+    if zipfile.is_zipfile(path):
+        return read_archive(path)
     with _refusals():
-        return _simulator(task_files.read(path), options or {})
+        return _backend(task_files.read(path))
 
 
-def load_archive(path: Path, options: Mapping[str, Any]) -> TaskSimulator:
+def read_archive(path: Path) -> TaskRobot:
     with _refusals(), TemporaryDirectory() as folder:
-        return _simulator(task_files.read(_unpacked(path, Path(folder))), options)
+        return _backend(task_files.read(_unpacked(path, Path(folder))))
 
 
 @contextmanager
@@ -108,7 +132,7 @@ def _unpacked(path: Path, folder: Path) -> Path:
     return found[0]
 
 
-def _simulator(file: TaskFile, options: Mapping[str, Any]) -> TaskSimulator:
+def _backend(file: TaskFile) -> TaskRobot:
     spec, model = file.spec, _compiled(file.model)
     known = joints.fields(model)
     parts = [Part(each) if isinstance(each, str) else each for each in spec.observation]
@@ -125,32 +149,34 @@ def _simulator(file: TaskFile, options: Mapping[str, Any]) -> TaskSimulator:
         Limit(*joints.picked(name, known), nextafter(low, -inf), nextafter(high, inf))
         for name, (low, high) in spec.ends_outside.items()
     )
-    rules = Locomotion(
-        spec.reset_noise, spec.velocity_noise == "normal", healthy=healthy, forward=0
-    )
     robot = Robot(
         model,
         spec.frame_skip,
         observed,
-        rules,
+        spec.reset_noise,
+        spec.velocity_noise == "normal",
+        healthy,
         keyframe=_keyframe(model, spec.keyframe),
         action_scale=_action_scale(model, spec, known[ACTION]),
     )
     travel = joints.slides_along(model)
-    forward = ("qvel", travel[0][1]) if 0 in travel else None
-    seen = [("last " * (field == ACTION)) + joints.label(known[field][k]) for field, k in columns]
-    row = Task(
-        labels=(seen, [joints.label(each) for each in known[ACTION]]),
-        ending=spec.ending if healthy else "never",
-        state="task" if _shows_its_state(model, columns, travel) else None,
-        batched=rules,
-        forward_speed=columns.index(forward) if forward in columns else None,
-        training_steps=spec.training_steps or Task.training_steps,
-        screening=GAIT if forward in columns else Task.screening,
+    found = TaskDescription(
+        ending="failure",
+        observation_labels=tuple(_observed_label(field, known[field][k]) for field, k in columns),
+        action_labels=tuple(joints.label(each) for each in known[ACTION]),
     )
-    name = spec.name or joints.label((model.names.split(b"\0")[0].decode(errors="replace"), ""))
-    options = {TIME_LIMIT: spec.time_limit, **options}
-    return TaskSimulator(f"{name[:100]} (task file)", options, own=robot, row=row)
+    forward = ("qvel", travel[0][1]) if 0 in travel else None
+    if forward in columns:
+        found = structs.replace(GAIT.over(found), forward_speed=columns.index(forward))
+    description = spec.over(found)
+    if not healthy:
+        description = structs.replace(description, ending="never")
+    return TaskRobot(spec, robot, description, _shows_its_state(model, columns, travel))
+
+
+def _observed_label(field: str, column: joints.Column) -> str:
+    label = joints.label(column)
+    return f"last {label}" if field == ACTION else label
 
 
 def _compiled(flat: mjcf.Mjcf) -> Any:

@@ -9,6 +9,7 @@ import onnx
 from reward_audit.audit.inputs import counts
 from reward_audit.datasets import formats
 from reward_audit.envs import task_file
+from reward_audit.envs.simulator import Simulator
 from reward_audit.jobs.task import Reporter, Task
 from reward_audit.models import onnx_file
 from reward_audit_client.resources.uploads import ReadOptions, Tensor
@@ -35,7 +36,8 @@ def read_model(task: Task, reporter: Reporter) -> None:
 def read_task(task: Task, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read task"):
-        simulator = task_file.load_archive(Path(task.folder, UPLOADED), {})
+        robot = task_file.read_archive(Path(task.folder, UPLOADED))
+        simulator = Simulator(robot.name, backend=robot)
         names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
         reporter.set(summary=dict(names))
 

@@ -12,7 +12,7 @@ def board(simulator: Simulator | None) -> Board | None:
     if simulator is None or not simulator.tabular:
         return None
     lay_out = next(each for name, each in BOARDS.items() if simulator.id.startswith(name))
-    return lay_out(simulator.env.unwrapped)
+    return lay_out(simulator.make().unwrapped)
 
 
 def _grid(env: Any) -> Board:

@@ -19,9 +19,9 @@ from gymnasium.envs.mujoco import MujocoEnv
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.envs.dynamics import EpisodeBatch, stored
 from reward_audit.envs.gym_batches import EnvBatch, EnvSource, Spaces
-from reward_audit.envs.physics import Divergences, quietly
+from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import RobotBatch
-from reward_audit.envs.simulator import OwnSimulator, Simulator
+from reward_audit.envs.simulator import Simulator
 from reward_audit.presentation import shapes
 from reward_audit.presentation.scenery import Scene
 
@@ -39,9 +39,9 @@ def rig(simulator: Simulator | None) -> Iterator["Rig | None"]:
     if robot := simulator.robot:
         with closing(batch := RobotBatch(robot, 1, Divergences())):
             yield Rig(robot.model, robot.frame_skip, actions, batch, lambda: batch.joints(0))
+    elif (env := simulator.backend.gymnasium_env()) is None:
+        yield None
     else:
-        with quietly():
-            env = simulator.make_env() if isinstance(simulator, OwnSimulator) else simulator.make()
         with closing(env):
             if not isinstance(core := env.unwrapped, MujocoEnv):
                 yield None
