@@ -76,6 +76,33 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class DynamicsSettings:
+    """When a simulator agrees with the data, and when dynamics fitted to it are of any use."""
+
+    rounding: float = 0.01
+    """An error below this share of a quantity's usual size is rounding."""
+    min_repeated: float = 0.25
+    """The share of replayed steps or episodes that must repeat. On a slippery floor, few do."""
+    min_repeated_by_task_file: float = 0.8
+    """The same for a task file: with the wrong friction, steps in the air still repeat."""
+    max_other_endings: float = 0.1
+    """Rows that end otherwise than a task file says, as a share of the number of episodes."""
+    error_margin: float = 3.0
+    """An episode replayed from resets may miss by this many of the regression's worst errors."""
+    mean_reward_error: float = 0.02
+    """The log is the simulator's reward if replayed steps differ by this share on average..."""
+    worst_reward_error: float = 0.5
+    """...and none by more than this."""
+    regressed_reward_error: float = 0.05
+    """The median share allowed where steps cannot be replayed, and a regression stands in."""
+    min_explained: float = 0.5
+    """The share of the states' variance that fitted dynamics must explain over their horizon."""
+    min_horizon: int = 10
+    """Fitted dynamics with a shorter horizon are not used."""
+
+
+@dataclass(frozen=True)
 class Settings:
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)

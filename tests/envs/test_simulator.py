@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from reward_audit.config import DynamicsSettings
 from reward_audit.core.errors import InputError
 from reward_audit.envs import registry
 from reward_audit.envs.consistency import Replay, replay
@@ -45,6 +46,8 @@ def test_data_from_other_dynamics_does_not_replay():
     data = rollouts("Pendulum-v1")
     assert replay(Simulator("Pendulum-v1"), data, 0) == Replay(True, pytest.approx(1))
     assert replay(Simulator("Pendulum-v1", {"g": 2.0}), data, 0) == Replay(False, None)
+    lenient = DynamicsSettings(rounding=10)
+    assert replay(Simulator("Pendulum-v1", {"g": 2.0}), data, 0, lenient).moves
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["settable", "from resets"])

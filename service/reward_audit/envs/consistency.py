@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reward_audit.config import DynamicsSettings
 from reward_audit.core.regression import regress
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, columns
@@ -14,9 +15,6 @@ from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.stepper import Stepper
 
 REPLAYED, STANDING_OUT, FEWEST = 400, 40, 20
-REPEATED = 0.25  # A slippery floor repeats a move only now and then.
-REPEATED_BY_TASK_FILE = 0.8  # With the wrong friction, a robot still repeats its steps in the air.
-OTHER_ENDINGS = 0.1  # Of the episodes.
 EPISODES, EPISODE_STEPS = 16, 250
 CHECK = "Check its model, its step's length, the order of its columns and the scale of its actions"
 
@@ -34,11 +32,17 @@ class Replay:
     note: str = field(default="", compare=False)
 
 
-def replay(simulator: Simulator, data: Episodes, seed: int) -> Replay:
-    found = _from_states(simulator, data, seed) if Stepper.can_set(simulator) else None
-    if found is None or (found.moves is False and _is_touchy(simulator, data, seed)):
-        found = _from_resets(simulator, data, seed)
-    if found.moves is not False and (how := _other_endings(simulator, data)):
+def replay(
+    simulator: Simulator, data: Episodes, seed: int, settings: DynamicsSettings | None = None
+) -> Replay:
+    """Take some of the data's steps again in the simulator, and say whether they repeat."""
+    settings = settings or DynamicsSettings()
+    found = _from_states(simulator, data, seed, settings) if Stepper.can_set(simulator) else None
+    if found is None or (found.moves is False and _never_repeats(simulator, data, seed, settings)):
+        found = _from_resets(simulator, data, seed, settings)
+    if found.moves is False:
+        return found
+    if how := _other_endings(simulator, data, settings):
         return _disagreement(simulator, how, "Check `ends_outside` against the data's terminals")
     return found
 
@@ -48,33 +52,42 @@ def _users_robot(simulator: Simulator) -> Robot | None:
     return None if simulator.is_built_in else simulator.robot
 
 
-def _is_touchy(simulator: Simulator, data: Episodes, seed: int) -> bool:
+def _never_repeats(
+    simulator: Simulator, data: Episodes, seed: int, settings: DynamicsSettings
+) -> bool:
     """Whether a task's own steps do not repeat either, as where rounding decides a contact."""
     if not _users_robot(simulator):
         return False
-    again = _from_states(simulator, _as_recorded(simulator, data), seed)
+    again = _from_states(simulator, _as_recorded(simulator, data), seed, settings)
     return again is not None and not again.moves
 
 
-def _from_states(simulator: Simulator, data: Episodes, seed: int) -> Replay | None:
-    if (rows := _telling_rows(simulator, data)) is None:
+def _from_states(
+    simulator: Simulator, data: Episodes, seed: int, settings: DynamicsSettings
+) -> Replay | None:
+    if (rows := _rows_to_replay(simulator, data)) is None:
         return None
     again = Stepper(simulator, seed).branches(data.state[rows], data.action[rows, None])
     miss = np.abs(columns(again.next_state - data.next_state[rows])).mean(axis=1)
     move = np.abs(columns(data.next_state[rows] - data.state[rows].astype(float))).mean()
-    same = miss <= (0 if data.discrete_states else 0.01 * move)
+    same = miss <= (0 if data.discrete_states else settings.rounding * move)
     share = float(same[:REPLAYED].mean())
     repeats = f"repeats {share:.0%} of {REPLAYED} steps, each taken again from its state"
-    if share < (REPEATED_BY_TASK_FILE if _users_robot(simulator) else REPEATED):
+    needed = (
+        settings.min_repeated_by_task_file if _users_robot(simulator) else settings.min_repeated
+    )
+    if share < needed:
         return _disagreement(simulator, f"it {repeats}", CHECK)
     note = f"{simulator.id} agrees with the data: it {repeats}."
     if again.logged is None or data.logged is None:
         return Replay(True, None, note)
-    return Replay(True, _multiple(again.logged[same], data.logged[rows][same]), note)
+    return Replay(True, _multiple(again.logged[same], data.logged[rows][same], settings), note)
 
 
-def _from_resets(simulator: Simulator, data: Episodes, seed: int) -> Replay:
-    first = first_steps.compare(simulator, data)
+def _from_resets(
+    simulator: Simulator, data: Episodes, seed: int, settings: DynamicsSettings
+) -> Replay:
+    first = first_steps.compare(simulator, data, settings)
     follows = (
         f"given the actions of {first.tried} episodes, it follows the first {first_steps.STEPS} "
         f"steps of {first.followed}"
@@ -85,18 +98,20 @@ def _from_resets(simulator: Simulator, data: Episodes, seed: int) -> Replay:
             f"Whether {simulator.id} agrees with the data could not be checked: {unset}, and fewer "
             "than two episodes could be matched with its resets. It is trusted as it was given."
         )
-    elif first.followed <= REPEATED * first.tried:
+    elif first.followed <= settings.min_repeated * first.tried:
         return _disagreement(simulator, follows, CHECK)
     else:
         note = (
             f"{simulator.id} agrees with the data as far as could be checked: {follows}, within "
             f"the spread of its resets. Later steps were not replayed, since {unset}."
         )
-    paid = simulator.has_reward and data.logged is not None
-    return Replay(None, _alike(simulator, data, seed) if paid else None, note)
+    has_rewards = simulator.has_reward and data.logged is not None
+    return Replay(
+        None, _regressed_scale(simulator, data, seed, settings) if has_rewards else None, note
+    )
 
 
-def _other_endings(simulator: Simulator, data: Episodes) -> str | None:
+def _other_endings(simulator: Simulator, data: Episodes, settings: DynamicsSettings) -> str | None:
     """A task file's rule for ending was typed by hand, and every row can be held to it."""
     if not (robot := _users_robot(simulator)):
         return None
@@ -104,7 +119,7 @@ def _other_endings(simulator: Simulator, data: Episodes) -> str | None:
     # A last step that is not terminal may be one whose ending the file left open.
     late = int(np.count_nonzero(np.delete(outside, data.last_rows)))
     early = int(np.count_nonzero(data.done & ~outside)) if whole else 0
-    if late + early <= OTHER_ENDINGS * max(data.count, 10):
+    if late + early <= settings.max_other_endings * max(data.count, 10):
         return None
     return (
         f"{late:,} steps go on where it would end the episode, and {early:,} end one where it "
@@ -120,7 +135,7 @@ def _disagreement(simulator: Simulator, how: str, advice: str) -> Replay:
     return Replay(False, None, note)
 
 
-def _telling_rows(simulator: Simulator, data: Episodes) -> Array | None:
+def _rows_to_replay(simulator: Simulator, data: Episodes) -> Array | None:
     """Steps from all over the data, then terminal ones and those whose log stands out."""
     size = np.abs(columns(data.state))
     if robot := _users_robot(simulator):
@@ -137,13 +152,16 @@ def _telling_rows(simulator: Simulator, data: Episodes) -> Array | None:
     return np.concatenate(rows)
 
 
-def _multiple(own: Array, logged: Array) -> float | None:
+def _multiple(own: Array, logged: Array, settings: DynamicsSettings) -> float | None:
+    """The positive factor from the simulator's rewards to the logged ones, if there is one."""
     if not own.any() or not logged.any():
         return 1.0 if np.array_equal(own, logged) else None
     scale = float(own @ logged / (own @ own))
-    usual = float(np.median(np.abs(logged))) + 0.01 * rms(logged)
+    usual = float(np.median(np.abs(logged))) + settings.rounding * rms(logged)
+    # A large reward, such as a bonus at the goal, may be off by more than a usual one.
     miss = np.abs(scale * own - logged) / (usual + 0.1 * np.abs(logged))
-    return scale if scale > 0 and miss.mean() <= 0.02 and miss.max() <= 0.5 else None
+    close = miss.mean() <= settings.mean_reward_error and miss.max() <= settings.worst_reward_error
+    return scale if scale > 0 and close else None
 
 
 def _as_recorded(simulator: Simulator, data: Episodes) -> Episodes:
@@ -157,8 +175,10 @@ def _as_recorded(simulator: Simulator, data: Episodes) -> Episodes:
     return play(simulator, act, np.arange(EPISODES), EPISODE_STEPS)
 
 
-def _alike(simulator: Simulator, data: Episodes, seed: int) -> float | None:
-    """1 if a regression on the log predicts what the simulator pays, at endings too."""
+def _regressed_scale(
+    simulator: Simulator, data: Episodes, seed: int, settings: DynamicsSettings
+) -> float | None:
+    """1 if a regression on the log predicts the simulator's reward, at endings too."""
     rolled = _as_recorded(simulator, data)
     assert data.logged is not None
     assert rolled.logged is not None
@@ -167,6 +187,8 @@ def _alike(simulator: Simulator, data: Episodes, seed: int) -> float | None:
     miss = np.abs(fitted(rolled) - rolled.logged)
     parts = [rows for rows in (~rolled.done, rolled.done & data.done.any()) if rows.any()]
     usual = np.abs(data.logged - np.median(data.logged))[~data.done | data.done.all()].mean()
-    sizes = [usual + np.abs(rolled.logged[rows]).mean() for rows in parts]
-    close = (np.median(miss[rows]) <= 0.05 * size for rows, size in zip(parts, sizes, strict=True))
-    return 1.0 if all(close) else None
+    for rows in parts:
+        allowed = settings.regressed_reward_error * (usual + np.abs(rolled.logged[rows]).mean())
+        if not np.median(miss[rows]) <= allowed:
+            return None
+    return 1.0

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import gymnasium as gym
 import numpy as np
 
+from reward_audit.config import DynamicsSettings
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.envs.dynamics import Dynamics, play, stored
 from reward_audit.envs.spaces import features
 
 EPISODES, RESETS, STEPS = 8, 48, 5
 WIDEST = 512
-RIDGE, SLACK = 1e-3, 3
-ROUNDING = 0.01  # Of a column's deviation in the data.
+RIDGE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class FirstSteps:
     followed: int = 0
 
 
-def compare(dynamics: Dynamics, data: Episodes) -> FirstSteps:
+def compare(dynamics: Dynamics, data: Episodes, settings: DynamicsSettings) -> FirstSteps:
+    """Count the episodes whose first steps the simulator follows, given their actions."""
     space = dynamics.observation_space
     if gym.spaces.flatdim(space) > WIDEST:
         return FirstSteps()
@@ -39,18 +40,26 @@ def compare(dynamics: Dynamics, data: Episodes) -> FirstSteps:
 
     rolled = play(dynamics, as_recorded, np.tile(np.arange(RESETS), shown.count), STEPS)
     sample = features(space, data.state[:: max(1, len(data) // 2000)])
-    rounding = ROUNDING * sample.std(axis=0) + 1e-6
+    rounding = settings.rounding * sample.std(axis=0) + 1e-6
     found = [
-        _follows(space, shown.select(np.array([number])), rolled.select(own), rounding)
+        _follows(
+            space,
+            shown.select(np.array([number])),
+            rolled.select(own),
+            rounding,
+            settings.error_margin,
+        )
         for number, own in enumerate(np.arange(rolled.count).reshape(-1, RESETS))
     ]
     return FirstSteps(len(found) - found.count(None), found.count(True))
 
 
-def _follows(space: gym.Space[object], one: Episodes, many: Episodes, slack: Array) -> bool | None:
+def _follows(
+    space: gym.Space[object], one: Episodes, many: Episodes, rounding: Array, margin: float
+) -> bool | None:
     """None if `one` does not start where the simulator might."""
     start, starts = (features(space, each.state[each.bounds[:-1]]) for each in (one, many))
-    reach = np.ptp(starts, axis=0) / 2 + slack
+    reach = np.ptp(starts, axis=0) / 2 + rounding
     if ((start < starts.min(axis=0) - reach) | (start > starts.max(axis=0) + reach)).any():
         return None
     inputs = (np.vstack([start, starts]).astype(float) - starts.mean(axis=0)) / reach
@@ -60,7 +69,7 @@ def _follows(space: gym.Space[object], one: Episodes, many: Episodes, slack: Arr
         reached = features(space, many.next_state[many.bounds[:-1][going] + step]).astype(float)
         expected, error = _predicted(inputs[1:][going], reached, inputs[0])
         miss = np.abs(features(space, one.next_state[step : step + 1])[0] - expected)
-        if (miss > SLACK * error + slack).any():
+        if (miss > margin * error + rounding).any():
             return False
     return True
 

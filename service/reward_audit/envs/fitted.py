@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from reward_audit.config import DynamicsSettings
 from reward_audit.core import memo
 from reward_audit.core.shaping.mlps import ParallelMlps
 from reward_audit.core.shaping.potentials import Standardiser
@@ -24,8 +25,7 @@ from reward_audit.envs.labels import Labels
 HUBER = 0.05
 HIDDEN, STEPS, BATCH = (128, 128), 2000, 256
 MAX_COLUMNS, MIN_ROWS = 128, 1000
-SHORTEST, LONGEST = 10, 200
-SKILL = 0.5  # The share of the states' variance that it must explain, over its whole horizon.
+MAX_HORIZON = 200
 WINDOWS = 256
 
 
@@ -46,7 +46,7 @@ class Fitted(Dynamics):
     inputs: _Inputs
     change: Array  # The size of each column's steps.
     layers: tuple[tuple[Array, Array], ...]
-    horizon: int = LONGEST
+    horizon: int = MAX_HORIZON
     names: Labels = ((), ())
 
     @property
@@ -123,14 +123,17 @@ def why_not_fitted(data: Episodes) -> str | None:
     return None
 
 
-def fit(data: Episodes, seed: int, progress: Progress) -> Fitted | None:
-    """None if it does not predict held-out episodes for even a few steps."""
+def fit(
+    data: Episodes, seed: int, progress: Progress, settings: DynamicsSettings | None = None
+) -> Fitted | None:
+    """Fit dynamics to the data. None if they do not predict even a few held-out steps."""
+    settings = settings or DynamicsSettings()
     parts = split(data, seed)
     held_out = parts.report.data
     known = data.rows(np.append(parts.fit.rows, parts.choose.rows))
     model = _trained(data, known, seed, progress)
-    horizon = _horizon(model, held_out, seed)
-    return replace(model, horizon=horizon) if horizon >= SHORTEST else None
+    horizon = _horizon(model, held_out, seed, settings.min_explained)
+    return replace(model, horizon=horizon) if horizon >= settings.min_horizon else None
 
 
 def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fitted:
@@ -148,13 +151,13 @@ def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fit
     widths = (x.shape[1], *HIDDEN, y.shape[1] + 1)
     network = ParallelMlps(1, widths, (1.0, 1.5), seed, torch.device("cpu"))
 
-    def slope(batch: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
-        """Of Huber's loss on the moves, plus the cross-entropy of the endings."""
+    def loss_grad(batch: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
+        """The gradient of Huber's loss on the moves, plus the cross-entropy of the endings."""
         moves = ((answers[0, :-1] - y[batch].T) / HUBER).clamp_(-1, 1) / y.shape[1]
         return torch.cat([moves, answers[0, -1:].sigmoid() - ended[batch]])[None] / BATCH
 
     def train() -> list[Array]:
-        network.train(x, torch.as_tensor(rows), slope, progress)
+        network.train(x, torch.as_tensor(rows), loss_grad, progress)
         return [each for layer in network.layers(0) for each in layer]
 
     found = memo.once(train, "dynamics", x, y, ended, rows, seed)
@@ -162,12 +165,12 @@ def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fit
     return Fitted(data, inputs, size.astype(np.float32), layers)
 
 
-def _horizon(model: Fitted, held_out: Episodes, seed: int) -> int:
+def _horizon(model: Fitted, held_out: Episodes, seed: int, min_explained: float) -> int:
     """The most steps over which recorded actions, replayed in it, stay near the recorded states."""
     left = held_out.lengths[held_out.episode] - held_out.step
     rows = np.random.default_rng(seed).permutation(len(held_out))[:WINDOWS]
     state, errors = held_out.state[rows], []
-    for step in range(LONGEST):
+    for step in range(MAX_HORIZON):
         going = left[rows] > step
         if going.sum() < WINDOWS // 16:
             break
@@ -177,7 +180,7 @@ def _horizon(model: Fitted, held_out: Episodes, seed: int) -> int:
         miss = scale(state) - scale(held_out.next_state[rows + step])
         errors.append(np.square(miss).sum(axis=1).mean() / max(np.count_nonzero(scale.gain), 1))
     unexplained = np.cumsum(errors) / np.arange(1, len(errors) + 1)
-    return int(np.argmax(np.append(unexplained, np.inf) > 1 - SKILL))
+    return int(np.argmax(np.append(unexplained, np.inf) > 1 - min_explained))
 
 
 def _box(values: Array) -> gym.spaces.Box:
