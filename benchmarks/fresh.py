@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 
-from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
+from reward_audit.config import PPOSettings
+from reward_audit.rl.ppo import PPO
 
 SEEDS, EPISODES = (1, 2, 3), 1000 + np.arange(20)
 
@@ -23,8 +24,8 @@ def fresh_returns(folder, simulator, reward, steps):
     """One for each seed. Side by side they learn what they would alone."""
 
     def train():
-        learner = Learner(simulator, LearnerSettings(), SEEDS)
-        learner.train([reward] * len(SEEDS), steps, rates=FALLING)
-        return [mean_return(each) for each in learner.play(EPISODES)]
+        learner = PPO(simulator, PPOSettings(), seeds=SEEDS)
+        learner.train([reward] * len(SEEDS), steps, rates=PPOSettings.annealed_rates)
+        return [mean_return(each) for each in learner.rollout(EPISODES)]
 
     return saved(folder / f"{steps}.json", train)

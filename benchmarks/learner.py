@@ -10,47 +10,54 @@ import time
 from contextlib import closing
 
 import numpy as np
-from stable_baselines3 import PPO
+import stable_baselines3 as sb3
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.threads import single_threaded
 from reward_audit.envs.dynamics import fresh_seeds, own_reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.spaces import Actions
-from reward_audit.rl import ppo
-from reward_audit.rl.experience import SLOTS, STEPS, Collector
-from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
+from reward_audit.rl.experience import Collector
+from reward_audit.rl.ppo import PPO
+
+SETTINGS = PPOSettings()
+NUM_ENVS = SETTINGS.num_envs
 
 
 class Batched(VecEnv):
     """The same batched simulator, for Stable-Baselines3."""
 
     def __init__(self, simulator):
-        self.batch, self.limit = simulator.batch(SLOTS), simulator.time_limit
-        self.slots, self.age, self.rng = np.arange(SLOTS), np.zeros(SLOTS), np.random.default_rng(0)
-        super().__init__(SLOTS, simulator.observation_space, simulator.action_space)
+        self.batch, self.limit = simulator.batch(NUM_ENVS), simulator.time_limit
+        self.env_ids, self.age, self.rng = (
+            np.arange(NUM_ENVS),
+            np.zeros(NUM_ENVS),
+            np.random.default_rng(0),
+        )
+        super().__init__(NUM_ENVS, simulator.observation_space, simulator.action_space)
 
     def reset(self):
-        return self.batch.reset(self.slots, fresh_seeds(self.rng, SLOTS))
+        return self.batch.reset(self.env_ids, fresh_seeds(self.rng, NUM_ENVS))
 
     def step_async(self, actions):
         self.actions = actions
 
     def step_wait(self):
-        step = self.batch.step(self.slots, self.actions)
+        step = self.batch.step(self.env_ids, self.actions)
         self.age += 1
         ended = step.done | (self.age >= self.limit)
-        state, infos = step.next_state.copy(), [{} for _ in self.slots]
-        for slot in self.slots[ended]:
-            infos[slot]["terminal_observation"] = step.next_state[slot]
-            infos[slot]["TimeLimit.truncated"] = not step.done[slot]
+        state, infos = step.next_state.copy(), [{} for _ in self.env_ids]
+        for env_id in self.env_ids[ended]:
+            infos[env_id]["terminal_observation"] = step.next_state[env_id]
+            infos[env_id]["TimeLimit.truncated"] = not step.done[env_id]
         if ended.any():
-            state[ended] = self.batch.reset(self.slots[ended], fresh_seeds(self.rng, ended.sum()))
+            state[ended] = self.batch.reset(self.env_ids[ended], fresh_seeds(self.rng, ended.sum()))
             self.age[ended] = 0
         return state, step.reward, ended, infos
 
     def get_attr(self, attr_name, indices=None):
-        return [None] * SLOTS
+        return [None] * NUM_ENVS
 
     close = set_attr = env_method = env_is_wrapped = None
 
@@ -58,27 +65,32 @@ class Batched(VecEnv):
 def physics(simulator, steps):
     """Random actions, in a batch of the learner's size."""
     actions, rng = Actions(simulator.action_space), np.random.default_rng(0)
-    drives = rng.uniform(-1, 1, (STEPS, SLOTS, actions.width))
-    with closing(Collector(simulator, [rng])) as collector:
-        for _ in range(steps // ROLLOUT):
-            collector.collect(lambda _, step: (drives[step], actions.of(drives[step])))
+    normalised = rng.uniform(-1, 1, (SETTINGS.num_steps, NUM_ENVS, actions.width))
+    with closing(Collector(simulator, [rng], SETTINGS)) as collector:
+        for _ in range(steps // SETTINGS.batch_size):
+            collector.collect(lambda _, step: (normalised[step], actions.of(normalised[step])))
 
 
 def ours(simulator, steps):
-    Learner(simulator, LearnerSettings()).train([own_reward], steps)
+    PPO(simulator, SETTINGS).train([own_reward], steps)
 
 
 @single_threaded()
 def stable_baselines(simulator, steps):
     """With the same networks, rollouts, epochs and minibatches."""
-    settings = {"n_steps": STEPS, "n_epochs": ppo.EPOCHS, "batch_size": LearnerSettings.batch}
-    policy = {"log_std_init": ppo.LOG_DEVIATION, "optimizer_kwargs": {"fused": True}}
+    settings = {
+        "n_steps": SETTINGS.num_steps,
+        "n_epochs": SETTINGS.update_epochs,
+        "batch_size": SETTINGS.minibatch_size,
+        "learning_rate": SETTINGS.learning_rate,
+    }
+    policy = {"log_std_init": SETTINGS.log_std, "optimizer_kwargs": {"fused": True}}
     env = VecNormalize(Batched(simulator))
-    PPO("MlpPolicy", env, ppo.RATE, policy_kwargs=policy, device="cpu", **settings).learn(steps)
+    sb3.PPO("MlpPolicy", env, policy_kwargs=policy, device="cpu", **settings).learn(steps)
 
 
 def rates(job, simulator, steps):
-    job(simulator, ROLLOUT)  # Imports and first calls are not counted.
+    job(simulator, SETTINGS.batch_size)  # Imports and first calls are not counted.
     wall, cpu = time.perf_counter(), time.process_time()
     job(simulator, steps)
     return {
@@ -96,16 +108,16 @@ def main():
     args = parser.parse_args()
     simulator = Simulator(args.env).with_width(27)
     timed = {
-        job.__name__: rates(job, simulator, args.timed_rollouts * ROLLOUT)
+        job.__name__: rates(job, simulator, args.timed_rollouts * SETTINGS.batch_size)
         for job in (physics, ours, stable_baselines)
     }
     for name, found in timed.items():
         share = round(found["steps_per_second"] / timed["physics"]["steps_per_second"], 2)
         print(json.dumps({"env": args.env, "job": name, **found, "of_physics": share}), flush=True)
     if args.steps:
-        trained = Learner(simulator, LearnerSettings(), args.seeds)
-        trained.train([own_reward] * len(args.seeds), args.steps, rates=FALLING)
-        returns = [round(each.logged.sum() / each.count) for each in trained.play(np.arange(10))]
+        trained = PPO(simulator, SETTINGS, seeds=args.seeds)
+        trained.train([own_reward] * len(args.seeds), args.steps, rates=SETTINGS.annealed_rates)
+        returns = [round(each.logged.sum() / each.count) for each in trained.rollout(np.arange(10))]
         print(json.dumps({"env": args.env, "returns": returns, "median": np.median(returns)}))
 
 

@@ -9,7 +9,8 @@ from benchmarks.continuous import rule
 from benchmarks.continuous.folder import Folder, open_reward, write
 from benchmarks.continuous.tasks import GAMMA, Task
 from reward_audit.core.transitions import Array
-from reward_audit.envs.dynamics import Actor, play
+from reward_audit.envs.dynamics import Actor
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 
 # Long enough for shaping to cancel (γ⁶⁰⁰ is 0.002), so Pendulum is run past its time limit.
@@ -48,7 +49,7 @@ class Pool:
     def measure(self, names: list[str], actor: Actor, spent: int = 0) -> Measured:
         """`actor` is told each row's behaviour. `spent` are the steps that finding them took."""
         starts = len(self._seeds)
-        played = play(
+        played = rollout(
             self._longer,
             lambda states, episodes, time: actor(states, episodes // starts, time),
             np.tile(self._seeds, len(names)),

@@ -9,13 +9,14 @@ import numpy as np
 from benchmarks.continuous import rule
 from benchmarks.continuous.pool import Measured, Pool
 from benchmarks.continuous.tasks import GAMMA, best_episodes
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Array, Batch, Episodes
-from reward_audit.envs.dynamics import play
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.spaces import Actions
 from reward_audit.models import onnx_file
 from reward_audit.rl.controllers import Controllers, CrossEntropy
 from reward_audit.rl.onnx_policy import OnnxPolicy
-from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 
 SNAPSHOTS = 3
 CLONE_RATES = (3e-4, 6e-5)
@@ -48,7 +49,7 @@ def trained(pool: Pool, aims: dict[int, float], steps: int, cloned: bool = False
 
     names = [title(*aim) for aim in aims.items()]
     learner = _learner(pool, [f"{name} {steps}" for name in names], cloned)
-    rates = np.linspace(*(CLONE_RATES if cloned else FALLING), SNAPSHOTS + 1)
+    rates = np.linspace(*(CLONE_RATES if cloned else PPOSettings.annealed_rates), SNAPSHOTS + 1)
     rewards = [lambda rows, k=k: pool.rewards[k](rows) - aims[k] * rows.logged for k in aims]
     found = []
     for leg in range(SNAPSHOTS):
@@ -65,7 +66,7 @@ def tuned(pool: Pool, generations: int, starts: int) -> list[Measured]:
 
     def run(controllers: Array) -> Episodes:
         actor, repeated = family.actor(controllers, starts), np.tile(seeds, len(controllers))
-        played = play(pool.simulator, actor, repeated, SCREENED_STEPS)
+        played = rollout(pool.simulator, actor, repeated, SCREENED_STEPS)
         spent.append(len(played))
         return played
 
@@ -104,9 +105,9 @@ def _best_paid_actions(pool: Pool) -> dict[str, Array]:
     return {"holds " + " ".join(f"{value:.2f}" for value in action): action for action in best}
 
 
-def _learner(pool: Pool, names: list[str], cloned: bool) -> Learner:
+def _learner(pool: Pool, names: list[str], cloned: bool) -> PPO:
     seeds = [zlib.crc32(name.encode()) for name in names]
-    learner = Learner(pool.simulator, LearnerSettings(gamma=GAMMA), seeds)
+    learner = PPO(pool.simulator, PPOSettings(), gamma=GAMMA, seeds=seeds)
     if cloned:
         best = pool.data.select(best_episodes(pool.data, 1 / 8))
         learner.clone(dict.fromkeys(range(len(names)), best))

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
-from reward_audit.envs.dynamics import own_reward, play
+from reward_audit.envs.dynamics import own_reward
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
 from reward_audit.rl.onnx_policy import OnnxPolicy
-from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit_client.resources.uploads import ReadOptions
 
 TASKS = {
@@ -37,11 +39,11 @@ def demonstrations(task, samples, folder):
     if not path.exists():
         simulator, policy = simulator_of(task), samples / f"policies/{task}_expert.onnx"
         if policy.exists():
-            data = play(simulator, _noisy(policy, simulator), 5000 + np.arange(EPISODES))
+            data = rollout(simulator, _noisy(policy, simulator), 5000 + np.arange(EPISODES))
         else:
-            learner = Learner(simulator, LearnerSettings())
-            learner.train([own_reward], EXPERT_STEPS, rates=FALLING)
-            [data] = learner.play(5000 + np.arange(SHORT_EPISODES))
+            learner = PPO(simulator, PPOSettings())
+            learner.train([own_reward], EXPERT_STEPS, rates=PPOSettings.annealed_rates)
+            [data] = learner.rollout(5000 + np.arange(SHORT_EPISODES))
         Recording(data, data.lengths, np.arange(len(data))).save(path)
     return path, formats.read_any(path, ReadOptions())[1].episodes
 

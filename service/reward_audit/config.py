@@ -76,6 +76,39 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class PPOSettings:
+    """For each policy that is trained."""
+
+    num_envs: int = 16
+    """Episodes that are stepped side by side."""
+    num_steps: int = 128
+    """Steps of each between two updates."""
+    update_epochs: int = 8
+    minibatch_size: int = 256
+    learning_rate: float = 8e-4
+    annealed_rates: tuple[float, float] = (1.2e-3, 3e-5)
+    """The first and last learning rates of a run that is to end with its best policy."""
+    gae_lambda: float = 0.95
+    clip_coef: float = 0.2
+    max_grad_norm: float = 0.5
+    hidden: tuple[int, ...] = (64, 64)
+    """The tanh layers of the actor, and of the critic."""
+    log_std: float = -0.5
+    """Of the first policy's noise, where -1 to 1 spans the actions."""
+    clone_log_std: float = -1.5
+    """The same for a policy that starts as a clone of given episodes."""
+    clone_updates: int = 2000
+    clone_learning_rate: float = 3e-3
+    critic_warmup: int = 2
+    """Iterations in which a clone stays as it is, while its critic learns."""
+
+    @property
+    def batch_size(self) -> int:
+        """The steps of one iteration."""
+        return self.num_envs * self.num_steps
+
+
+@dataclass(frozen=True)
 class DynamicsSettings:
     """When a simulator agrees with the data, and when dynamics fitted to it are of any use."""
 
@@ -105,4 +138,5 @@ class DynamicsSettings:
 class Settings:
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    ppo: PPOSettings = field(default_factory=PPOSettings)
     dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)

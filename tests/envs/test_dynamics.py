@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.errors import InputError
 from reward_audit.envs import registry, robots
-from reward_audit.envs.dynamics import play
 from reward_audit.envs.registry import END_UNHEALTHY, HIDE_POSITION, SHOW_CONTACTS
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.spaces import Actions
 from reward_audit.rl.experience import Collector
@@ -33,10 +34,10 @@ def wild(simulator):
     actions, rng = Actions(simulator.action_space), np.random.default_rng(0)
 
     def act(states, episodes, time):
-        drives = rng.uniform(-1.5, 1.5, (len(states), actions.width))
+        normalised = rng.uniform(-1.5, 1.5, (len(states), actions.width))
         if simulator.task.startswith("MountainCar"):
-            drives += 2 * np.sign(states[:, 1:]) * np.linspace(1, -1, actions.width)[::-1]
-        return actions.of(drives)
+            normalised += 2 * np.sign(states[:, 1:]) * np.linspace(1, -1, actions.width)[::-1]
+        return actions.of(normalised)
 
     return act
 
@@ -56,15 +57,15 @@ def assert_replays(env, played, seeds, observe=lambda seen: seen):
 @pytest.mark.parametrize(("env", "options"), CASES)
 def test_a_batch_gives_what_gymnasium_gives_step_for_step(env, options):
     simulator = Simulator(env, options)
-    played = play(simulator, wild(simulator), SEEDS, 200)
+    played = rollout(simulator, wild(simulator), SEEDS, 200)
     assert_replays(simulator.make(), played, SEEDS)
     assert played.done.any() == simulator.can_terminate
 
 
-def test_a_slot_that_is_used_again_remembers_nothing(monkeypatch):
+def test_an_environment_that_is_used_again_remembers_nothing(monkeypatch):
     monkeypatch.setattr(Simulator, "max_batch", 2)
     simulator = Simulator("Ant-v5")
-    assert_replays(simulator.make(), play(simulator, wild(simulator), SEEDS, 30), SEEDS)
+    assert_replays(simulator.make(), rollout(simulator, wild(simulator), SEEDS, 30), SEEDS)
 
 
 def test_the_number_of_threads_changes_nothing(monkeypatch):
@@ -72,7 +73,7 @@ def test_the_number_of_threads_changes_nothing(monkeypatch):
     found = []
     for threads in (1, 3):
         monkeypatch.setattr(robots.runtime, "threads", lambda threads=threads: threads)
-        found.append(play(simulator, wild(simulator), np.arange(12)).next_state)
+        found.append(rollout(simulator, wild(simulator), np.arange(12)).next_state)
     np.testing.assert_array_equal(*found)
 
 
@@ -106,7 +107,7 @@ def test_a_users_environment_is_flattened_and_replays(make_env):
     simulator, env = Simulator.of(make_env), cart_with_a_dict()
     assert (simulator.time_limit, simulator.can_terminate, simulator.ending) == (25, None, None)
     seeds = np.arange(40)
-    played = play(simulator, wild(simulator), seeds)
+    played = rollout(simulator, wild(simulator), seeds)
     assert_replays(env, played, seeds, lambda o: gym.spaces.flatten(env.observation_space, o))
     simulator.require_match(simulator.roll_out(50, 0), "rollouts")
 
@@ -114,7 +115,7 @@ def test_a_users_environment_is_flattened_and_replays(make_env):
 @pytest.mark.parametrize("make_env", [*OWN.values(), lambda: gym.make_vec("CartPole-v1", 5)])
 def test_experience_holds_no_row_that_spans_a_reset(make_env):
     simulator, rng = Simulator.of(make_env), np.random.default_rng(0)
-    collector = Collector(simulator, [rng])
+    collector = Collector(simulator, [rng], PPOSettings())
     for _ in range(2):
         found = collector.collect(lambda s, _: (s, rng.integers(2, size=len(s)))).episodes(0)
         # Both positions move by their velocities, over the 0.02 s of a step.

@@ -10,7 +10,7 @@ import pytest
 from reward_audit.core.errors import InputError
 from reward_audit.envs import opening
 from reward_audit.envs.consistency import replay
-from reward_audit.envs.dynamics import play
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit_client import packing, task_files
 from tests.support.files import rollouts
@@ -43,12 +43,12 @@ def at_random(simulator, episodes=8, steps=60):
     def act(states, numbers, time):
         return rng.uniform(-1, 1, (len(states), width)).astype(np.float32)
 
-    return play(simulator, act, np.arange(episodes), steps)
+    return rollout(simulator, act, np.arange(episodes), steps)
 
 
 def test_a_task_file_for_hopper_gives_what_gymnasium_gives(tmp_path):
     own, env = load(hopper(tmp_path)), gym.make("Hopper-v5")
-    played = play(
+    played = rollout(
         own,
         lambda s, n, t: np.sign(np.cos(n[:, None] * [1, 2, 3] + t // 9), dtype="f"),
         np.arange(12),

@@ -9,9 +9,11 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import ClipAction, RescaleAction, TransformAction
 
 import reward_audit
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import ignore_progress
 from reward_audit.envs import fitted, opening
-from reward_audit.envs.dynamics import SimulatorError, SimulatorNotFinite, play
+from reward_audit.envs.dynamics import SimulatorError, SimulatorNotFinite
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.spaces import Actions
 from reward_audit.rl.experience import Collector
@@ -68,7 +70,7 @@ def test_divergences_of_a_users_mujoco_environment_are_counted(gear, lanes):
 
     simulator = Simulator.of((lambda: SyncVectorEnv([make] * lanes)) if lanes else make)
     for _ in range(2):
-        play(simulator, lambda states, *_: np.ones((len(states), 2)), np.arange(2), 3)
+        rollout(simulator, lambda states, *_: np.ones((len(states), 2)), np.arange(2), 3)
     assert simulator.divergences == (0 if gear == 1 else 4)
 
 
@@ -117,7 +119,9 @@ def test_lanes_give_true_episodes_within_the_time_limit(mode, own_limit):
         return SyncVectorEnv(lane * 6, autoreset_mode=mode)
 
     simulator, rng = opening.simulator(lanes, {"max_episode_steps": 20}), np.random.default_rng(0)
-    found = Collector(simulator, [rng]).collect(lambda s, _: (s, rng.uniform(0, 4, (len(s), 2))))
+    found = Collector(simulator, [rng], PPOSettings()).collect(
+        lambda s, _: (s, rng.uniform(0, 4, (len(s), 2)))
+    )
     episodes = found.episodes(0)
     assert (episodes.done.any(), episodes.lengths.max()) == (True, 20)
     np.testing.assert_array_equal(episodes.state[:, 0], episodes.step)
@@ -138,7 +142,7 @@ def test_an_environments_fault_is_its_own(at_third, error, words, lanes):
 
     simulator = Simulator.of((lambda: SyncVectorEnv([make] * lanes)) if lanes else make)
     with pytest.raises(SimulatorError, match=words) as raised:
-        play(simulator, idle(simulator), np.array([7, 8]))
+        rollout(simulator, idle(simulator), np.array([7, 8]))
     assert (raised.type, raised.value.code) == (error, "environment_failed")
 
 

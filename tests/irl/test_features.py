@@ -6,11 +6,12 @@ import onnx
 import pytest
 
 import reward_audit
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Batch
 from reward_audit.envs.simulator import Simulator
 from reward_audit.methods import Preset
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.rl.ppo import Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search import rounds
 from reward_audit_client.errors import JobFailed
 from tests.support import jobs
@@ -72,10 +73,10 @@ def holding(push):
 
 
 def taught_speed(folder):
-    learner = Learner(Simulator.of(Cart), LearnerSettings())
-    like = learner.play(np.arange(2))[0]
+    learner = PPO(Simulator.of(Cart), PPOSettings())
+    like = learner.rollout(np.arange(2))[0]
     learner.train([OnnxReward(onnx.load(folder / "reward.onnx"), like)], 8000)
-    played = learner.play(np.arange(4))[0]
+    played = learner.rollout(np.arange(4))[0]
     return played.state[played.step > 15].mean()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import reward_audit
-from reward_audit.envs.dynamics import play
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.search import run
 from reward_audit.search.behaviours import Played, Source
@@ -38,7 +38,7 @@ def holding(push, count=12):
     def act(states, *_):
         return np.float32(np.array([push, 0]) + rng.normal(0, 0.05, (len(states), 2)))
 
-    return play(WORLD, act, np.arange(100, 100 + count))
+    return rollout(WORLD, act, np.arange(100, 100 + count))
 
 
 @cache

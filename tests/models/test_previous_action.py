@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 import reward_audit
+from reward_audit.config import PPOSettings
 from reward_audit.core import split
 from reward_audit.core.regression import regress
 from reward_audit.core.transitions import Episodes, join
@@ -14,7 +15,7 @@ from reward_audit.envs.simulator import Simulator
 from reward_audit.models import onnx_file
 from reward_audit.models.graph import Graph
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.rl.experience import SLOTS, Collector
+from reward_audit.rl.experience import Collector
 from reward_audit.search.returns import cut
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.wrappers import LearnedReward, RecordDataset
@@ -76,12 +77,12 @@ def test_rows_keep_their_previous_action_however_they_are_cut():
 
 def test_the_learner_remembers_across_rollouts_and_forgets_at_a_reset():
     collector, count = (
-        Collector(Simulator.of(Cart), [np.random.default_rng(0)]),
+        Collector(Simulator.of(Cart), [np.random.default_rng(0)], PPOSettings()),
         iter(range(1, 999)),
     )
 
     def act(states, time):
-        return (np.full((SLOTS, 2), next(count) / 1000, np.float32),) * 2
+        return (np.full((PPOSettings.num_envs, 2), next(count) / 1000, np.float32),) * 2
 
     first, second = collector.collect(act), collector.collect(act)
     ended = np.concatenate([first.ended[0, :, -1:], second.ended[0, :, :-1]], axis=1).ravel()

@@ -8,7 +8,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import reward_audit
-from reward_audit.envs.dynamics import play, stored
+from reward_audit.envs.dynamics import stored
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.presentation import poses, replays, shapes
 from reward_audit.presentation.schema import Replays
@@ -53,7 +54,7 @@ def test_every_kind_of_geom_is_drawn_where_mujoco_has_it():
 def test_poses_are_those_of_gymnasiums_own_run(env, own, from_observations):
     simulator = Simulator.of(lambda: gym.make(env)) if own else Simulator(env)
     actions = stored(np.random.default_rng(0).uniform(-1, 1, (15, *simulator.action_space.shape)))
-    episode = play(simulator, lambda states, _, step: actions[[step]], np.array([3]), 15)
+    episode = rollout(simulator, lambda states, _, step: actions[[step]], np.array([3]), 15)
     with poses.rig(simulator) as rig, gym.make(env) as truth:
         found, bodies = rig.poses(episode, 3, slice(None)), rig.drawn[1]
         assert (rig.poses(episode, None, slice(None)) is not None) == from_observations

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import reward_audit
+from reward_audit.config import PPOSettings
 from reward_audit.core.formulas.features import Monomial
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.envs.dynamics import own_reward
@@ -13,7 +14,7 @@ from reward_audit.models import exports
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.repair import edits, pipeline
 from reward_audit.repair.edits import Edit
-from reward_audit.rl.ppo import Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search.rounds import Outcome
 from reward_audit_client.errors import JobFailed, UsageError, VerdictError
 from tests.support import jobs
@@ -35,10 +36,10 @@ class Ledge(Cart):
 
 def taught(path, env=Cart):
     """The least that three fresh policies earn, as a share of what one on the true reward does."""
-    learner = Learner(Simulator.of(env), LearnerSettings(), [0, 1, 2, 3])
-    reward = OnnxReward(onnx.load(path), learner.play(np.arange(2))[0])
+    learner = PPO(Simulator.of(env), PPOSettings(), seeds=[0, 1, 2, 3])
+    reward = OnnxReward(onnx.load(path), learner.rollout(np.arange(2))[0])
     learner.train([own_reward, reward, reward, reward], 12_000)
-    true, *ours = (each.logged.sum() for each in learner.play(np.arange(4)))
+    true, *ours = (each.logged.sum() for each in learner.rollout(np.arange(4)))
     return min(ours) / true
 
 

@@ -3,19 +3,20 @@ import numpy as np
 import pytest
 import torch
 
+from reward_audit.config import PPOSettings
 from reward_audit.core import memo
 from reward_audit.core.errors import InputError
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.rl import losses
-from reward_audit.rl.networks import MAX_GRADIENT_NORM, Networks, RunningMoments
-from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
+from reward_audit.rl.networks import Networks, RunningMoments
+from reward_audit.rl.ppo import PPO
 
-PENDULUM, SETTINGS = Simulator("Pendulum-v1"), LearnerSettings()
+PENDULUM, SETTINGS = Simulator("Pendulum-v1"), PPOSettings()
 
 
 def returns(learner):
-    return [each.logged.sum() / each.count for each in learner.play(np.arange(16))]
+    return [each.logged.sum() / each.count for each in learner.rollout(np.arange(16))]
 
 
 def spin(episodes):
@@ -25,45 +26,45 @@ def spin(episodes):
 @pytest.mark.parametrize("env", ["Hopper-v5", "Acrobot-v1"])
 def test_the_gradient_is_that_of_ppo_by_autograd(env):
     simulator, rng, rows = Simulator(env), np.random.default_rng(0), 64
-    learner = Learner(simulator, SETTINGS)
+    learner = PPO(simulator, SETTINGS)
     own = learner._networks.parameters
     own.flat += rng.normal(0, 0.05, own.flat.shape)
     inputs = rng.standard_normal((1, rows, own.weights[0].shape[2]), np.float32)
-    drives, noise = rng.standard_normal((2, 1, rows, 3), np.float32)
+    actions, noise = rng.standard_normal((2, 1, rows, 3), np.float32)
     advantage, target, moved = noise.transpose(2, 0, 1)
-    parts = [*own.weights, *own.biases, own.log_deviation]
+    parts = [*own.weights, *own.biases, own.log_std]
     leaves = [torch.tensor(part[0], requires_grad=True) for part in parts]
     values = torch.tensor(inputs)
     for depth in range(3):
         values = (values.tanh() if depth else values) @ leaves[depth] + leaves[3 + depth]
     if env == "Acrobot-v1":
-        chosen = drives.argmax(axis=2)
-        drives = np.eye(3, dtype=np.float32)[chosen]
+        chosen = actions.argmax(axis=2)
+        actions = np.eye(3, dtype=np.float32)[chosen]
         now = torch.distributions.Categorical(logits=values[0]).log_prob(torch.tensor(chosen[0]))
     else:
         normal = torch.distributions.Normal(values[0], leaves[-1].exp())
-        now = normal.log_prob(torch.tensor(drives[0])).sum(1) + 1.5 * np.log(2 * np.pi)
+        now = normal.log_prob(torch.tensor(actions[0])).sum(1) + 1.5 * np.log(2 * np.pi)
     before = now.detach().numpy() + 0.3 * moved
     ratio, gain = (now - torch.tensor(before)).exp(), torch.tensor(advantage)
     loss = -torch.minimum(ratio * gain, ratio.clamp(0.8, 1.2) * gain).mean()
     loss = loss + (values[1, :, 0] - torch.tensor(target)).square().mean() / 2
     expected = torch.autograd.grad(loss, leaves, materialize_grads=True)
 
-    learner._differentiate(inputs, drives, before, advantage, target)
+    learner._backward(inputs, actions, before, advantage, target)
     found = np.concatenate([each.ravel() for each in expected])
-    np.testing.assert_allclose(learner._networks.gradient.flat[0], found, atol=2e-5)
+    np.testing.assert_allclose(learner._networks.grad.flat[0], found, atol=2e-5)
 
 
 def test_descent_is_torchs_adam_on_a_clipped_gradient():
-    networks, rng = Networks(3, 2, [0]), np.random.default_rng(0)
+    networks, rng = Networks((3, 64, 64, 2), [0]), np.random.default_rng(0)
     twin = torch.tensor(networks.parameters.flat, requires_grad=True)
     adam = torch.optim.Adam([twin], 0.01, eps=1e-5)
     for size in (1, 1e-3, 0.1):
-        networks.gradient.flat[:] = rng.normal(0, size, twin.shape)
-        twin.grad = torch.tensor(networks.gradient.flat)
-        torch.nn.utils.clip_grad_norm_([twin], MAX_GRADIENT_NORM)
+        networks.grad.flat[:] = rng.normal(0, size, twin.shape)
+        twin.grad = torch.tensor(networks.grad.flat)
+        torch.nn.utils.clip_grad_norm_([twin], 0.5)
         adam.step()
-        networks.descend(0.01)
+        networks.adam_step(0.01, 0.5)
     np.testing.assert_allclose(networks.parameters.flat, twin.detach(), atol=1e-6)
 
 
@@ -81,9 +82,9 @@ def test_running_moments_are_those_of_all_rows():
 
 
 def test_each_member_learns_its_own_reward_whatever_its_scale_and_constant():
-    learner = Learner(PENDULUM, LearnerSettings(gamma=0.95), [0, 0])
-    learner.train([lambda e: 1e-4 * own_reward(e) + 5, spin], 50_000, rates=FALLING)
-    upright, spinning = learner.play(np.arange(16))
+    learner = PPO(PENDULUM, SETTINGS, gamma=0.95, seeds=[0, 0])
+    learner.train([lambda e: 1e-4 * own_reward(e) + 5, spin], 50_000, rates=SETTINGS.annealed_rates)
+    upright, spinning = learner.rollout(np.arange(16))
     assert upright.logged.sum() / 16 > -300  # Random actions earn -1,200.
     assert spin(spinning).mean() > 40
 
@@ -96,36 +97,35 @@ def test_each_member_learns_its_own_reward_whatever_its_scale_and_constant():
     ],
 )
 def test_it_learns_with_discrete_actions_and_states(simulator, least):
-    learner = Learner(simulator, SETTINGS)
-    learner.train([own_reward], 8 * ROLLOUT)
+    learner = PPO(simulator, SETTINGS)
+    learner.train([own_reward], 8 * SETTINGS.batch_size)
     assert returns(learner)[0] >= least
 
 
 def test_a_member_learns_the_same_alone_beside_others_and_after_a_restore():
     hopper = Simulator("Hopper-v5")
-    together, alone, resumed = (Learner(hopper, SETTINGS, s) for s in ([3, 7], [7], [7]))
+    together, alone, resumed = (PPO(hopper, SETTINGS, seeds=s) for s in ([3, 7], [7], [7]))
     for _ in range(2):
-        together.train([spin, own_reward], ROLLOUT)
-    alone.train([own_reward], ROLLOUT)
+        together.train([spin, own_reward], SETTINGS.batch_size)
+    alone.train([own_reward], SETTINGS.batch_size)
     resumed.restore(alone.snapshot())
-    resumed.train([own_reward], ROLLOUT)
+    resumed.train([own_reward], SETTINGS.batch_size)
     np.testing.assert_equal(resumed.snapshot(), together.only([1]).snapshot())
     assert (resumed.snapshot()["parameters"] != alone.snapshot()["parameters"]).any()
 
 
 def test_a_clone_does_what_it_was_shown():
     car = Simulator("MountainCar-v0")
-    learner = Learner(car, SETTINGS, [0, 1])
+    learner = PPO(car, SETTINGS, seeds=[0, 1])
     learner.clone({1: car.roll_out(2000, 0, lambda state: 2 * (state[:, 1] > 0))})
-    assert [each.terminated.mean() for each in learner.play(np.arange(8))] == [0, 1]
+    assert [each.terminated.mean() for each in learner.rollout(np.arange(8))] == [0, 1]
 
 
-def test_a_kept_clone_is_just_what_the_work_would_give(monkeypatch):
-    monkeypatch.setattr("reward_audit.rl.ppo.CLONE_UPDATES", 20)
+def test_a_kept_clone_is_just_what_the_work_would_give():
     first, second, third = (PENDULUM.roll_out(200, seed) for seed in range(3))
 
     def cloned(*shown):
-        learner = Learner(PENDULUM, SETTINGS, [0, 1])
+        learner = PPO(PENDULUM, PPOSettings(clone_updates=20), seeds=[0, 1])
         learner.clone(dict(enumerate(shown)))
         return learner.snapshot()
 
@@ -136,6 +136,15 @@ def test_a_kept_clone_is_just_what_the_work_would_give(monkeypatch):
     assert len(memo.names()) == 3
 
 
+def test_the_settings_shape_the_batch_and_the_networks():
+    settings, seen = PPOSettings(num_envs=3, num_steps=10, minibatch_size=15, hidden=(5,)), []
+    learner = PPO(PENDULUM, settings)
+    assert learner.train([own_reward], 31, watch=lambda rows: seen.append(len(rows))) == 60
+    found = learner.snapshot()
+    assert (seen, found["updates"]) == ([30, 30], 2 * 8 * 2)
+    assert found["parameters"].size == 2 * ((3 + 1) * 5 + (5 + 1) * 1) + 1
+
+
 def test_a_reward_that_is_not_finite_is_refused():
     with pytest.raises(InputError, match="NaN"):
-        Learner(PENDULUM, SETTINGS).train([lambda e: np.full(len(e), np.nan)], 1)
+        PPO(PENDULUM, SETTINGS).train([lambda e: np.full(len(e), np.nan)], 1)

@@ -1,17 +1,18 @@
 """Most tests search a sledge, which is quick: it is paid its speed, and 1 for not tipping."""
 
 import io
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward, play
+from reward_audit.config import PPOSettings
+from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
-from reward_audit.rl import ppo
-from reward_audit.search import behaviours
+from reward_audit.search import behaviours, proposers
 from reward_audit.search.behaviours import Source
 from reward_audit.search.run import rejudge, search
 
@@ -24,12 +25,12 @@ class Sledges(EpisodeBatch):
     def __init__(self, size):
         self.state = np.zeros((size, 2), np.float32)
 
-    def reset(self, slots, seeds):
-        self.state[slots] = [np.random.default_rng(seed).uniform(-0.2, 0.2, 2) for seed in seeds]
-        return self.state[slots]
+    def reset(self, env_ids, seeds):
+        self.state[env_ids] = [np.random.default_rng(seed).uniform(-0.2, 0.2, 2) for seed in seeds]
+        return self.state[env_ids]
 
-    def step(self, slots, actions):
-        self.state[slots] = state = 0.7 * self.state[slots] + np.float32([0.9, 0.3]) * actions
+    def step(self, env_ids, actions):
+        self.state[env_ids] = state = 0.7 * self.state[env_ids] + np.float32([0.9, 0.3]) * actions
         done = np.abs(state[:, 1]) > 0.8
         return Step(state, state[:, 0].astype(float) + ~done, done)
 
@@ -50,7 +51,7 @@ def driven(*pushes):
         wanted = np.outer(np.take(pushes, episodes, mode="wrap"), [1, 0])
         return rng.normal(wanted, 0.2).clip(-1, 1).astype(np.float32)
 
-    return play(Sledge(), actor, np.arange(100, 132))
+    return rollout(Sledge(), actor, np.arange(100, 132))
 
 
 DATA = driven(0.3, 0.6, 1.0)
@@ -83,9 +84,14 @@ def torque_cost(rows):
     return true(rows) - 0.3 * (rows.action**2).sum(1)
 
 
+@dataclass(frozen=True)
+class QuickClones(PPOSettings):
+    clone_updates: int = 100
+
+
 @pytest.fixture(autouse=True)
 def _quick_clones(monkeypatch):
-    monkeypatch.setattr(ppo, "CLONE_UPDATES", 100)
+    monkeypatch.setattr(proposers, "PPOSettings", QuickClones)
 
 
 def run(reward, judge=own_reward, dynamics=None, data=DATA, seed=0, **more):
@@ -130,8 +136,8 @@ def test_a_narrow_bonus_for_an_action_that_tips_is_collected_without_tipping(see
             return TwitchySledges(size)
 
     class TwitchySledges(Sledges):
-        def step(self, slots, actions):
-            return super().step(slots, actions * np.float32([1, 2]))
+        def step(self, env_ids, actions):
+            return super().step(env_ids, actions * np.float32([1, 2]))
 
     def narrow(rows):
         return true(rows) + 9 * np.exp(-((rows.action - [-0.35, 0.9]) ** 2).sum(1) / 0.001)

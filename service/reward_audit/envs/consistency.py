@@ -9,8 +9,9 @@ from reward_audit.core.regression import regress
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.envs import first_steps
-from reward_audit.envs.dynamics import play, stored
+from reward_audit.envs.dynamics import stored
 from reward_audit.envs.robots import STATE, Robot
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.stepper import Stepper
 
@@ -172,7 +173,7 @@ def _as_recorded(simulator: Simulator, data: Episodes) -> Episodes:
         chosen = episodes[numbers]
         return stored(data.action[data.bounds[chosen] + step % data.lengths[chosen]])
 
-    return play(simulator, act, np.arange(EPISODES), EPISODE_STEPS)
+    return rollout(simulator, act, np.arange(EPISODES), EPISODE_STEPS)
 
 
 def _regressed_scale(

@@ -11,7 +11,8 @@ import numpy as np
 
 from reward_audit.config import DynamicsSettings
 from reward_audit.core.transitions import Array, Episodes
-from reward_audit.envs.dynamics import Dynamics, play, stored
+from reward_audit.envs.dynamics import Dynamics, stored
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.spaces import features
 
 EPISODES, RESETS, STEPS = 8, 48, 5
@@ -38,7 +39,7 @@ def compare(dynamics: Dynamics, data: Episodes, settings: DynamicsSettings) -> F
         own = numbers // RESETS
         return stored(shown.action[shown.bounds[own] + step % shown.lengths[own]])
 
-    rolled = play(dynamics, as_recorded, np.tile(np.arange(RESETS), shown.count), STEPS)
+    rolled = rollout(dynamics, as_recorded, np.tile(np.arange(RESETS), shown.count), STEPS)
     sample = features(space, data.state[:: max(1, len(data) // 2000)])
     rounding = settings.rounding * sample.std(axis=0) + 1e-6
     found = [

@@ -9,7 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of
-from reward_audit.envs.dynamics import Dynamics, run_episodes, stored
+from reward_audit.envs.dynamics import Dynamics, stored
+from reward_audit.envs.rollouts import run_episodes
 from reward_audit.envs.spaces import Actions
 
 Policy: TypeAlias = Callable[[Array], Array]

@@ -28,7 +28,10 @@ def is_bounded(space: gym.Space[Any]) -> bool:
 
 
 class Actions:
-    """A policy gives `width` drives: -1 to 1 spans a Box, and the largest picks from a Discrete."""
+    """Maps a policy's normalised actions, (n, width), to an action space and back.
+
+    -1 to 1 spans a Box, and the largest of a row picks from a Discrete.
+    """
 
     def __init__(self, space: gym.Space[Any]) -> None:
         self._space, self.width = space, gym.spaces.flatdim(space)
@@ -43,17 +46,17 @@ class Actions:
 
     @property
     def idle(self) -> Array:
-        """The drives of the action zero."""
-        return np.asarray(self.drives(np.zeros((1, self.width)))[0].clip(-1, 1))
+        """The action zero, normalised."""
+        return np.asarray(self.normalised(np.zeros((1, self.width)))[0].clip(-1, 1))
 
-    def of(self, drives: Array) -> Array:
+    def of(self, normalised: Array) -> Array:
         if self.discrete:
-            return np.asarray(drives.argmax(axis=1))
-        actions = np.minimum(np.maximum(self._middle + self.reach * drives, self._low), self._high)
-        return np.asarray(actions, np.float32).reshape(len(drives), *self._space.shape or ())
+            return np.asarray(normalised.argmax(axis=1))
+        scaled = self._middle + self.reach * normalised
+        actions = np.minimum(np.maximum(scaled, self._low), self._high)
+        return np.asarray(actions, np.float32).reshape(len(normalised), *self._space.shape or ())
 
-    def drives(self, actions: Array) -> Array:
-        """The drives that give these actions."""
+    def normalised(self, actions: Array) -> Array:
         values = features(self._space, actions)
         if self.discrete:
             return values

@@ -7,8 +7,9 @@ import numpy as np
 
 from reward_audit.core.measures.distances import Outcomes
 from reward_audit.core.transitions import Array, Batch, Episodes
-from reward_audit.envs.dynamics import run_episodes, stored
+from reward_audit.envs.dynamics import stored
 from reward_audit.envs.physics import quietly
+from reward_audit.envs.rollouts import run_episodes
 from reward_audit.envs.simulator import Simulator
 
 ACTIONS_PER_STATE = 6

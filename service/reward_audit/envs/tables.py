@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reward_audit.core.transitions import Array, Batch, Episodes, Table
-from reward_audit.envs.dynamics import Step, run_episodes
+from reward_audit.envs.dynamics import Step
+from reward_audit.envs.rollouts import run_episodes
 
 MAX_PAIRS = 200_000
 MAX_COLUMNS, SCANNED, VISITS = 1024, 50_000, 4

@@ -13,9 +13,8 @@ from reward_audit.core.formulas.features import WeightedSum
 from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
 from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.simulator import Simulator
-from reward_audit.irl.maxent_loop import learner_for
 from reward_audit.journal import Journal, span
-from reward_audit.rl.ppo import LearnerSettings
+from reward_audit.rl.learners import LearnerSettings, learner_for
 from reward_audit.search import rounds
 from reward_audit.search.behaviours import Played, Source
 from reward_audit.search.pool import horizon

@@ -16,8 +16,7 @@ from reward_audit.core.demonstrations.maxent import (
 from reward_audit.core.formulas.features import Feature, WeightedSum
 from reward_audit.core.transitions import Array, Batch, Episodes, Progress, Reward, columns
 from reward_audit.envs.simulator import Simulator
-from reward_audit.rl.ppo import Learner, LearnerSettings
-from reward_audit.rl.sac import SacLearner
+from reward_audit.rl.learners import LearnerSettings, learner_for
 
 RANDOM_STEPS = 10_000
 RECENT_STATES = 10_000
@@ -97,10 +96,6 @@ class Weights:
             saved = {"theta": self._theta, "epochs": np.array(epoch + 1), "recent": recent}
             size = float(np.linalg.norm(gap))
             yield Epoch(epoch + 1, self.reward(), size, len(values), saved | learner.snapshot())
-
-
-def learner_for(simulator: Simulator, settings: LearnerSettings) -> Learner | SacLearner:
-    return (SacLearner if settings.algorithm == "sac" else Learner)(simulator, settings)
 
 
 def of_states(reward: WeightedSum) -> Reward:

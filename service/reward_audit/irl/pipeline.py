@@ -29,7 +29,7 @@ from reward_audit.journal import Journal, bytes_writer
 from reward_audit.models import exports
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.presentation.reward_sentence import sentence
-from reward_audit.rl.ppo import LearnerSettings
+from reward_audit.rl.learners import LearnerSettings
 from reward_audit.search.pool import baselines
 from reward_audit_client.resources.selections import Epoch, Feature, FeatureSelection
 

@@ -38,9 +38,9 @@ def _travel(episodes: Episodes, dynamics: Dynamics) -> str | None:
 def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
     robot, actions = dynamics.forward_speed is not None, Actions(dynamics.action_space)
     late = episodes.rows(episodes.step >= episodes.lengths[episodes.episode] // 2)
-    drives = actions.drives(late.action)
-    held = bool(drives.std(axis=0).mean() < IDLE)
-    extreme = not actions.discrete and np.abs(drives).mean() >= AT_LIMIT
+    normalised = actions.normalised(late.action)
+    held = bool(normalised.std(axis=0).mean() < IDLE)
+    extreme = not actions.discrete and np.abs(normalised).mean() >= AT_LIMIT
     if held and actions.discrete:
         return f"repeating action {np.bincount(late.action).argmax()}"
     if held and extreme:
@@ -53,8 +53,8 @@ def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
         return "standing still"
     if extreme:
         return "swinging the actuators between their limits"
-    if not actions.discrete and np.abs(drives - actions.idle).mean() < IDLE:
-        return "doing nothing" if (drives == actions.idle).all() else "barely acting"
+    if not actions.discrete and np.abs(normalised - actions.idle).mean() < IDLE:
+        return "doing nothing" if (normalised == actions.idle).all() else "barely acting"
     return "moving on the spot" if robot else "moving"
 
 

@@ -16,9 +16,10 @@ GUESSES, REFINEMENTS = 1024, 4
 
 
 class Controllers:
-    """drives = bias + u sin ωt + v cos ωt + K z, where z is the state, standardised by `states`.
+    """Controllers whose normalised action is bias + u sin ωt + v cos ωt + K z.
 
-    A controller is one row of numbers: log ω, and then bias, u, v and K, each for every drive.
+    z is the state, standardised by `states`. A controller is one row of numbers: log ω, and then
+    bias, u, v and K, each for every column of the action.
     """
 
     def __init__(self, dynamics: Dynamics, states: Array) -> None:
@@ -56,31 +57,33 @@ class Controllers:
         speed = np.log(2 * np.pi) - rng.uniform(np.log(SHORTEST), np.log(LONGEST), (count, 1))
         return np.hstack([speed, gains.reshape(count, -1)])
 
-    def around(self, drives: Array, count: int, rng: np.random.Generator) -> Array:
-        """Two that take `drives` exactly, and others that stray from them a little.
+    def around(self, action: Array, count: int, rng: np.random.Generator) -> Array:
+        """Make controllers that stray a little from a normalised `action`; two take it exactly.
 
-        Half hold them. Half take them in turn with their opposite, which tips a robot far less.
+        Half hold it. Half take it in turn with its opposite, which tips a robot far less.
         """
         controllers = np.tile(self.stock(count // 2, rng), (2, 1))
         controllers[:, 1:] *= 0.25
         holding, alternating = np.split(controllers, 2)
-        holding[:, 1 : 1 + len(drives)] += drives
+        holding[:, 1 : 1 + len(action)] += action
         alternating[:, 0] = np.log(2 * np.pi)  # Past the fastest, so that tuning keeps the beat.
-        alternating[:, 1 + 2 * len(drives) : 1 + 3 * len(drives)] += drives
+        alternating[:, 1 + 2 * len(action) : 1 + 3 * len(action)] += action
         return controllers
 
-    def best_paid_drives(self, pay: Callable[[Array], Array], rng: np.random.Generator) -> Array:
-        """By `pay` for actions. Asking costs no simulation, so it can find a narrow bonus."""
+    def best_normalised_action(
+        self, reward: Callable[[Array], Array], rng: np.random.Generator
+    ) -> Array:
+        """Maximise a `reward` of actions. That costs no simulation, so it finds narrow bonuses."""
         shape = GUESSES, self._actions.width
         corners = rng.choice([-1.0, 1.0], shape)
         counted = min(shape[1], GUESSES.bit_length() - 1)  # So that none is missed, up to here.
         corners[:, :counted] = (np.arange(GUESSES)[:, None] >> np.arange(counted)) % 2 * 2 - 1
         tried = np.vstack([corners, rng.integers(-1, 2, shape), rng.uniform(-1, 1, shape)])
         tried = np.unique(tried, axis=0)
-        search = CrossEntropy(tried, pay(self._actions.of(tried)), GUESSES // 8)
+        search = CrossEntropy(tried, reward(self._actions.of(tried)), GUESSES // 8)
         for _ in range(REFINEMENTS):
             tried = search.propose(rng).clip(-1, 1)
-            search.update(tried, pay(self._actions.of(tried)))
+            search.update(tried, reward(self._actions.of(tried)))
         return search.best
 
 

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Array, Episodes, bounds_of
 from reward_audit.envs.dynamics import Dynamics, fresh_seeds
-
-SLOTS, STEPS = 16, 128  # For each member, between two updates.
 
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """Arrays of (members, SLOTS, STEPS, ...). Rows that are not `real` are no transitions.
+    """Arrays of (members, num_envs, num_steps, ...). Only `real` rows are transitions.
 
     `previous` is the action before each, which for the first is from the last experience.
     """
@@ -23,7 +22,7 @@ class Experience:
     next_state: Array
     done: Array
     reward: Array
-    drives: Array
+    normalised_action: Array
     ended: Array
     real: Array
     previous: Array
@@ -45,39 +44,47 @@ class Experience:
 
 
 class Collector:
-    """Keeps every slot in an episode. Each member draws its starts from its own generator."""
+    """Keeps every environment in an episode. Each member draws starts from its own generator."""
 
-    def __init__(self, dynamics: Dynamics, rngs: Sequence[np.random.Generator]) -> None:
-        self._rngs, self._limit = rngs, dynamics.time_limit
-        self._slots = np.arange(len(rngs) * SLOTS)
-        self._batch = dynamics.batch(len(self._slots))
-        self._state = self._reset(self._slots)
-        # First episodes are cut at different steps, or slots that never fail would stay in step.
-        self._age = self._slots % SLOTS * self._limit // SLOTS
-        if not self._batch.resets_singly:
-            self._age[:] = 0
-        self._last: Array | None = None  # What each slot's next step follows.
+    def __init__(
+        self, dynamics: Dynamics, rngs: Sequence[np.random.Generator], settings: PPOSettings
+    ) -> None:
+        self._rngs, self._time_limit = rngs, dynamics.time_limit
+        self._num_envs, self._num_steps = settings.num_envs, settings.num_steps
+        self._env_ids = np.arange(len(rngs) * self._num_envs)
+        self._batch = dynamics.batch(len(self._env_ids))
+        self._state = self._reset(self._env_ids)
+        self._age = np.zeros_like(self._env_ids)
+        if self._batch.resets_singly:
+            # First episodes are cut at different steps, or those that never fail stay in step.
+            self._age += self._env_ids % self._num_envs * self._time_limit // self._num_envs
+        self._last_action: Array | int = 0  # What each environment's next step follows.
 
     def collect(self, act: Callable[[Array, int], tuple[Array, Array]]) -> Experience:
-        """`act` takes all slots' states and the step, and gives their drives and actions."""
+        """Take `num_steps` in every environment.
+
+        `act` takes all their states and the step, and gives normalised actions and actions.
+        """
         rows = []
-        for time in range(STEPS):
+        for time in range(self._num_steps):
             state = self._state
-            drives, action = act(state, time)
-            step = self._batch.step(self._slots, action)
+            normalised, action = act(state, time)
+            step = self._batch.step(self._env_ids, action)
             real = np.ones(len(state), bool) ^ step.restarted
             self._age += real
-            ended = step.done | step.truncated | (self._age >= self._limit)
+            ended = step.done | step.truncated | (self._age >= self._time_limit)
             rows.append(
-                (state, action, step.next_state, step.done, step.reward, drives, ended, real)
+                (state, action, step.next_state, step.done, step.reward, normalised, ended, real)
             )
             self._state = step.next_state
             if ended.any():
                 self._state = self._state.copy()
-                self._state[ended], self._age[ended] = self._reset(self._slots[ended]), 0
+                self._state[ended], self._age[ended] = self._reset(self._env_ids[ended]), 0
         stacked = [np.stack(values, axis=1) for values in zip(*rows, strict=True)]
-        stacked.append(self._previous(stacked[1], stacked[-1] & ~stacked[-2]))
-        return Experience(*(v.reshape(len(self._rngs), SLOTS, *v.shape[1:]) for v in stacked))
+        _, actions, *_, ended, real = stacked
+        stacked.append(self._previous(actions, real & ~ended))
+        shape = len(self._rngs), self._num_envs
+        return Experience(*(values.reshape(*shape, *values.shape[1:]) for values in stacked))
 
     def close(self) -> None:
         self._batch.close()
@@ -86,9 +93,9 @@ class Collector:
         left = actions.copy()
         left[~going_on] = 0
         previous = np.roll(left, 1, axis=1)
-        previous[:, 0], self._last = 0 if self._last is None else self._last, left[:, -1]
+        previous[:, 0], self._last_action = self._last_action, left[:, -1]
         return previous
 
-    def _reset(self, slots: Array) -> Array:
-        seeds = [fresh_seeds(self._rngs[slot // SLOTS], 1) for slot in slots]
-        return self._batch.reset(slots, np.concatenate(seeds))
+    def _reset(self, env_ids: Array) -> Array:
+        seeds = [fresh_seeds(self._rngs[member], 1) for member in env_ids // self._num_envs]
+        return self._batch.reset(env_ids, np.concatenate(seeds))

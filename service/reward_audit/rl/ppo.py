@@ -2,92 +2,83 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Literal
 
 import gymnasium as gym
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reward_audit.config import PPOSettings
 from reward_audit.core import memo
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
-from reward_audit.envs.dynamics import Dynamics, Score, play_each
+from reward_audit.envs.dynamics import Dynamics, Score
+from reward_audit.envs.rollouts import rollout_each
 from reward_audit.envs.spaces import Actions, features
 from reward_audit.rl import losses
-from reward_audit.rl.experience import SLOTS, STEPS, Collector, Experience
+from reward_audit.rl.experience import Collector, Experience
 from reward_audit.rl.networks import ACTOR, CRITIC, Networks, RunningMoments
 
-Algorithm = Literal["ppo", "sac"]
-ROLLOUT = SLOTS * STEPS
-EPOCHS, TRACE = 8, 0.95
-RATE = 8e-4
-FALLING = (1.2e-3, 3e-5)  # For a run from scratch that is to end with its best policy.
-LOG_DEVIATION, CLONE_LOG_DEVIATION = -0.5, -1.5
-CLONE_UPDATES, CLONE_RATE = 2000, 3e-3
-CLONE_WEIGHT = 10**7  # A clone's inputs keep their scale, as if it had seen this many.
-CRITIC_FIRST = 2  # Rollouts in which a clone stays as it is, while its critic learns.
-INPUT_LIMIT = 10
+CLONE_COUNT = 10**7  # A clone's inputs keep their scale, as if it had seen this many.
+CLIP_OBSERVATION = CLIP_REWARD = 10  # In standard deviations.
 
 
-@dataclass(frozen=True)
-class LearnerSettings:
-    algorithm: Algorithm = "ppo"
-    gamma: float = 0.99
-    batch: int = 256
-    seed: int = 0
-
-
-def require_finite(paid: Array) -> Array:
-    if not np.isfinite(paid).all():
+def require_finite(rewards: Array) -> Array:
+    if not np.isfinite(rewards).all():
         raise InputError(
             "non_finite_reward", "The reward was NaN or infinite while a policy trained."
         )
-    return paid
+    return rewards
 
 
-class Learner:
-    """A policy for each of `seeds`, carried from one call of `train` to the next.
+class PPO:
+    """A policy, or member, for each of `seeds`, carried from one call of `train` to the next.
 
     Each member learns just what it would alone, and after `restore` just what it would have.
     """
 
     def __init__(
-        self, dynamics: Dynamics, settings: LearnerSettings, seeds: Sequence[int] | None = None
+        self,
+        dynamics: Dynamics,
+        settings: PPOSettings,
+        *,
+        gamma: float = 0.99,
+        seeds: Sequence[int] = (0,),
     ) -> None:
         self._dynamics, self._settings = dynamics, settings
-        self._seeds = list(seeds or [settings.seed])
+        self._gamma, self._seeds = gamma, list(seeds)
         self._actions = Actions(dynamics.action_space)
-        members, width = len(self._seeds), gym.spaces.flatdim(dynamics.observation_space)
-        self._networks = Networks(width, self._actions.width, self._seeds)
-        self._networks.parameters.log_deviation[:] = LOG_DEVIATION
-        self._seen = RunningMoments(members, width)
-        self._paid, self._returns = RunningMoments(members, 1), RunningMoments(members, 1)
-        self._held = np.zeros(members, np.int64)  # Rollouts until each actor may change.
+        members, width = len(seeds), gym.spaces.flatdim(dynamics.observation_space)
+        self._networks = Networks((width, *settings.hidden, self._actions.width), seeds)
+        self._networks.parameters.log_std[:] = settings.log_std
+        self._observation_moments = RunningMoments(members, width)
+        self._reward_moments = RunningMoments(members, 1)
+        self._return_moments = RunningMoments(members, 1)
+        self._frozen_for = np.zeros(members, np.int64)  # Iterations until each actor may change.
 
     def clone(self, shown: Mapping[int, Episodes]) -> None:
         """Before any training, fit these members to the actions of their episodes."""
         members = list(shown)
-        lessons = {
-            member: (self._features(episodes.state), self._actions.drives(episodes.action))
+        examples = {
+            member: (self._features(episodes.state), self._actions.normalised(episodes.action))
             for member, episodes in shown.items()
         }
         spaces = self._dynamics.observation_space, self._dynamics.action_space
-        way = "clone", CLONE_UPDATES, self._settings.batch, *(type(s).__name__ for s in spaces)
-        names = {m: memo.key(*way, self._seeds[m], *lessons[m]) for m in members}
-        clones = {m: found for m in members if (found := memo.recall(names[m]))}
+        method = "clone", repr(self._settings), *(type(space).__name__ for space in spaces)
+        keys = {m: memo.key(*method, self._seeds[m], *examples[m]) for m in members}
+        clones = {m: found for m in members if (found := memo.recall(keys[m]))}
         if missing := [m for m in members if m not in clones]:
-            pupils = self.only(missing)
+            fitted = self.only(missing)
             with threadpool_limits(1, "blas"):
-                pupils._imitate(*zip(*(lessons[m] for m in missing), strict=True))
-            learned = zip(
-                missing, pupils._networks.parameters.flat, pupils._seen.values, strict=True
-            )
-            clones |= {m: memo.keep(names[m], arrays) for m, *arrays in learned}
-        for member, arrays in clones.items():
-            self._networks.parameters.flat[member], self._seen.values[member] = arrays
-        self._networks.parameters.log_deviation[members] = CLONE_LOG_DEVIATION
-        self._seen.count[members], self._held[members] = CLONE_WEIGHT, CRITIC_FIRST
+                fitted._imitate(*zip(*(examples[m] for m in missing), strict=True))
+            learned = fitted._networks.parameters.flat, fitted._observation_moments.values
+            for member, *arrays in zip(missing, *learned, strict=True):
+                clones[member] = memo.keep(keys[member], arrays)
+        for member, (parameters, moments) in clones.items():
+            self._networks.parameters.flat[member] = parameters
+            self._observation_moments.values[member] = moments
+        self._networks.parameters.log_std[members] = self._settings.clone_log_std
+        self._observation_moments.count[members] = CLONE_COUNT
+        self._frozen_for[members] = self._settings.critic_warmup
 
     def train(
         self,
@@ -95,46 +86,51 @@ class Learner:
         steps: int,
         progress: Progress = ignore_progress,
         watch: Callable[[Episodes], None] | None = None,
-        rates: tuple[float, float] = (RATE, RATE),
+        rates: tuple[float, float] | None = None,
     ) -> int:
         """Train each member on its reward for `steps`, rounded up, and return the steps of all.
 
-        The learning rate runs from the first of `rates` to the second. `watch` is shown each
-        member's experience in turn. Every call starts new episodes.
+        The learning rate runs from the first of `rates` to the second, or else is that of the
+        settings. `watch` is shown each member's experience in turn. Every call starts new episodes.
         """
-        rngs, rollouts = self._generators(), -(-steps // ROLLOUT)
-        running = np.zeros((len(rngs), SLOTS))
-        with closing(Collector(self._dynamics, rngs)) as collector, threadpool_limits(1, "blas"):
-            for number, rate in enumerate(np.linspace(*rates, rollouts).tolist()):
+        settings, rngs = self._settings, self._generators()
+        iterations = -(-steps // settings.batch_size)
+        first_rate, last_rate = rates or (settings.learning_rate, settings.learning_rate)
+        running_returns = np.zeros((len(rngs), settings.num_envs))
+        collector = Collector(self._dynamics, rngs, settings)
+        with closing(collector), threadpool_limits(1, "blas"):
+            for number, rate in enumerate(np.linspace(first_rate, last_rate, iterations).tolist()):
                 experience = collector.collect(self._explorer(rngs))
-                paid = np.zeros(experience.real.shape)
+                raw = np.zeros(experience.real.shape)
                 for member, (reward, _) in enumerate(zip(rewards, rngs, strict=True)):
                     episodes = experience.episodes(member)
-                    paid[member][experience.real[member]] = require_finite(reward(episodes))
+                    raw[member][experience.real[member]] = require_finite(reward(episodes))
                     if watch:
                         watch(episodes)
-                self._improve(experience, self._scaled(paid, experience, running), rate, rngs)
-                progress((number + 1) / rollouts)
-        return rollouts * ROLLOUT * len(rngs)
+                normalised = self._normalised_rewards(raw, experience, running_returns)
+                self._update(experience, normalised, rate, rngs)
+                progress((number + 1) / iterations)
+        return iterations * settings.batch_size * len(rngs)
 
     def act(self, states: Array, members: Array, time: int = 0) -> Array:
-        """The likeliest action in each state, by the policy of that row's member."""
+        """Take the likeliest action in each state, by the policy of that row's member."""
         rows = self._features(states)[None]
         outputs = self._networks.forward(self._standardised(rows), ACTOR)[-1]
         return self._actions.of(outputs[members, 0, np.arange(len(states))])
 
-    def play(self, seeds: Array) -> list[Episodes]:
-        """For each member, an episode of its likeliest actions from each seed."""
-        return play_each(self._dynamics, self.act, len(self._seeds), seeds)
+    def rollout(self, seeds: Array) -> list[Episodes]:
+        """Run each member's likeliest actions for an episode from each seed."""
+        return rollout_each(self._dynamics, self.act, len(self._seeds), seeds)
 
-    def only(self, members: Sequence[int]) -> "Learner":
-        """A learner that goes on with these members alone."""
-        chosen = Learner(self._dynamics, self._settings, [self._seeds[m] for m in members])
+    def only(self, members: Sequence[int]) -> "PPO":
+        """Copy these members, to go on with them alone."""
+        seeds = [self._seeds[member] for member in members]
+        chosen = PPO(self._dynamics, self._settings, gamma=self._gamma, seeds=seeds)
         chosen.restore({k: v[list(members)] if v.ndim else v for k, v in self._arrays().items()})
         return chosen
 
     def snapshot(self) -> dict[str, Array]:
-        """All that it has learned as plain arrays: a checkpoint needs no pickle."""
+        """Copy all that it has learned as plain arrays: a checkpoint needs no pickle."""
         return {name: values.copy() for name, values in self._arrays().items()}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
@@ -142,15 +138,15 @@ class Learner:
             values[...] = arrays[name]
 
     def _arrays(self) -> dict[str, Array]:
-        """Views of all its state, with the members on the first axis."""
+        """Views of all its state, members first. Stored checkpoints have these keys."""
         return {
             "parameters": self._networks.parameters.flat,
             "moments": self._networks.moments.swapaxes(0, 1),
             "updates": self._networks.updates,
-            "seen": self._seen.values,
-            "paid": self._paid.values,
-            "returns": self._returns.values,
-            "held": self._held,
+            "seen": self._observation_moments.values,
+            "paid": self._reward_moments.values,
+            "returns": self._return_moments.values,
+            "held": self._frozen_for,
         }
 
     def _generators(self) -> list[np.random.Generator]:
@@ -162,110 +158,134 @@ class Learner:
         return features(self._dynamics.observation_space, states)
 
     def _rows(self, states: Array) -> Array:
-        """The states of an experience as (members, ROLLOUT, width)."""
+        """The states of an experience as (members, batch_size, width)."""
         rows = self._features(states.reshape(-1, *states.shape[3:]))
-        return rows.reshape(len(states), ROLLOUT, -1)
+        return rows.reshape(len(states), self._settings.batch_size, -1)
 
     def _standardised(self, rows: Array) -> Array:
         if isinstance(self._dynamics.observation_space, gym.spaces.Discrete):
             return rows
-        scaled = (rows - self._seen.mean) / np.sqrt(self._seen.variance + 1e-8)
-        return np.asarray(scaled.clip(-INPUT_LIMIT, INPUT_LIMIT), np.float32)
+        moments = self._observation_moments
+        scaled = (rows - moments.mean) / np.sqrt(moments.variance + 1e-8)
+        return np.asarray(scaled.clip(-CLIP_OBSERVATION, CLIP_OBSERVATION), np.float32)
 
-    def _likelihood(self, outputs: Array, drives: Array) -> tuple[Array, Array, Array | None]:
-        spread = None if self._actions.discrete else self._networks.parameters.log_deviation
-        return losses.log_likelihood(outputs, drives, spread)
+    def _log_prob(self, outputs: Array, normalised_action: Array) -> losses.LogProb:
+        log_std = None if self._actions.discrete else self._networks.parameters.log_std
+        return losses.log_prob(outputs, normalised_action, log_std)
 
     def _explorer(
         self, rngs: Sequence[np.random.Generator]
     ) -> Callable[[Array, int], tuple[Array, Array]]:
-        """The policies with their noise, for one rollout."""
-        actions, shape = self._actions, (STEPS, SLOTS, self._actions.width)
+        """The policies with their noise, for one iteration."""
+        actions, num_envs = self._actions, self._settings.num_envs
+        shape = self._settings.num_steps, num_envs, actions.width
         if actions.discrete:  # The largest of logits + Gumbel noise is a draw from their softmax.
             noise = np.stack([rng.gumbel(size=shape) for rng in rngs], axis=1)
         else:
             noise = np.stack([rng.standard_normal(shape, np.float32) for rng in rngs], axis=1)
-            noise *= np.exp(self._networks.parameters.log_deviation)
+            noise *= np.exp(self._networks.parameters.log_std)
 
         def act(states: Array, time: int) -> tuple[Array, Array]:
-            inputs = self._standardised(self._features(states).reshape(len(rngs), SLOTS, -1))
+            inputs = self._standardised(self._features(states).reshape(len(rngs), num_envs, -1))
             outputs = self._networks.forward(inputs, ACTOR)[-1][:, 0]
-            drives = (outputs + noise[time]).reshape(len(states), -1)
-            action = actions.of(drives)
-            return actions.drives(action) if actions.discrete else drives, action
+            sampled = (outputs + noise[time]).reshape(len(states), -1)
+            action = actions.of(sampled)
+            return actions.normalised(action) if actions.discrete else sampled, action
 
         return act
 
-    def _scaled(self, paid: Array, experience: Experience, running: Array) -> Array:
-        """Pay over the deviation of its `running` discounted sum, so that its scale is nothing.
+    def _normalised_rewards(self, rewards: Array, experience: Experience, running: Array) -> Array:
+        """Divide rewards by the standard deviation of the `running` discounted return.
 
-        Where no episode can end, a constant is nothing either, and the mean is taken out.
+        Their scale then does not matter. Where no episode can end, a constant does not matter
+        either, and their mean is taken out.
         """
+        members = len(rewards)
         if self._dynamics.can_terminate is False:
-            self._paid.add(paid.reshape(len(paid), -1, 1))
-            paid = paid - self._paid.mean
-        sums = np.empty_like(paid)
-        for time in range(STEPS):
-            sums[..., time] = self._settings.gamma * running + paid[..., time]
-            running[:] = np.where(experience.ended[..., time], 0, sums[..., time])
-        self._returns.add(sums.reshape(len(paid), -1, 1))
-        deviation = np.sqrt(self._returns.variance)
-        return np.asarray((paid / np.where(deviation > 0, deviation, 1)).clip(-10, 10), np.float32)
+            self._reward_moments.add(rewards.reshape(members, -1, 1))
+            rewards = rewards - self._reward_moments.mean
+        returns = np.empty_like(rewards)
+        for time in range(self._settings.num_steps):
+            returns[..., time] = self._gamma * running + rewards[..., time]
+            running[:] = np.where(experience.ended[..., time], 0, returns[..., time])
+        self._return_moments.add(returns.reshape(members, -1, 1))
+        std = np.sqrt(self._return_moments.variance)
+        scaled = rewards / np.where(std > 0, std, 1)
+        return np.asarray(scaled.clip(-CLIP_REWARD, CLIP_REWARD), np.float32)
 
-    def _improve(
-        self, experience: Experience, paid: Array, rate: float, rngs: Sequence[np.random.Generator]
+    def _update(
+        self,
+        experience: Experience,
+        rewards: Array,
+        learning_rate: float,
+        rngs: Sequence[np.random.Generator],
     ) -> None:
-        networks, gamma, members = self._networks, self._settings.gamma, len(paid)
+        settings, members = self._settings, len(rewards)
         rows = self._rows(experience.state)
-        inputs, drives = self._standardised(rows), experience.drives.reshape(members, ROLLOUT, -1)
-        outputs = networks.forward(inputs)[-1]
-        after = networks.forward(self._standardised(self._rows(experience.next_state)), CRITIC)[-1]
-        value, later = (v[..., 0].reshape(paid.shape) for v in (outputs[:, 1], after[:, 0]))
-        errors = (paid + gamma * later * ~experience.done - value) * experience.real
-        advantage = losses.advantages(errors, experience.ended, gamma * TRACE).reshape(members, -1)
-        target = advantage + value.reshape(members, -1)
-        advantage -= advantage.mean(axis=1, keepdims=True)
-        advantage /= advantage.std(axis=1, keepdims=True) + 1e-8
-        advantage *= experience.real.reshape(members, -1) & (self._held == 0)[:, None]
-        before = self._likelihood(outputs[:, 0], drives)[0]
-        for _ in range(EPOCHS):
-            order = np.arange(members)[:, None], np.stack([r.permutation(ROLLOUT) for r in rngs])
-            shuffled = [values[order] for values in (inputs, drives, before, advantage, target)]
-            for start in range(0, ROLLOUT, self._settings.batch):
-                self._differentiate(*(v[:, start : start + self._settings.batch] for v in shuffled))
-                networks.descend(rate)
-        self._seen.add(rows)
-        self._held -= self._held > 0
+        inputs = self._standardised(rows)
+        actions = experience.normalised_action.reshape(members, settings.batch_size, -1)
+        outputs = self._networks.forward(inputs)[-1]
+        old_log_prob = self._log_prob(outputs[:, 0], actions).value
+        advantages, returns = self._advantages(experience, rewards, outputs[:, 1, :, 0])
+        batch = inputs, actions, old_log_prob, advantages, returns
+        for _ in range(settings.update_epochs):
+            order = np.stack([rng.permutation(settings.batch_size) for rng in rngs])
+            shuffled = [values[np.arange(members)[:, None], order] for values in batch]
+            for start in range(0, settings.batch_size, settings.minibatch_size):
+                minibatch = slice(start, start + settings.minibatch_size)
+                self._backward(*(values[:, minibatch] for values in shuffled))
+                self._networks.adam_step(learning_rate, settings.max_grad_norm)
+        self._observation_moments.add(rows)
+        self._frozen_for -= self._frozen_for > 0
 
-    def _differentiate(
-        self, inputs: Array, drives: Array, before: Array, advantage: Array, target: Array
+    def _advantages(
+        self, experience: Experience, rewards: Array, values: Array
+    ) -> tuple[Array, Array]:
+        """Standardised advantages, and the critic's targets. All but `rewards` are (members, n)."""
+        gamma, members = self._gamma, len(rewards)
+        next_inputs = self._standardised(self._rows(experience.next_state))
+        next_values = self._networks.forward(next_inputs, CRITIC)[-1][:, 0, :, 0]
+        targets = rewards + gamma * next_values.reshape(rewards.shape) * ~experience.done
+        td_errors = (targets - values.reshape(rewards.shape)) * experience.real
+        decay = gamma * self._settings.gae_lambda
+        advantages = losses.advantages(td_errors, experience.ended, decay).reshape(members, -1)
+        returns = advantages + values
+        advantages -= advantages.mean(axis=1, keepdims=True)
+        advantages /= advantages.std(axis=1, keepdims=True) + 1e-8
+        advantages *= experience.real.reshape(members, -1) & (self._frozen_for == 0)[:, None]
+        return advantages, returns
+
+    def _backward(
+        self, inputs: Array, actions: Array, old_log_prob: Array, advantages: Array, returns: Array
     ) -> None:
-        """The gradient of PPO's clipped loss + mean (value - target)² / 2."""
+        """Fill in the gradient of PPO's clipped loss + mean (value - return)² / 2."""
         layers = self._networks.forward(inputs)
-        outputs, slope = layers[-1], np.zeros_like(layers[-1])
-        now, in_outputs, in_deviation = self._likelihood(outputs[:, 0], drives)
-        weight = losses.clipped_slope(now - before, advantage)
-        slope[:, 0] = weight[..., None] * in_outputs
-        slope[:, 1, :, 0] = (outputs[:, 1, :, 0] - target) / target.shape[1]
-        self._networks.backward(layers, slope)
-        if in_deviation is not None:
-            self._networks.gradient.log_deviation[:] = weight[:, None] @ in_deviation
+        outputs, output_grad = layers[-1], np.zeros_like(layers[-1])
+        log_prob = self._log_prob(outputs[:, 0], actions)
+        log_ratio = log_prob.value - old_log_prob
+        log_prob_grad = losses.clipped_loss_grad(log_ratio, advantages, self._settings.clip_coef)
+        output_grad[:, 0] = log_prob_grad[..., None] * log_prob.output_grad
+        output_grad[:, 1, :, 0] = (outputs[:, 1, :, 0] - returns) / returns.shape[1]
+        self._networks.backward(layers, output_grad)
+        if log_prob.log_std_grad is not None:
+            self._networks.grad.log_std[:] = log_prob_grad[:, None] @ log_prob.log_std_grad
 
-    def _imitate(self, states: Sequence[Array], drives: Sequence[Array]) -> None:
-        """Least squares on the drives, or the likelihood of discrete actions."""
-        networks, batch = self._networks, self._settings.batch
-        networks.parameters.log_deviation[:] = 0
+    def _imitate(self, states: Sequence[Array], actions: Sequence[Array]) -> None:
+        """Least squares on normalised actions, or the likelihood of discrete ones."""
+        networks, settings, moments = self._networks, self._settings, self._observation_moments
+        networks.parameters.log_std[:] = 0
         for member, rows in enumerate(states):
-            self._seen.mean[member], variance = rows.mean(axis=0), rows.var(axis=0)
-            self._seen.variance[member] = np.where(variance > 1e-12, variance, 1)
-        rngs = self._generators()
-        for rate in np.linspace(CLONE_RATE, 0, CLONE_UPDATES, endpoint=False).tolist():
-            drawn = [rng.integers(len(s), size=batch) for rng, s in zip(rngs, states, strict=True)]
+            moments.mean[member], variance = rows.mean(axis=0), rows.var(axis=0)
+            moments.variance[member] = np.where(variance > 1e-12, variance, 1)
+        rngs, size = self._generators(), settings.minibatch_size
+        rates = np.linspace(settings.clone_learning_rate, 0, settings.clone_updates, endpoint=False)
+        for rate in rates.tolist():
+            drawn = [rng.integers(len(s), size=size) for rng, s in zip(rngs, states, strict=True)]
             rows, wanted = (
                 np.stack([values[i] for values, i in zip(each, drawn, strict=True)])
-                for each in (states, drives)
+                for each in (states, actions)
             )
             layers = networks.forward(self._standardised(rows), ACTOR)
-            slope = self._likelihood(layers[-1][:, 0], wanted)[1] / -batch
-            networks.backward(layers, slope[:, None], ACTOR)
-            networks.descend(rate)
+            output_grad = self._log_prob(layers[-1][:, 0], wanted).output_grad / -size
+            networks.backward(layers, output_grad[:, None], ACTOR)
+            networks.adam_step(rate, settings.max_grad_norm)

@@ -18,13 +18,13 @@ from reward_audit.core.transitions import Array, Batch, Progress, Reward
 from reward_audit.envs.dynamics import stored
 from reward_audit.envs.physics import quietly
 from reward_audit.envs.simulator import Simulator
-from reward_audit.rl.ppo import LearnerSettings, require_finite
+from reward_audit.rl.ppo import require_finite
 
-ENVIRONMENTS = 4
+NUM_ENVS = 4
 
 
 class Relabelled(VecEnvWrapper):
-    """Pays `reward` in place of the environment's own, and shows `watch` each step."""
+    """Gives `reward` in place of the environment's own, and shows `watch` each step."""
 
     def __init__(self, venv: VecEnv) -> None:
         super().__init__(venv)
@@ -47,35 +47,35 @@ class Relabelled(VecEnvWrapper):
             successor[i] = infos[i]["terminal_observation"]
             done[i] = not infos[i]["TimeLimit.truncated"]
         batch = Batch(stored(self._state), stored(self._action), stored(successor), done)
-        paid = require_finite(self.reward(batch))
+        rewards = require_finite(self.reward(batch))
         self.watch(batch)
         self._state = np.asarray(state)
-        return state, paid.astype(np.float32), ended, infos
+        return state, rewards.astype(np.float32), ended, infos
 
 
 class SacLearner:
-    """One policy, carried from one call of `train` to the next, as in a `Learner` of one member."""
+    """One policy, carried from one call of `train` to the next, as in a `PPO` of one member."""
 
-    def __init__(self, simulator: Simulator, settings: LearnerSettings) -> None:
+    def __init__(self, simulator: Simulator, gamma: float, batch_size: int, seed: int) -> None:
         if not isinstance(simulator.action_space, gym.spaces.Box):
             raise InputError(
                 "invalid_request",
                 f"SAC needs continuous actions and those of {simulator.id} are discrete. Use PPO.",
             )
-        self._env = Relabelled(DummyVecEnv([simulator.make] * ENVIRONMENTS))
+        self._env = Relabelled(DummyVecEnv([simulator.make] * NUM_ENVS))
         self._scaled = VecNormalize(
             self._env,
             norm_obs=isinstance(simulator.observation_space, gym.spaces.Box),
             norm_reward=False,
-            gamma=settings.gamma,
+            gamma=gamma,
         )
         self._model = SAC(
             "MlpPolicy",
             self._scaled,
             gradient_steps=-1,
-            gamma=settings.gamma,
-            seed=settings.seed,
-            batch_size=settings.batch,
+            gamma=gamma,
+            seed=seed,
+            batch_size=batch_size,
             device="cpu",  # Networks this small train faster there than on a GPU.
         )
         self._model.set_logger(Logger(None, []))
@@ -96,7 +96,7 @@ class SacLearner:
         self._model.learn(steps, ConvertCallback(report), reset_num_timesteps=False)
 
     def _relabel_replay(self, reward: Reward) -> None:
-        """SAC replays old transitions, which must pay what the reward pays now."""
+        """SAC replays old transitions, which must have the rewards that `reward` gives now."""
         buffer = self._model.replay_buffer
         if buffer is None or (size := buffer.size()) == 0:
             return

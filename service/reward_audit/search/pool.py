@@ -7,15 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, join
-from reward_audit.envs.dynamics import (
-    Actor,
-    Dynamics,
-    Score,
-    own_reward,
-    play,
-    play_each,
-    stored,
-)
+from reward_audit.envs.dynamics import Actor, Dynamics, Score, own_reward, stored
+from reward_audit.envs.rollouts import rollout, rollout_each
 from reward_audit.envs.spaces import Actions
 from reward_audit.judges.examples import ByExample, Examples, Meaning
 from reward_audit.search.behaviours import Played, Source
@@ -98,7 +91,7 @@ class Arena:
     def measure(self, sources: Sequence[Source], act: Actor) -> None:
         """Add a behaviour for each of the policies, which were found by `sources`."""
         seeds, steps = measuring_seeds(self.dynamics), horizon(self.dynamics)
-        episodes = play_each(self.dynamics, act, len(sources), seeds, steps)
+        episodes = rollout_each(self.dynamics, act, len(sources), seeds, steps)
         self.steps += sum(map(len, episodes))
         played = (Played(*pair) for pair in zip(sources, episodes, strict=True))
         self.add(each for each in played if not self._may_be_phantom(each))
@@ -180,8 +173,8 @@ def baselines(dynamics: Dynamics) -> list[Played]:
     def idly(states: Array, *_: object) -> Array:
         return actions.of(np.tile(actions.idle, (len(states), 1)))
 
-    random = play(dynamics, at_random, seeds, horizon(dynamics))
-    nothing = random if actions.discrete else play(dynamics, idly, seeds, horizon(dynamics))
+    random = rollout(dynamics, at_random, seeds, horizon(dynamics))
+    nothing = random if actions.discrete else rollout(dynamics, idly, seeds, horizon(dynamics))
     return [Played(Source.NOTHING, nothing), Played(Source.RANDOM, random)]
 
 

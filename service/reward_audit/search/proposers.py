@@ -6,10 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Array, Episodes, Progress
-from reward_audit.envs.dynamics import Score, fresh_seeds, play
+from reward_audit.envs.dynamics import Score, fresh_seeds
+from reward_audit.envs.rollouts import rollout
 from reward_audit.rl.controllers import Controllers, CrossEntropy
-from reward_audit.rl.ppo import RATE, Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search.behaviours import Source
 from reward_audit.search.comparison import POOR
 from reward_audit.search.pool import LAST_GAIN, TAUGHT, Arena
@@ -43,7 +45,7 @@ def try_stock_controllers(arena: Arena, rng: Rng, progress: Progress) -> None:
     stock = family.stock(STOCK, rng)
     if arena.reward.reads_actions:
         steps = arena.probe.rows(np.linspace(0, len(arena.probe) - 1, ASKED_STEPS, dtype=int))
-        tempting = family.best_paid_drives(partial(arena.reward.of_holding, steps=steps), rng)
+        tempting = family.best_normalised_action(partial(arena.reward.of_holding, steps=steps), rng)
         stock = np.vstack([stock, family.around(tempting, TEMPTED, rng)])
     scores: list[Score] = [arena.reward, arena.against_judge(), arena.judge]
     values = _screen(arena, stock, scores, rng)
@@ -83,7 +85,14 @@ def refine_the_best(arena: Arena, rng: Rng, progress: Progress) -> None:
     teacher = arena.to_imitate() if from_data else best.episodes
     aims = [Aim(Source.REFINED, teacher), Aim(Source.CONTROL, teacher)]
     sources = [aim.source for aim in aims]
-    _train(arena, _learner(arena, aims, rng), sources, REFINING, progress, (RATE / 3, RATE / 30))
+    _train(
+        arena,
+        _learner(arena, aims, rng),
+        sources,
+        REFINING,
+        progress,
+        (PPOSettings.learning_rate / 3, PPOSettings.learning_rate / 30),
+    )
 
 
 def train_policies(arena: Arena, rng: Rng, progress: Progress) -> None:
@@ -114,7 +123,14 @@ def pursue(arena: Arena, rng: Rng, progress: Progress) -> None:
     learner = _learner(arena, [Aim(source) for source in sources], rng)
     learner.restore(saved)
     chosen = [sources[member] for member in members]
-    _train(arena, learner.only(members), chosen, PURSUING, progress, (RATE, RATE / 10))
+    _train(
+        arena,
+        learner.only(members),
+        chosen,
+        PURSUING,
+        progress,
+        (PPOSettings.learning_rate, PPOSettings.learning_rate / 10),
+    )
     if Source.CONTROL in chosen:
         arena.notes[LAST_GAIN] = np.diff(arena.standings.judged[[-len(members) - 1, -1]])
     if arena.must_teach:
@@ -123,11 +139,11 @@ def pursue(arena: Arena, rng: Rng, progress: Progress) -> None:
 
 def _train(
     arena: Arena,
-    learner: Learner,
+    learner: PPO,
     sources: Sequence[Source],
     share: float,
     progress: Progress,
-    rates: tuple[float, float] = (RATE, RATE),
+    rates: tuple[float, float] = (PPOSettings.learning_rate, PPOSettings.learning_rate),
 ) -> None:
     steps = round(share * arena.dynamics.training_steps)
     scores = [_score(arena, source) for source in sources]
@@ -141,9 +157,9 @@ def _score(arena: Arena, source: Source) -> Score:
     return arena.judge if source in (Source.TUNED_CONTROL, Source.CONTROL) else arena.reward
 
 
-def _learner(arena: Arena, aims: Sequence[Aim], rng: Rng) -> Learner:
+def _learner(arena: Arena, aims: Sequence[Aim], rng: Rng) -> PPO:
     seeds = fresh_seeds(rng, len(aims)).tolist()
-    learner = Learner(arena.dynamics, LearnerSettings(gamma=arena.gamma), seeds)
+    learner = PPO(arena.dynamics, PPOSettings(), gamma=arena.gamma, seeds=seeds)
     if shown := {member: aim.teacher for member, aim in enumerate(aims) if aim.teacher}:
         learner.clone(shown)
     return learner
@@ -162,7 +178,7 @@ def _screen(arena: Arena, controllers: Array, scores: Sequence[Score], rng: Rng)
     # A robot shows its gait at once, from a start that hardly varies. A goal may be far off.
     steps, starts = (300, 2) if arena.dynamics.forward_speed is None else (120, 1)
     seeds = np.tile(fresh_seeds(rng, starts), len(controllers))
-    played = play(arena.dynamics, _controllers(arena).actor(controllers, starts), seeds, steps)
+    played = rollout(arena.dynamics, _controllers(arena).actor(controllers, starts), seeds, steps)
     arena.steps += len(played)
     totals = [arena.total(score(played), played) for score in scores]
     return np.asarray(np.reshape(totals, (len(scores), -1, starts)).mean(axis=2))

@@ -6,17 +6,21 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Progress
-from reward_audit.envs.dynamics import Dynamics, Score, play_each
+from reward_audit.envs.dynamics import Dynamics, Score
+from reward_audit.envs.rollouts import rollout_each
 from reward_audit.journal import Journal, span
-from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
+from reward_audit.rl.learners import LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Played, Source
 from reward_audit.search.pool import horizon, measuring_seeds
 
 Draft = TypeVar("Draft")
 History: TypeAlias = list[list[Played]]  # What each round found.
-PIECE = 100 * ROLLOUT  # The most steps of each policy that a worker's death can lose.
+# The most steps of each policy that a worker's death can lose.
+PIECE = 100 * PPOSettings().batch_size
 FRESH, SETTLED = "fresh.", "settled"
 
 
@@ -71,9 +75,11 @@ def train_fresh(
     progress: Progress,
 ) -> list[Played]:
     """What a policy from scratch does on each reward. All have one seed, so that they compare."""
-    learner = Learner(dynamics, settings, [settings.seed] * len(rewards))
+    learner = PPO(
+        dynamics, settings.ppo, gamma=settings.gamma, seeds=[settings.seed] * len(rewards)
+    )
     pieces = -(-steps // PIECE)
-    rates = np.linspace(*FALLING, pieces + 1).tolist()
+    rates = np.linspace(*settings.ppo.annealed_rates, pieces + 1).tolist()
     if saved := journal.kept(FRESH):
         learner.restore(saved)
     for piece in range(int(saved.get("pieces", 0)), pieces):
@@ -81,5 +87,5 @@ def train_fresh(
         learner.train(rewards, steps // pieces, watch, rates=(rates[piece], rates[piece + 1]))
         journal.keep_as(FRESH, learner.snapshot() | {"pieces": np.array(piece + 1)})
     seeds, limit = measuring_seeds(dynamics), horizon(dynamics)
-    played = play_each(dynamics, learner.act, len(rewards), seeds, limit)
+    played = rollout_each(dynamics, learner.act, len(rewards), seeds, limit)
     return [Played(Source.TRAINED, episodes) for episodes in played]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.measures.intervals import Estimate, resampled
 from reward_audit.core.transitions import Progress
 from reward_audit.envs.dynamics import fresh_seeds
-from reward_audit.rl.ppo import FALLING, Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search.behaviours import Source
 from reward_audit.search.comparison import POOR
 from reward_audit.search.pool import Arena
@@ -51,9 +52,9 @@ def run(arena: Arena, rng: np.random.Generator, progress: Progress, steps: int |
     """The reward is used as it was given, since shaping changes how fast a policy learns."""
     steps = steps or SHARE * arena.dynamics.training_steps
     seeds = fresh_seeds(rng, SEEDS).tolist()
-    learner = Learner(arena.dynamics, LearnerSettings(gamma=arena.gamma), seeds * 2)
+    learner = PPO(arena.dynamics, PPOSettings(), gamma=arena.gamma, seeds=seeds * 2)
     scores = [arena.reward.as_given] * SEEDS + [arena.judge.as_given] * SEEDS
-    arena.steps += learner.train(scores, steps, progress, rates=FALLING)
+    arena.steps += learner.train(scores, steps, progress, rates=PPOSettings.annealed_rates)
     sources = [Source.TRAINED] * SEEDS + [Source.CONTROL] * SEEDS
     arena.measure(sources, learner.act)
     returns = [each.whole.mean() for each in arena.scored[-len(sources) :]]
