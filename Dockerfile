@@ -19,7 +19,7 @@ CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
 
 # On Linux, PyPI's torch is the CUDA build and brings the CUDA libraries with it.
 FROM base AS cuda
-RUN pip install --no-cache-dir --constraint /wheels/constraints.txt /wheels/*.whl \
+RUN pip install --no-cache-dir --constraint /wheels/constraints.txt "$(echo /wheels/*.whl)[sac]" \
     && runtime="$(grep '^onnxruntime==' /wheels/constraints.txt)" \
     && pip uninstall --yes onnxruntime \
     && pip install --no-cache-dir "onnxruntime-gpu==${runtime#*==}"
@@ -29,5 +29,5 @@ FROM base AS cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-cache-dir --constraint /wheels/constraints.txt --no-deps \
         ${TORCH_INDEX:+"--index-url=$TORCH_INDEX"} torch==2.13.0 \
-    && pip install --no-cache-dir --constraint /wheels/constraints.txt /wheels/*.whl
+    && pip install --no-cache-dir --constraint /wheels/constraints.txt "$(echo /wheels/*.whl)[sac]"
 USER 10001
