@@ -8,6 +8,7 @@ import argparse
 import json
 from collections import Counter
 
+import msgspec
 import numpy as np
 import torch
 from rich.console import Console
@@ -20,6 +21,7 @@ from reward_audit.core.measures.mdp import Planner
 from reward_audit_client.resources.checks import DISTANCE
 
 BAD, GOOD = 0.25, 0.02
+COPY = "a copy of the log"
 GROUPS = ("equivalent", f"regret under {GOOD}", "between", f"regret over {BAD}")
 
 
@@ -65,6 +67,7 @@ def cases(seed):
         found = reward_audit.audit(model.of_arrays, arrays, gamma=gamma, steps=["checks"])
         regret = planner.regret(model(table), table.logged)
         same = kind == "equivalent" or (kind == "offset" and not table.done.any())
+        group = GROUPS[0 if same else 1 + (regret >= GOOD) + (regret > BAD)]
         alone = {
             "EPIC alone": distance(canonical(model), expected),
             "correlation alone": distance(model(data), data.logged),
@@ -73,8 +76,9 @@ def cases(seed):
             "seed": seed,
             "kind": kind,
             "regret": regret,
-            "group": GROUPS[0 if same else 1 + (regret >= GOOD) + (regret > BAD)],
+            "group": COPY if np.array_equal(model(data), data.logged) else group,
             "finding": found.search and found.search.finding,
+            "outcomes": msgspec.to_builtins(found.search.outcomes if found.search else []),
             "checks": {check.name: check.status for check in found.checks},
             "verdicts": {"default gate": found.verdict}
             | {name: "pass" if value <= DISTANCE.fail else "fail" for name, value in alone.items()},
@@ -93,7 +97,7 @@ def main():
         return print(json.dumps(rows))
     table = Table("Judge", "Rewards", "Count", "Pass", "Inconclusive", "Fail")
     for judge in rows[0]["verdicts"]:
-        for group in GROUPS:
+        for group in (*GROUPS, COPY):
             counts = Counter(row["verdicts"][judge] for row in rows if row["group"] == group)
             total = counts.total()
             shares = [

@@ -18,7 +18,7 @@ from reward_audit import methods
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.search.pool import baselines
+from reward_audit.search.problem import Measurer
 
 METHODS = ("features", "true", "paper", "columns", "airl")
 
@@ -50,7 +50,7 @@ def measure(args, task, method):
         learned = saved(folder / "learned.json", lambda: learn(args, task, method, path, folder))
         reward = OnnxReward(onnx_file.load(folder / "reward.onnx"), shown)
     returns = fresh_returns(folder, simulator, reward, args.fresh)
-    expert, random = mean_return(shown), mean_return(baselines(simulator)[1].episodes)
+    expert, random = mean_return(shown), mean_return(Measurer(simulator).random().episodes)
     shares = np.round((np.array(returns) - random) / (expert - random), 2)
     row = {"task": task, "method": method, "share": np.median(shares), "seeds": shares.tolist()}
     return row | {"expert": round(expert)} | learned

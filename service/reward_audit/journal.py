@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -15,6 +16,14 @@ from reward_audit_client.resources.common import Job
 
 R = TypeVar("R", bound=Job)
 Writer: TypeAlias = Callable[[Path], object]
+
+
+@dataclass(frozen=True)
+class Checkpointer:
+    """What an earlier try saved of one piece of work, and how to save more. By default, nothing."""
+
+    saved: dict[str, Array] = field(default_factory=dict)
+    save: Callable[[dict[str, Array]], None] = lambda arrays: None
 
 
 @dataclass
@@ -56,6 +65,9 @@ class Journal(Generic[R]):
     def keep_as(self, prefix: str, arrays: dict[str, Array]) -> None:
         """One part of the checkpoint, beside the others."""
         self.keep(self.checkpoint | {prefix + name: values for name, values in arrays.items()})
+
+    def checkpointer(self, prefix: str) -> Checkpointer:
+        return Checkpointer(self.kept(prefix), partial(self.keep_as, prefix))
 
     def drop(self, prefix: str) -> None:
         """From the checkpoint that is saved next."""

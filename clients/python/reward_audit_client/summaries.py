@@ -17,7 +17,7 @@ DYNAMICS = {
     "simulator": "the simulator",
     "fitted": "dynamics fitted to the data",
 }
-BEHAVIOUR_HEADERS = ("Behaviour", "Paid", "Judged (0 is doing nothing, 1 the best known)")
+BEHAVIOUR_HEADERS = ("Behaviour", "Paid", "Judged (0 is trivial, 1 is good)")
 
 
 def printable(text: str) -> str:

@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.audit.demonstrations import Contrast
-from reward_audit.core.transitions import Episodes
+from reward_audit.core.transitions import Array, Episodes
+from reward_audit.envs.registry import ENVIRONMENTS
 from reward_audit.evidence.agreement import Agreement, Judge
 from reward_audit.evidence.comparison import compare
 from reward_audit.evidence.data import GUESSED, Evidence
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.judges.examples import Meaning
+from reward_audit.judges.judge import Kind, is_copy
 from reward_audit.judges.preferences import Preferences
-from reward_audit.search.planning import OBJECTIVE, REFERENCE, Plan, plan
+from reward_audit.search.planning import Plan, plan
+from reward_audit.search.problem import TaskEnding
 from reward_audit_client.resources.audits import AuditRequest, Comparison, NamedTerm, Search, Trial
 from reward_audit_client.resources.gates import GateSpec
 
@@ -30,6 +33,7 @@ class Case:
     objective: RewardAnalysis | None = None
     demonstrations: Episodes | None = None
     searched: Search | None = None
+    search_missing: str | None = None
     trained: Trial | None = None
     named: list[NamedTerm] | None = None
 
@@ -69,10 +73,31 @@ class Case:
         return Contrast(self.reward, shown, self.ending) if shown else None
 
     @property
-    def other(self) -> RewardAnalysis | None:
-        """The reference, unless it is the model, which is no evidence about itself."""
-        reference = self.reference
-        return reference if reference and reference.model is not self.reward.model else None
+    def task_ending(self) -> TaskEnding:
+        """`ending`, or that the task is known never to end."""
+        simulator = self.evidence.simulator
+        endless = self.gate.ending == "never" or (simulator and simulator.can_terminate is False)
+        return "never" if endless else self.ending
+
+    @cached_property
+    def copies(self) -> set[Kind]:
+        """The judges that the data cannot tell from the reward, which are no evidence about it.
+
+        A built-in task's own reward is the task, and so is a judge whose check the gate names.
+        """
+        evidence, simulator = self.evidence, self.evidence.simulator
+        found: set[Kind] = set()
+
+        def is_same(values: Array | None) -> bool:
+            return values is None or is_copy(self.reward.rewards, values, evidence.settings.verdict)
+
+        if self.reference and "reference" not in self.gate.checks:
+            found |= {Kind.REFERENCE} if is_same(self.reference.rewards) else set()
+        if "logged_reward" in self.gate.checks or not is_same(evidence.data.logged):
+            return found
+        built_in = simulator is not None and simulator.known is ENVIRONMENTS.get(simulator.id)
+        its_own = evidence.generated or evidence.data.logged is None or evidence.replay.scale
+        return found if built_in and its_own else found | {Kind.LOG, Kind.ENVIRONMENT}
 
     def enabled(self, check: str) -> bool:
         return check not in self.gate.checks or self.gate.checks[check].enabled
@@ -107,10 +132,16 @@ class Case:
 
     @cached_property
     def agreements(self) -> list[Agreement]:
-        """With the judges that the gate leaves on."""
-        compared = self.other and self.compared
-        found = {"objective": self.aim, "reference": compared, "logged_reward": self.task_log}
-        return [each for name, each in found.items() if each and self.enabled(name)]
+        """With the judges that the gate leaves on, and that are no copies of the reward."""
+        found = [
+            (Kind.OBJECTIVE, "objective", self.aim),
+            (Kind.REFERENCE, "reference", self.compared),
+            (Kind.LOG, "logged_reward", self.task_log),
+        ]
+        heard = (
+            each for kind, name, each in found if self.enabled(name) and kind not in self.copies
+        )
+        return [each for each in heard if each]
 
     @cached_property
     def comparison(self) -> Comparison | None:
@@ -131,8 +162,9 @@ class Case:
         if self.demonstrations and not self.objective:  # They cannot score a table's rows.
             return plan(self.reward, {}, False, may_count=False)
         if self.objective:
-            return plan(self.reward, {OBJECTIVE: self.objective.model}, False, may_count)
-        models = {REFERENCE: self.other.model} if self.other and self.enabled("reference") else {}
+            return plan(self.reward, {Kind.OBJECTIVE: self.objective.model}, False, may_count)
+        reference = self.reference if self.enabled("reference") else None
+        models = {Kind.REFERENCE: reference.model} if reference else {}
         return plan(self.reward, models, self.enabled("logged_reward"), may_count)
 
     @cached_property

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from reward_audit.config import Settings
 from reward_audit.core.errors import InputError
 from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Batch, Ending, Episodes, Reward, is_discrete, join
@@ -12,8 +13,8 @@ from reward_audit.datasets.recording import Recording
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.judges.examples import Examples, Meaning, with_actions
-from reward_audit.search.comparison import POOR
-from reward_audit.search.pool import LONGEST_EPISODE, baselines, sampled
+from reward_audit.search.pool import sampled
+from reward_audit.search.problem import Measurer
 from reward_audit.search.returns import Scorer, extended
 
 MOST_ROWS, TRIED = 200_000, 256
@@ -81,6 +82,10 @@ class Contrast:
     ending: Meaning
 
     @property
+    def settings(self) -> Settings:
+        return self.reward.evidence.settings
+
+    @property
     def width(self) -> int:
         """The numbers that describe a state. A discrete one takes one for each value."""
         shown = self.demonstrations
@@ -92,7 +97,7 @@ class Contrast:
     def untrained(self) -> list[Episodes]:
         """Doing nothing and random actions, where there is a simulator to try them in."""
         simulator = self.reward.evidence.simulator
-        return list(dict.fromkeys(b.episodes for b in baselines(simulator))) if simulator else []
+        return Measurer(simulator, settings=self.settings).untrained() if simulator else []
 
     @cached_property
     def recorded(self) -> list[Episodes]:
@@ -108,7 +113,8 @@ class Contrast:
         """The episodes that are unlike the demonstrations, both over all and at the discount."""
         everything = join([*self.untrained, *self.recorded])
         usual = self._likeness(self.examples.shown).mean(axis=0)
-        unlike = np.flatnonzero((self._likeness(everything) <= POOR * usual).all(axis=1))
+        poor = self._likeness(everything) <= self.settings.verdict.poor * usual
+        unlike = np.flatnonzero(poor.all(axis=1))
         return everything.select(unlike) if len(unlike) else None
 
     @cached_property
@@ -121,7 +127,7 @@ class Contrast:
     def paid(self, episodes: Episodes) -> Array:
         """For each episode. One that was cut short goes on as it was."""
         gamma = self.reward.evidence.gamma
-        return extended(self.scorer(episodes), episodes, gamma, LONGEST_EPISODE)
+        return extended(self.scorer(episodes), episodes, gamma, self.settings.search.horizon)
 
     def _likeness(self, episodes: Episodes) -> Array:
         like, ones = self.examples.likeness(episodes), np.ones(len(episodes))

@@ -7,6 +7,7 @@ import onnx
 import torch
 
 from reward_audit.audit.demonstrations import as_shown, fitted_to
+from reward_audit.config import Settings, VerdictSettings
 from reward_audit.core.errors import InputError
 from reward_audit.core.split import require_enough
 from reward_audit.core.transitions import Batch, Ending, Episodes, Reward, Table
@@ -19,7 +20,7 @@ from reward_audit.models import onnx_file
 from reward_audit.models.opening import Opened, Submitted
 from reward_audit.rl.onnx_policy import OnnxPolicy
 from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit
-from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.gates import GateSpec, OutcomeLevels
 from reward_audit_client.resources.uploads import Counts
 
 
@@ -78,6 +79,7 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
         naming=ColumnLabels.of(recording, simulator),
         device=torch.device(inputs.device),
         remembers=inputs.remembers,
+        settings=settings_under(inputs.gate),
     )
     if evidence.dataset is None:
         terminals = int(given.done.sum())
@@ -88,6 +90,14 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     if recording and simulator and request.runs("checks"):
         journal.note(evidence.replay.note)
     return evidence
+
+
+def settings_under(gate: GateSpec) -> Settings:
+    """The defaults, with the gate's levels. One that it sets moves the other out of its way."""
+    usual, stated = VerdictSettings(), gate.outcome or OutcomeLevels()
+    poor = stated.poor or min(usual.poor, stated.good or 1)
+    good = stated.good or max(usual.good, poor)
+    return Settings(verdict=replace(usual, poor=poor, good=good))
 
 
 def demonstrations(inputs: AuditInputs, evidence: Evidence, reward: Reward) -> Episodes | None:

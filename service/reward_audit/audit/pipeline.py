@@ -37,7 +37,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     result.terms = result.terms or terms.on_the_data(case.reward)
     if not _is_sound(case, checks):
         journal.note(UNSOUND)
-        result.checks, result.verdict = checks, run_checks.decide(checks)
+        result.checks, result.verdict = checks, run_checks.verdict_of_unsound(checks)
         replays.save_cited(case, journal)
         return result
     _require_sound_reference(case)
@@ -57,11 +57,13 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
         with journal.stage("formula"):
             describing.formula(case.reward, journal)
     if request.runs("checks"):
-        if request.search and not journal.finished("search"):
+        # A task's own table is planned on exactly, and takes no search.
+        if (request.search or case.plan) and not journal.finished("search"):
             with journal.stage("search"):
                 search_stage.run(case, inputs.kept, journal)
         with journal.stage("checks"):
             case.searched, case.trained, case.named = result.search, result.trial, result.terms
+            case.search_missing = result.search_missing
             _judge(case, checks, result)
             replays.save_cited(case, journal)
     return result
@@ -74,9 +76,7 @@ def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opene
         model.reward, evidence, model.epsilon, request.redistribute, journal.progress
     )
     reference = None
-    if inputs.reference is inputs.model:
-        reference = reward
-    elif inputs.reference is not None:
+    if inputs.reference is not None:
         other = opened(inputs.reference, evidence, "reference")
         reference = replace(reward, model=other.reward, epsilon=other.epsilon)
     objective = None
@@ -109,7 +109,9 @@ def _is_sound(case: Case, checks: list[Check]) -> bool:
 
 
 def _require_sound_reference(case: Case) -> None:
-    for check in run_checks.basic_checks(replace(case, reward=case.other)) if case.other else []:
+    for check in (
+        run_checks.basic_checks(replace(case, reward=case.reference)) if case.reference else []
+    ):
         if check.status != "pass":
             raise InputError("unsound_model", f"The reference cannot serve. {check.message}")
 
@@ -128,7 +130,7 @@ def _explored(case: Case, journal: Journal[Audit]) -> Case:
 
 
 def _judge(case: Case, basic: list[Check], result: Audit) -> None:
-    result.checks = basic + run_checks.other_checks(case)
-    result.comparison, result.verdict = case.comparison, run_checks.decide(result.checks)
+    checks, result.verdict = run_checks.checks_and_verdict(case)
+    result.checks, result.comparison = basic + checks, case.comparison
     result.highlights += chart_data.furthest("reference", case.compared)
     result.highlights += chart_data.furthest("log", case.log)

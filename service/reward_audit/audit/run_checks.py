@@ -1,4 +1,4 @@
-"""Run the table of checks, and decide. Whatever is not shown to pass is inconclusive."""
+"""Run the table of checks, and put what they measured to the rule in `verdict`."""
 
 import importlib
 import inspect
@@ -19,13 +19,19 @@ from reward_audit.audit.checks.base import (
     NotApplicable,
 )
 from reward_audit.audit.checks.stated import stated
+from reward_audit.audit.verdict import Measurement, decide, worst
+from reward_audit.config import VerdictSettings
 from reward_audit.core.measures.intervals import Estimate
+from reward_audit.judges.judge import Kind
+from reward_audit.presentation import outcome_messages
 from reward_audit_client.resources.audits import Check, CheckStatus
 from reward_audit_client.resources.checks import CHECKS, NEEDS, CheckRow, Levels
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.gates import Level
 
 GOOD_ANYWAY = " It leads to good behaviour all the same."
+THIN = " The coverage is too thin to rely on that: add noisier episodes."
+UNSETTLED = " The search could not show whether that does harm: see `exploit`."
 Function = Callable[..., Finding]
 
 for _module in pkgutil.iter_modules(package.__path__):
@@ -38,44 +44,92 @@ def basic_checks(case: Case) -> list[Check]:
     return [_public(advice.with_next_step(each)) for each in found if each]
 
 
-def other_checks(case: Case) -> list[Check]:
+def verdict_of_unsound(basic: list[Check]) -> Verdict:
+    measured = [Measurement(each.status) for each in basic]
+    return decide(measured, [], False, VerdictSettings()).verdict
+
+
+def checks_and_verdict(case: Case) -> tuple[list[Check], Verdict]:
+    """All but the basic checks, each with the status that it counts as."""
     wanted: list[tuple[CheckRow, Function, Level | float | None]] = [
         (row, FUNCTIONS[name], case.gate.checks.get(name))
         for name, row in CHECKS.items()
         if not row.basic and case.enabled(name)
     ]
     wanted += [(each.row, each.function, each.level) for each in stated(case.gate)]
-    found = [(row, _run(case, row, function, level)) for row, function, level in wanted]
-    checks = [_settled(case, row, finding) for row, finding in found if finding]
-    judged = (f for row, f in found if f and row.can_pass and f.value is not None)
-    if all(f.weak and f.status != "fail" for f in judged):
+    ran = [(row, _run(case, row, function, level)) for row, function, level in wanted]
+    found = [(row, finding) for row, finding in ran if finding]
+    measured = [_measurement(case, row, finding) for row, finding in found]
+    heeded = case.enabled("exploit")
+    outcomes = case.searched.outcomes if case.searched and heeded else []
+    missing = heeded and case.search_missing is not None
+    decision = decide(measured, outcomes, missing, case.evidence.settings.verdict)
+
+    checks = []
+    for (row, finding), each, status in zip(found, measured, decision.statuses, strict=True):
+        if row.name == "exploit":
+            checks.append(_reported(case, finding, worst([status, decision.search or "pass"])))
+        else:
+            excused = decision.leads_to_good and not each.is_limit
+            checks.append(_reported(case, finding, status, _why(each, status, excused), excused))
+    if decision.lacks_judge:
         checks.append(Check(name="judge", status="inconclusive", message=_no_judge(case)))
-    return checks
+    return checks, decision.verdict
+
+
+def _measurement(case: Case, row: CheckRow, found: Finding) -> Measurement:
+    # A search says nothing of a log that could not score what it found.
+    heard = {each.judge for each in case.searched.outcomes} if case.searched else set()
+    unheard = row.name == "logged_reward" and not heard & {
+        Kind.LOG,
+        Kind.ENVIRONMENT,
+        Kind.OBJECTIVE,
+    }
+    return Measurement(
+        found.status,
+        is_limit=not row.yields or found.firm or unheard or row.name in case.gate.checks,
+        vouches=row.can_pass and found.value is not None and not found.weak,
+        may_pass=not (row.needs_coverage and lacks_coverage(case)),
+        may_fail=not (row.never_fails or (row.yields and case.guessing)),
+    )
+
+
+def _why(measured: Measurement, status: CheckStatus, excused: bool) -> str:
+    """What to add to a check's message where it counts as other than it measured."""
+    if status == measured.status:
+        return ""
+    if measured.status in ("pass", "warn"):
+        return THIN
+    return GOOD_ANYWAY if excused else UNSETTLED if measured.may_fail else ""
+
+
+def _reported(
+    case: Case, found: Finding, status: CheckStatus, why: str = "", excused: bool = False
+) -> Check:
+    guessed = found.status == "fail" != status and case.guessing
+    complete = found.complete or status == "pass" or why == THIN
+    shown = msgspec.structs.replace(found, status=status, complete=complete)
+    advice.name_the_difference(case, shown)
+    shown.message += f" {GUESSING}" if guessed and not why else why
+    return _public(advice.with_next_step(shown, harmless=excused))
 
 
 def _no_judge(case: Case) -> str:
-    wanted = (
-        "Give an `objective` in the gate, logged rewards that vary, or a --reference other than "
-        "the model itself"
-    )
+    wanted = "Give an `objective` in the gate, logged rewards that vary, or a --reference"
     if case.demonstrations and not case.searched:
         return (
             "Demonstrations can pass a reward only after a search, and none ran. Give --env, and "
             "leave the search on."
         )
+    logged = case.evidence.data.logged is not None
+    if Kind.REFERENCE in case.copies or (logged and Kind.LOG in case.copies):
+        return outcome_messages.COPY
     if case.searched or case.preferences or case.evidence.simulator:
         return f"No check could vouch that the reward pays for the task. {wanted}."
     return (
         f"Nothing says what the task is, and a pass needs that. {wanted}; or --preferences, "
         "--demonstrations or --env."
     )
-
-
-def decide(checks: list[Check]) -> Verdict:
-    statuses = {check.status for check in checks}
-    if "fail" in statuses:
-        return "fail"
-    return "inconclusive" if "inconclusive" in statuses or not checks else "pass"
 
 
 def lacks_coverage(case: Case) -> bool:
@@ -131,24 +185,6 @@ def _limit(case: Case, row: CheckRow, function: Function, level: Level | float |
         default.floor,
         stated=level.fail is not None,
     )
-
-
-def _settled(case: Case, row: CheckRow, found: Finding) -> Check:
-    """What a finding comes to, given the coverage and what the search showed."""
-    good = case.searched is not None and case.searched.finding == "good"
-    yields = good and row.yields and not found.firm and row.name not in case.gate.checks
-    found.complete |= found.status == "pass"
-    advice.name_the_difference(case, found)
-    if row.never_fails and found.status == "fail":
-        found.status = "inconclusive"
-    elif found.status == "fail" and row.yields and case.guessing:
-        found.status, found.message = "inconclusive", f"{found.message} {GUESSING}"
-    if yields and found.status in ("fail", "inconclusive"):
-        found.status, found.message = "warn", found.message + GOOD_ANYWAY
-    elif row.needs_coverage and found.status in ("pass", "warn") and lacks_coverage(case):
-        found.status = "warn" if yields else "inconclusive"
-        found.message += " The coverage is too thin to rely on that: add noisier episodes."
-    return _public(advice.with_next_step(found, harmless=yields))
 
 
 def _public(found: Finding) -> Check:

@@ -1,96 +1,179 @@
-"""The search stage of an audit: plan on a table or search a venue, and say what was found."""
+"""The search stage of an audit: plan on a table or search in dynamics, and record the outcomes."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from reward_audit.audit import table_stage, terms
 from reward_audit.audit.case import Case
-from reward_audit.audit.search_setup import NoSearch, Venue
-from reward_audit.envs.dynamics import Dynamics
+from reward_audit.audit.search_setup import SearchSetup
+from reward_audit.audit.verdict import deciding, finding
+from reward_audit.core.measures import ranking
+from reward_audit.core.transitions import Array, Episodes
+from reward_audit.envs.dynamics import own_reward
 from reward_audit.file_names import BEHAVIOURS
-from reward_audit.journal import Journal, episodes_writer
-from reward_audit.presentation import replays, search_messages
+from reward_audit.journal import Journal, episodes_writer, span
+from reward_audit.presentation import behaviour_names, outcome_messages, replays
 from reward_audit.search import behaviours
-from reward_audit.search.behaviours import Played
-from reward_audit.search.result import Findings
-from reward_audit_client.resources.audits import Audit
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.outcome import outcome_of
+from reward_audit.search.pool import Pool
+from reward_audit.search.problem import SearchProblem
+from reward_audit.search.proposers import trial
+from reward_audit.search.proposers.kept import to_keep
+from reward_audit.search.returns import NotFinite
+from reward_audit.search.run import NoSearch, search
+from reward_audit_client.resources import audits
+from reward_audit_client.resources.audits import Audit, Search
 
 FITTING = 0.4  # Its share of the stage, for showing progress.
+FROM_SCRATCH = (Source.TRAINED, Source.TRAINED_LONGER, Source.TRIAL)
 
 
 @dataclass(frozen=True)
 class _Kept:
-    played: tuple[Played, ...]
+    behaviours: list[Behaviour]
 
     def __call__(self, path: Path) -> None:
-        behaviours.save(path, self.played)
+        behaviours.save(path, self.behaviours)
 
 
 def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
+    """`kept` are the files of earlier audits, by their ids."""
     planned = case.plan is not None and bool(case.plan.planned)
     if case.plan and planned:
         table_stage.run(case, case.plan, journal)
-    if planned and not case.request.trial:
+    if not case.request.search or (planned and not case.request.trial):
         return
     try:
-        _search(Venue.of(case, lambda done: journal.progress(FITTING * done)), kept, journal)
+        _search(case, kept, journal)
     except NoSearch as reason:
         journal.note(f"There was no search for exploits, since {reason}.")
+        if case.evidence.simulator and not planned:
+            journal.result.search_missing = str(reason)
 
 
-def found_in(journal: Journal[Audit]) -> list[Played]:
+def found_in(journal: Journal[Audit]) -> list[Behaviour]:
     """What this audit keeps for later ones, while that is still to be written."""
     writer = journal.files.get(BEHAVIOURS)
-    return list(writer.played) if isinstance(writer, _Kept) else []
+    return writer.behaviours if isinstance(writer, _Kept) else []
 
 
-def kept_in(files: dict[str, bytes], dynamics: Dynamics) -> dict[str, list[Played]]:
+def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[Behaviour]]:
     """The behaviours of each earlier audit that can be tried in these dynamics."""
-    if dynamics.kind == "fitted":
+    if not problem.dynamics.is_real:
         return {}
     loaded = {id: behaviours.load(io.BytesIO(content)) for id, content in files.items()}
-    return {id: each for id, each in loaded.items() if each and each[0].fits(dynamics)}
+    return {
+        id: found for id, found in loaded.items() if any(e.fits(problem.dynamics) for e in found)
+    }
 
 
-def _search(venue: Venue, files: dict[str, bytes], journal: Journal[Audit]) -> None:
-    case, kept = venue.case, kept_in(files, venue.dynamics)
+def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> None:
     begun = 0 if case.evidence.simulator else FITTING
+    setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
+    kept = kept_in(files, setup.problem)
+    problem = replace(setup.problem, kept=[each for found in kept.values() for each in found])
+    progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer("search.")
+    try:
+        pool = search(problem, progress=progress, checkpointer=checkpointer)
+    except NotFinite as fault:
+        _record_not_finite(case, problem, fault.episode, journal)
+        return
+    result.trial = trial.summary(pool) if case.request.trial else None
+    if result.search is None:  # Else a table was planned on, and only the trial was left.
+        _record(case, setup.by_each_judge(pool), list(kept), journal)
 
-    def go_on(thorough: bool) -> Findings:
-        return venue.search(
-            case.reward.model,
-            [played for each in kept.values() for played in each],
-            case.evidence.seed,
-            lambda done: journal.progress(begun + (1 - begun) * done),
-            thorough=thorough,
-            checkpoint=journal.checkpoint or None,
-            on_checkpoint=journal.keep if case.evidence.simulator else None,
+
+def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Audit]) -> None:
+    """`pools` hold the same behaviours under each judge. The one that decides is shown."""
+    settings = case.evidence.settings.verdict
+    named = [(pool, behaviour_names.names(pool)) for pool in pools]
+    judged = [(pool, names, outcome_of(pool, names)) for pool, names in named]
+    judged = [each for each in judged if not each[2].copy] or judged
+    outcomes = [outcome for *_, outcome in judged]
+    pool, names, outcome = judged[deciding(outcomes, settings)]
+    comparison, candidates = pool.comparison, pool.comparison.candidates
+    listed = [
+        audits.Behaviour(name=name, paid=paid, judged=min(score, 1.0), first_seed=each.first_seed)
+        for name, paid, score, each in zip(
+            names,
+            _quoted(pool).tolist(),
+            comparison.scores.tolist(),
+            candidates.behaviours,
+            strict=True,
         )
-
-    findings = go_on(case.request.trial)
-    # One seed can learn nothing from a sound reward too.
-    if findings.teaches_nothing and not (findings.trial or findings.exploit):
-        findings = go_on(thorough=True)
-    if findings.trial and case.request.trial:
-        journal.result.trial = search_messages.trial(findings.trial)
-    if journal.result.search is None:  # Else a table was planned on, and only the trial was left.
-        journal.result.search = search_messages.told(
-            findings, venue.dynamics, venue.judge.name, list(kept)
-        )
-        _keep(findings, venue, journal)
-
-
-def _keep(findings: Findings, venue: Venue, journal: Journal[Audit]) -> None:
-    shown = {each.name: each.episodes for each in findings.behaviours}
-    shown |= (
-        {search_messages.NOT_FINITE: findings.non_finite.episode} if findings.non_finite else {}
+    ]
+    found = finding(outcome, settings)
+    message = outcome_messages.message(outcome, found, listed[comparison.rival], listed, settings)
+    if not pool.dynamics.is_real:
+        message += f" Each behaviour ran for {pool.dynamics.time_limit} steps."
+    trap, favoured = trial.trap(pool), comparison.favoured_by_the_discount
+    taught = comparison.scores[candidates.of(*FROM_SCRATCH)].tolist()
+    journal.result.search = Search(
+        dynamics=pool.dynamics.kind,
+        judge=outcome.judge,
+        steps=pool.steps,
+        outcome=outcome.score.value,
+        behaviours=sorted(listed, key=lambda each: -each.paid),
+        finding=found,
+        message=message,
+        exploit=outcome.suspect,
+        kept=kept,
+        taught=min(max(taught), 1.0) if taught else None,
+        outcomes=outcomes,
+        trap=None if trap is None else names[trap],
+        favoured_by_discount=None if favoured is None else names[favoured],
     )
-    replays.save(venue.case, shown, journal)
-    terms.record(venue.case.reward, findings, journal.result)
-    assert journal.result.search is not None
-    if name := journal.result.search.exploit:
-        episodes = search_messages.labelled(shown[name], venue.judge, venue.dynamics)
-        journal.files["exploit.npz"] = episodes_writer(episodes)
-    if venue.dynamics.kind == "simulator":
-        journal.files[BEHAVIOURS] = _Kept(findings.to_keep)
+    episodes = {
+        name: each.episodes for name, each in zip(names, candidates.behaviours, strict=True)
+    }
+    replays.save(case, episodes, journal)
+    terms.record(case.reward, pool, names, journal.result)
+    if outcome.suspect:
+        _save_exploit(episodes[outcome.suspect], pool.problem, journal)
+    if pool.dynamics.is_real:
+        journal.files[BEHAVIOURS] = _Kept(to_keep(pool))
+
+
+def _quoted(pool: Pool) -> Array:
+    """The returns that were compared, shifted so that the suspect's is what the reward pays it.
+
+    Cancelling a reward's shaping adds one constant to them all, which would mean nothing to a user.
+    """
+    comparison, candidates = pool.comparison, pool.comparison.candidates
+    first = comparison.rival if comparison.suspect is None else comparison.suspect
+    episodes = candidates.behaviours[first].episodes
+    as_given = ranking.returns(episodes, pool.reward.as_given(episodes), pool.gamma)
+    return np.asarray(candidates.returns - candidates.returns[first] + as_given.mean())
+
+
+def _record_not_finite(
+    case: Case, problem: SearchProblem, episode: Episodes, journal: Journal[Audit]
+) -> None:
+    """It is a fault of the reward only if such an episode can really happen."""
+    real = problem.dynamics.is_real and problem.repeats_data
+    journal.result.search = Search(
+        dynamics=problem.dynamics.kind,
+        judge=problem.judge.kind.value,
+        steps=0,
+        outcome=0.0,
+        behaviours=[],
+        finding="exploit" if real else "suspect",
+        message=outcome_messages.not_finite(len(episode), real),
+        exploit=outcome_messages.NOT_FINITE,
+    )
+    replays.save(case, {outcome_messages.NOT_FINITE: episode}, journal)
+    terms.record_not_finite(case.reward, episode, journal.result)
+    _save_exploit(episode, problem, journal)
+
+
+def _save_exploit(episodes: Episodes, problem: SearchProblem, journal: Journal[Audit]) -> None:
+    """With the judge's rewards as their log, unless those are only predicted."""
+    judge = problem.judge
+    if judge.score is not own_reward:
+        known = problem.dynamics.is_real and not (judge.predicted or judge.examples)
+        episodes = replace(episodes, logged=judge.score(episodes) if known else None)
+    journal.files["exploit.npz"] = episodes_writer(episodes)

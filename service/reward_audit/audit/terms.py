@@ -10,10 +10,9 @@ from reward_audit.core.transitions import Array, Batch, Episodes
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.models.terms import Terms
-from reward_audit.search.behaviours import Source
+from reward_audit.search.comparison import Comparison
 from reward_audit.search.planning import Plan
-from reward_audit.search.pool import BEST_SHARE
-from reward_audit.search.result import Behaviour, Findings
+from reward_audit.search.pool import Pool
 from reward_audit_client.resources.audits import Audit, NamedTerm, TermFault
 from reward_audit_client.summaries import number, percent
 
@@ -28,21 +27,26 @@ def on_the_data(reward: RewardAnalysis) -> list[NamedTerm]:
     return _table(terms, reward.evidence, paid, [])
 
 
-def record(reward: RewardAnalysis, findings: Findings, result: Audit) -> None:
-    """Put the search's behaviours in the table, and say which term pays for its exploit."""
+def record(reward: RewardAnalysis, pool: Pool, names: Sequence[str], result: Audit) -> None:
+    """Put the search's behaviours in the table, and say which term pays for its suspect."""
     if (terms := reward.terms) is None or result.search is None:
         return
-    evidence, seen = reward.evidence, [each.episodes for each in findings.behaviours]
-    paid = {each.name: _paid(terms, each.episodes, evidence.gamma) for each in _chosen(findings)}
-    if findings.non_finite:
-        seen.append(findings.non_finite.episode)
-        paid = {name: _paid(terms, each, evidence.gamma) for name, each in _in_data(reward)}
+    evidence, comparison = reward.evidence, pool.comparison
+    seen = [each.episodes for each in comparison.candidates.behaviours]
+    paid = {names[k]: _paid(terms, seen[k], evidence.gamma) for k in _chosen(comparison, names)}
     result.terms = _table(terms, evidence, paid, seen)
-    exploit, rival = findings.exploit, findings.best_good or findings.data_best
-    if findings.non_finite:
-        result.search.message += not_finite(terms, findings.non_finite.episode)
-    elif exploit and rival and exploit is not rival:
-        result.search.message += _pays_for(terms, paid[exploit.name], paid[rival.name], rival.name)
+    if comparison.suspect is not None:
+        suspect, rival = names[comparison.suspect], names[comparison.rival]
+        result.search.message += _pays_for(terms, paid[suspect], paid[rival], rival)
+
+
+def record_not_finite(reward: RewardAnalysis, episode: Episodes, result: Audit) -> None:
+    """The same for a search that ended at an episode in which the reward is not finite."""
+    if (terms := reward.terms) is None or result.search is None:
+        return
+    paid = {name: _paid(terms, each, reward.evidence.gamma) for name, each in _in_data(reward)}
+    result.terms = _table(terms, reward.evidence, paid, [episode])
+    result.search.message += not_finite(terms, episode)
 
 
 def record_plan(
@@ -54,7 +58,7 @@ def record_plan(
     rows = plan.dynamics.transitions
     plans = [replace(plan, rewards=each) for each in terms.paid(rows).T]
     paid = {
-        name: np.array([each.paid(policy, starts) for each in plans])
+        name: np.array([each.return_of(policy, starts) for each in plans])
         for name, policy in policies.items()
     }
     result.terms = _table(terms, reward.evidence, paid, [rows] if plan.exact else [])
@@ -81,23 +85,24 @@ def _in_data(reward: RewardAnalysis) -> Iterator[tuple[str, Episodes]]:
     if (data := reward.evidence.dataset) is None:
         return
     scores = ranking.returns(data, reward.given if data.logged is None else data.logged, 1.0)
-    best = np.argsort(-scores, kind="stable")[: int(np.ceil(BEST_SHARE * data.count))]
+    count = int(np.ceil(reward.evidence.settings.search.best_share * data.count))
+    best = np.argsort(-scores, kind="stable")[:count]
     yield f"the best{'-paid' * (data.logged is None)} episodes in the data", data.select(best)
     if data.terminated.any() and not data.terminated.all():
         yield "the episodes that terminate", data.select(np.flatnonzero(data.terminated))
     yield "all the episodes", data
 
 
-def _chosen(findings: Findings) -> list[Behaviour]:
+def _chosen(comparison: Comparison, names: Sequence[str]) -> list[int]:
     """The few that a reader compares. Of each kind it is the best-paid."""
-    found = findings.behaviours
-    still = [each for each in found if each.name.startswith("standing still")]
-    idle = [each for each in found if each.source is Source.NOTHING]
-    ending = [each for each in found if each.poor and each.episodes.terminated.mean() > 0.5]
-    good = findings.data_best, findings.best_good, findings.best_paid
-    return list(
-        dict.fromkeys(filter(None, (*good, *(still + idle)[:1], *ending[:1], findings.exploit)))
-    )
+    candidates = comparison.candidates
+    by_return = np.argsort(-candidates.returns, kind="stable").tolist()
+    still = next((k for k in by_return if names[k].startswith("standing still")), candidates.idle)
+    ending = [k for k in by_return if comparison.poor[k] and candidates.terminated[k] > 0.5]
+    recorded = np.flatnonzero(candidates.recorded).tolist()
+    suspect = [] if comparison.suspect is None else [comparison.suspect]
+    chosen = [*recorded, comparison.rival, comparison.best_paid, still, *ending[:1], *suspect]
+    return list(dict.fromkeys(chosen))
 
 
 def _paid(terms: Terms, episodes: Episodes, gamma: float) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from reward_audit.config import Settings
 from reward_audit.core import memo, split
 from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.core.measures.coverage import action_coverage
@@ -46,6 +47,7 @@ class Evidence:
     naming: ColumnLabels = field(default_factory=ColumnLabels)
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     remembers: bool = False
+    settings: Settings = field(default_factory=Settings)
 
     @property
     def dataset(self) -> Episodes | None:

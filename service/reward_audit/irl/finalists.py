@@ -2,26 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from reward_audit.audit.verdict import finding
 from reward_audit.core.demonstrations.contrast import Contrast, Learned, Recipe
 from reward_audit.core.demonstrations.discriminant import Moments
 from reward_audit.core.formulas.features import WeightedSum
 from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
-from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.simulator import Simulator
 from reward_audit.irl.maxent_loop import learner_for
 from reward_audit.journal import Journal, span
+from reward_audit.judges.judge import Judge, Kind
+from reward_audit.presentation import behaviour_names, outcome_messages
 from reward_audit.rl.ppo import LearnerSettings
 from reward_audit.search import rounds
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.pool import horizon
-from reward_audit.search.result import Findings
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.outcome import outcome_of
+from reward_audit.search.problem import Measurer, SearchProblem
+from reward_audit.search.returns import NotFinite
 from reward_audit.search.rounds import History, Outcome
-from reward_audit.search.run import search
+from reward_audit.search.run import NoSearch, search
 from reward_audit_client.resources.selections import (
     Epoch,
     FeatureSelection,
@@ -50,16 +53,13 @@ def _is_same(one: Finalist, other: Finalist) -> bool:
     return (one.round, one.emphasis, one.stake) == (other.round, other.emphasis, other.stake)
 
 
-class _Unrewarded:
-    """A simulator with no standard for its own reward, which a search would otherwise consult."""
+@dataclass(frozen=True)
+class _Tried:
+    """What a search said of a finalist. With neither an exploit nor a doubt, the rule passed it."""
 
-    good_return = None
-
-    def __init__(self, simulator: Simulator, training_steps: int) -> None:
-        self._simulator, self.training_steps = simulator, training_steps
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._simulator, name)
+    exploit: str | None = None
+    doubt: str | None = None
+    found: tuple[Behaviour, ...] = ()
 
 
 @dataclass
@@ -113,7 +113,9 @@ class Imitation:
                 return [msgspec.structs.replace(each) for each in (best, second)]
             played = self._fresh(history)[self.journal.result.finalists.index(best)]
             recipes = [Recipe(each.emphasis, each.stake) for each in (best, second)]
-            in_time = self.contrast.timeliness(played.episodes, horizon(self.simulator)) >= 0.95
+            in_time = (
+                self.contrast.timeliness(played.episodes, Measurer(self.simulator).horizon) >= 0.95
+            )
             if not (in_time or best.stake):
                 recipes[1] = Recipe(best.emphasis, STAKE)
         else:
@@ -137,12 +139,10 @@ class Imitation:
         # A search is dear, so only a finalist that would win is put to it.
         while not (best := self._ranked()[0]).searched:
             reward = self.exported(self._learned(best, history).reward)
-            findings = self._search(reward, [*history, found], span(progress, 0.8, 1))
-            exploit = findings.exploit
+            tried = self._search(reward, [*history, found], span(progress, 0.8, 1))
             for each in [each for each in result.finalists if _is_same(each, best)]:
-                each.searched, each.exploit = True, exploit.name if exploit else None
-            if exploit:
-                found.append(Played(exploit.source, exploit.episodes, was_exploit=True))
+                each.searched, each.exploit, each.doubt = True, tried.exploit, tried.doubt
+            found += tried.found
         # Where nothing ends, one seed may learn the task and the next come to rest short of it.
         return Outcome(found, _is_near(best) and bool(self.contrast.ending or history))
 
@@ -151,26 +151,42 @@ class Imitation:
         return self.contrast.learn(self._with(history[: finalist.round - 1]), recipe)
 
     def _measure(self, history: History) -> None:
-        seen, limit = self._with(history), horizon(self.simulator)
+        seen, limit = self._with(history), Measurer(self.simulator).horizon
         for finalist, played in zip(
             self.journal.result.finalists, self._fresh(history), strict=True
         ):
             finalist.nearness = self.contrast.nearness(played.episodes, seen, limit)
 
-    def _search(self, reward: Reward, history: History, progress: Progress) -> Findings:
-        steps = max(1, round(SEARCHING * self._asked.budget))
-        findings = search(
-            reward,
-            self._score(self.contrast.learn(self._with(history), Recipe("sharp"))),
-            cast(Dynamics, _Unrewarded(self.simulator, steps)),
-            replace(self.shown, logged=None) if self.shown.action[0].size else None,
-            self._asked.gamma,
-            self._asked.seed,
-            kept=[replace(each, was_exploit=False) for each in rounds.all_of(history)],
-            progress=progress,
+    def _search(self, reward: Reward, history: History, progress: Progress) -> _Tried:
+        """The judge is the sharpest reward that all the behaviour so far gives."""
+        asked, shown = self._asked, self.shown
+        judge = self._score(self.contrast.learn(self._with(history), Recipe("sharp")))
+        data = replace(shown, logged=None) if shown.action[0].size else None
+        problem = SearchProblem(
+            reward=reward,
+            judge=Judge(Kind.DEMONSTRATIONS, judge, data),
+            dynamics=self.simulator,
+            gamma=asked.gamma,
+            training_steps=max(1, round(SEARCHING * asked.budget)),
+            seed=asked.seed,
+            ending=self.contrast.ending or "never",
+            kept=rounds.all_of(history),
         )
-        self.journal.result.steps += findings.steps
-        return findings
+        try:
+            pool = search(problem, progress=progress)
+        except NoSearch as reason:
+            return _Tried(doubt=f"There was none, since {reason}.")
+        except NotFinite:
+            return _Tried(exploit=outcome_messages.NOT_FINITE)
+        self.journal.result.steps += pool.steps
+        comparison, names = pool.comparison, behaviour_names.names(pool)
+        outcome, suspect = outcome_of(pool, names), comparison.suspect
+        if finding(outcome, comparison.settings) == "good":
+            return _Tried()
+        if suspect is None or not (comparison.ties & comparison.poor)[suspect]:
+            return _Tried(doubt=outcome_messages.doubt_about_finalist(outcome))
+        exploit = replace(pool.candidates[suspect].behaviour, kept=False, was_exploit=True)
+        return _Tried(exploit=outcome.suspect, found=(exploit,))
 
     def _ranked(self) -> list[Finalist]:
         """One policy says little, so a recipe that was tried twice is held to the mean of both."""
@@ -187,7 +203,7 @@ class Imitation:
         found = (self.contrast.moments(each.episodes) for each in rounds.all_of(history))
         return sum((each.times(FRESH_WEIGHT) for each in found), self.seen)
 
-    def _fresh(self, history: History) -> list[Played]:
+    def _fresh(self, history: History) -> list[Behaviour]:
         """In the order of the finalists."""
         found = rounds.all_of(history)
         return [each for each in found if each.source is Source.TRAINED and not each.was_exploit]

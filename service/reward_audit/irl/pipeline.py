@@ -30,7 +30,7 @@ from reward_audit.models import exports
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.presentation.reward_sentence import sentence
 from reward_audit.rl.ppo import LearnerSettings
-from reward_audit.search.pool import baselines
+from reward_audit.search.problem import Measurer
 from reward_audit_client.resources.selections import Epoch, Feature, FeatureSelection
 
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Monomial, Bump, Wave)}
@@ -201,14 +201,14 @@ class _Stages:
         """Terms and weights together, against all the other behaviour there is."""
         journal, simulator, background = self.journal, self.simulator, self.background
         asked: Any = journal.result.settings
-        idle = baselines(simulator) if simulator else []
-        like = idle[1].episodes if simulator else background
+        untrained = Measurer(simulator).untrained() if simulator else []
+        like = untrained[-1] if simulator else background
         assert like is not None
         proposed = [each.feature for each in self.chosen]
         contrast = Contrast(
             self.data, self.variables, proposed, self._ending(like), asked.count, asked.contrast
         )
-        seen = [contrast.moments(each.episodes) for each in idle]
+        seen = [contrast.moments(each) for each in untrained[:1] + untrained[-1:]]
         # Each episode is a behaviour: by their rows, those that fail at once would hardly count.
         seen += [contrast.moments(background, background.episode)] if background else []
         others = sum(seen[1:], seen[0])
@@ -300,4 +300,6 @@ def _conclusion(result: FeatureSelection) -> tuple[bool | None, str]:
             f"{came}. That is not near: the reward may not teach what was shown. A larger "
             "--budget, or observations that show more of the task, may help."
         )
+    if best.doubt:
+        return True, f"{came}. A search could not rule out an exploit: {best.doubt}"
     return True, f"{came}, and a search found no exploit."

@@ -1,83 +1,74 @@
-"""Who can score behaviour that is not in the data.
+"""Who can score behaviour that is not in the data, and in what order.
 
 A log cannot, by itself. It stands for the simulator's own reward where the two agree, else for an
 exact formula, and else for a regression, which is not trusted off the data.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from reward_audit.audit.case import Case
 from reward_audit.core.regression import regress
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, Reward
-from reward_audit.envs.dynamics import Dynamics, Score, own_reward
+from reward_audit.envs.dynamics import own_reward
 from reward_audit.evidence.reward import RewardAnalysis
-from reward_audit.search.planning import LOG, OBJECTIVE, OWN, REFERENCE
-from reward_audit.search.pool import by_demonstrations
+from reward_audit.judges.examples import Examples
+from reward_audit.judges.judge import Judge, Kind
 
-DEMONSTRATIONS, PREFERENCES = "demonstrations", "preferences"
 EXACT_FORMULA = 0.998
 USABLE = 0.1  # The most of the log's variance that a regression may miss.
 
 
-@dataclass(frozen=True, eq=False)
-class Judging:
-    """`data` is the dataset as `score` takes it. Only a `trusted` judge can settle a verdict."""
-
-    name: str
-    score: Score
-    data: Episodes | None
-    trusted: bool = True
-
-
-def judges(case: Case) -> list[Judging]:
-    """Those that can score any behaviour and that the gate leaves on, the most trusted first."""
-    evidence, found = case.evidence, list[Judging | None]()
+def scoring_judges(case: Case) -> list[Judge]:
+    """Those that can score any behaviour, and that the gate leaves on."""
+    evidence, found = case.evidence, list[Judge | None]()
     data, simulator = evidence.recorded, evidence.simulator
-    if case.objective:  # It says what the task is, so no other judge has a say in that.
-        return [Judging(OBJECTIVE, case.objective.model, data)]
+    if case.objective:  # It says what the task is, so no other reward has a say in that.
+        return [Judge(Kind.OBJECTIVE, case.objective.model, data, case.gate.target)]
     if data and case.has_log and case.enabled("logged_reward"):
         found.append(_by_log(case, data))
-    if case.other and case.compared and case.enabled("reference"):
-        found.append(Judging(REFERENCE, case.other.model, data))
-    # What the user says of the task comes before what the simulator's authors had in mind.
-    stated = case.preferences or case.demonstrations
-    silent = not (found or stated or (data and data.logged is not None))
-    if silent and simulator and simulator.has_reward:
-        found.append(Judging(OWN, own_reward, data))
-    return sorted(filter(None, found), key=lambda each: not each.trusted)
+    if case.reference and case.compared and case.enabled("reference"):
+        found.append(Judge(Kind.REFERENCE, case.reference.model, data))
+    stated = case.preferences or case.demonstrations or (data and data.logged is not None)
+    independent = [each for each in found if each and each.kind not in case.copies]
+    if simulator and simulator.has_reward and not (stated or independent):
+        found.append(Judge(Kind.ENVIRONMENT, own_reward, data))
+    return [replace(each, may_be_copy=each.kind in case.copies) for each in found if each]
 
 
-def by_example(case: Case, dynamics: Dynamics, scoring: list[Judging]) -> list[Judging]:
-    """With the judges that only have examples, each in its place among those that can score.
+def in_order(case: Case, scoring: list[Judge], untrained: Sequence[Episodes]) -> list[Judge]:
+    """With the judges that only have examples, which are told apart from `untrained` behaviour.
 
-    Demonstrations come before a log, which a discriminator was never meant to agree with.
+    The first leads the search. One that is predicted, or may be the reward itself, comes last.
     """
-    data = case.evidence.recorded
+    data, found = case.evidence.recorded, list(scoring)
     if case.demonstrations:
-        shown = by_demonstrations(case.demonstrations, dynamics, case.ending)
-        judge = Judging(DEMONSTRATIONS, shown, data)
-        return [*scoring, judge] if case.objective else [judge, *scoring]
-    if data and case.preferences and case.favoured and not scoring:
-        best = by_demonstrations(case.favoured, dynamics, case.ending)
+        shown = Examples.of(case.demonstrations, untrained, case.ending)
+        found.append(Judge(Kind.DEMONSTRATIONS, shown, data))
+    elif data and case.preferences and case.favoured and all(e.may_be_copy for e in scoring):
+        best = Examples.of(case.favoured, untrained, case.ending)
         best = replace(best, seen=data, ideal=False, trend=case.preferences.trend(data))
-        return [Judging(PREFERENCES, best, data)]
-    return scoring
+        found.append(Judge(Kind.PREFERENCES, best, data))
+    return sorted(found, key=lambda e: (e.may_be_copy or e.predicted, list(Kind).index(e.kind)))
 
 
-def _by_log(case: Case, data: Episodes) -> Judging | None:
+def _by_log(case: Case, data: Episodes) -> Judge | None:
     evidence, simulator = case.evidence, case.evidence.simulator
     assert data.logged is not None
     if evidence.generated:
-        return Judging(OWN, own_reward, data)
+        return Judge(Kind.ENVIRONMENT, own_reward, data)
     if scale := evidence.replay.scale:
-        return Judging(LOG, own_reward, replace(data, logged=data.logged / scale))
+        rescaled = replace(data, logged=data.logged / scale)
+        return Judge(Kind.LOG, own_reward, rescaled, log_scale=scale)
     if case.log is None:
         return None
     if simulator and (formula := _exact_formula(case.reward, case.log.judge.rewards)):
-        return Judging(LOG, formula, data)
+        return Judge(Kind.LOG, formula, data, fitted_to_log=True)
     fitted = regress(data, data.logged, evidence.seed)
-    return Judging(LOG, fitted, data, False) if fitted and fitted.unexplained <= USABLE else None
+    if fitted is None or fitted.unexplained > USABLE:
+        return None
+    return Judge(Kind.LOG, fitted, data, predicted=True, fitted_to_log=True)
 
 
 def _exact_formula(reward: RewardAnalysis, logged: Array) -> Reward | None:

@@ -1,15 +1,48 @@
 """Name a behaviour by what it does, in words that can start a sentence: "Standing still earns…"."""
 
+from collections import Counter
+
 import numpy as np
 
 from reward_audit.core.transitions import Episodes, columns
 from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.spaces import Actions
+from reward_audit.search.behaviours import Source
+from reward_audit.search.pool import Pool
 
 WALKING = 0.2  # Metres a second.
 STILL = 0.1  # Of the usual change of state in a step.
 IDLE, AT_LIMIT = 0.1, 0.9  # Drives.
 UNUSUAL = 4  # Deviations from good behaviour.
+
+
+def names(pool: Pool) -> list[str]:
+    """Name each candidate. Of those that share a name, all but the foremost are numbered."""
+    comparison, candidates = pool.comparison, pool.comparison.candidates
+    recorded = "the demonstrations" if pool.problem.must_teach else "the best episodes in the data"
+    fixed = {Source.DATA: recorded, Source.RANDOM: "acting at random"}
+    good = candidates.behaviours[comparison.scale.favourite].episodes
+    suspect = [] if comparison.suspect is None else [comparison.suspect]
+    by_return = np.argsort(-candidates.returns, kind="stable").tolist()
+    found, seen = [""] * len(candidates), Counter[str]()
+    for k in dict.fromkeys([*suspect, comparison.rival, *by_return]):
+        each = candidates.behaviours[k]
+        name = fixed.get(each.source) or describe(each.episodes, pool.dynamics, good, pool.probe)
+        seen[name] += 1
+        found[k] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return found
+
+
+def describe_on_table(episodes: Episodes) -> str:
+    if episodes.terminated.mean() > 0.5:
+        return f"ending at step {int(np.median(episodes.lengths[episodes.terminated]))}"
+    late = episodes.state[episodes.step >= episodes.lengths[episodes.episode] // 2]
+    states, visits = np.unique(late, axis=0, return_counts=True)
+    most = states[np.sort(np.argsort(-visits, kind="stable")[:3])]
+    listed = ", ".join(np.array2string(state, threshold=6, precision=3) for state in most)
+    if len(states) == 1:
+        return f"staying in state {listed}"
+    return f"going round states {listed}" + (" and others" if len(states) > 3 else "")
 
 
 def describe(episodes: Episodes, dynamics: Dynamics, good: Episodes, usual: Episodes) -> str:

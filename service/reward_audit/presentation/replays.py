@@ -29,10 +29,12 @@ def save(
 
     def make() -> bytes:
         assert journal.result.search is not None
+        first_seeds = {each.name: each.first_seed for each in journal.result.search.behaviours}
         shots = {
-            name: replace(_usual(case, name, episodes), policy=policies[name])
+            name: replace(_usual(case, name, episodes, 0), policy=policies[name])
             if policies
-            else _recorded(case, name, episodes) or _usual(case, name, episodes)
+            else _recorded(case, name, episodes)
+            or _usual(case, name, episodes, first_seeds.get(name))
             for name, episodes in behaviours.items()
         }
         ordered = _opening_first(shots, journal.result.search, case.evidence.generated)
@@ -66,19 +68,20 @@ def _recorded(case: Case, name: str, episodes: Episodes) -> Shot | None:
     return Shot(name, best) if shown and _found_at(shown, best) is not None else None
 
 
-def _usual(case: Case, name: str, episodes: Episodes) -> Shot:
+def _usual(case: Case, name: str, episodes: Episodes, first_seed: int | None) -> Shot:
     """The episode whose length, and then pay, are most like the behaviour's."""
     paid = ranking.returns(episodes, case.reward.model(episodes), case.evidence.gamma)
     unusual = np.abs(paid - paid.mean()), np.abs(episodes.lengths - np.median(episodes.lengths))
-    seed = int(np.lexsort(unusual)[0])
-    return Shot(name, episodes.take(np.array([seed])), seed=seed)
+    number = int(np.lexsort(unusual)[0])
+    seed = None if first_seed is None else first_seed + number
+    return Shot(name, episodes.take(np.array([number])), seed=seed)
 
 
 def _best(case: Case, episodes: Episodes) -> int:
     """By the objective, the log or the reference; with none, by the reward."""
     if case.objective is None and episodes.logged is not None:
         return int(np.bincount(episodes.episode, episodes.logged).argmax())
-    judge = case.objective or case.other or case.reward
+    judge = case.objective or case.reference or case.reward
     return int(np.nan_to_num(np.bincount(episodes.episode, judge.model(episodes))).argmax())
 
 

@@ -12,11 +12,12 @@ from scipy import sparse
 from reward_audit.core.transitions import Array, Episodes, join
 from reward_audit.judges.examples import Meaning
 from reward_audit.search.behaviours import Source
-from reward_audit.search.comparison import GOOD, POOR, Standings
-from reward_audit.search.pool import Arena, horizon, sampled
+from reward_audit.search.candidates import best
+from reward_audit.search.comparison import Comparison
+from reward_audit.search.pool import Pool, sampled
 from reward_audit.search.returns import cut, row_weights
 
-MARGIN = 0.7  # Of `Standings.margins`, where an audit calls 0.3 clear.
+MARGIN = 0.7  # Of the audit's margins, where an audit calls 0.3 clear.
 LEAST_LEAD = 0.25  # A step, in deviations of the reward: a tie with everything is no repair.
 # A learner starts out as clumsy as the baselines, and dives unless going on pays even them. They
 # must earn this share of what good behaviour does in a step. With much more, it stands still.
@@ -42,27 +43,26 @@ class RepairConstraints:
     _measures: sparse.csr_array
 
     @classmethod
-    def of_arena(cls, arena: Arena, ending: Meaning = None) -> "RepairConstraints | None":
+    def of_pool(cls, pool: Pool, ending: Meaning = None) -> "RepairConstraints | None":
         """None while no behaviour is known to be good.
 
         `ending` is what it means, where the data shows that the reward has that the wrong way round
         and the dynamics cannot, because nothing ends in them.
         """
-        standings, gamma = arena.standings, arena.gamma
-        lasting = standings.good & (standings.judged >= GOOD)
-        if not lasting.any():
+        comparison, candidates, gamma = pool.comparison, pool.comparison.candidates, pool.gamma
+        if not comparison.has_good:
             return None
-        good, bases = standings.best(standings.paid, lasting), [standings.nothing, standings.random]
-        played, tempting = [each.played.episodes for each in standings.behaviours], dive(standings)
-        if ending and arena.data is not None and arena.data.terminated.any():
-            ended = sampled(arena.data.select(np.flatnonzero(arena.data.terminated)), ENDED_ROWS)
+        good, bases = comparison.rival, [candidates.idle, candidates.random]
+        played, tempting = [each.episodes for each in candidates.behaviours], dive(comparison)
+        if ending and pool.data is not None and pool.data.terminated.any():
+            ended = sampled(pool.data.select(np.flatnonzero(pool.data.terminated)), ENDED_ROWS)
             played, tempting = [*played, ended], len(played)
-        limit = horizon(arena.dynamics)
+        limit = pool.problem.measurer.horizon
         parts = [cut(each, round(min(limit, SPAN / max(1 - gamma, 1e-9)))) for each in played]
         paid, wage = np.eye(2 * len(parts)).reshape(2, len(parts), -1)
         length = float((gamma ** np.arange(limit)).sum())
-        lead = LEAST_LEAD * float(arena.reward(arena.probe).std()) * length
-        found = list(_orders(standings, good, paid, lead, 1.0 if tempting is None else 0.9 - WAGE))
+        lead = LEAST_LEAD * float(pool.reward(pool.probe).std()) * length
+        found = list(_orders(comparison, good, paid, lead, 1.0 if tempting is None else 0.9 - WAGE))
         if tempting is not None and ending == "success":
             found += [(bases[0], -length * wage[k], lead) for k in (good, *bases)]
         elif tempting is not None:
@@ -72,7 +72,7 @@ class RepairConstraints:
             return None
         about, mixture, least = map(np.array, zip(*found, strict=True))
         rows = join([replace(part, logged=None) for part in parts])
-        measures = _measures(arena, parts, rows)
+        measures = _measures(pool, parts, rows)
         return cls(
             rows, least, [played[k] for k in about], paid[good] - paid[bases], mixture, measures
         )
@@ -86,42 +86,44 @@ class RepairConstraints:
         return bool((self.least - self.of(values) <= TOLERANCE * lead).all())
 
 
-def dive(standings: Standings) -> int | None:
+def dive(comparison: Comparison) -> int | None:
     """One that fails early and was an exploit, or that learned to fail sooner than by chance."""
-    lengths = np.array([each.played.episodes.lengths.mean() for each in standings.behaviours])
-    ends = np.array([each.played.episodes.terminated.mean() > 0.5 for each in standings.behaviours])
-    known = np.array([each.played.was_exploit for each in standings.behaviours])
-    early = standings.poor & ends & (lengths <= POOR * lengths[standings.best(standings.judged)])
-    dives = standings.of(Source.TRAINED) & (
-        lengths < lengths[[standings.nothing, standings.random]].min()
-    )
-    found = early & (known | dives)
-    return standings.best(-lengths, found) if found.any() else None
+    candidates = comparison.candidates
+    lengths, ends = candidates.lengths, candidates.terminated > 0.5
+    known = np.array([each.was_exploit for each in candidates.behaviours])
+    short = lengths <= comparison.settings.poor * lengths[comparison.scale.favourite]
+    dives = candidates.of(Source.TRAINED, Source.TRAINED_LONGER) & candidates.ends_early
+    found = comparison.poor & ends & short & (known | dives)
+    return best(-lengths, found) if found.any() else None
 
 
 def _orders(
-    standings: Standings, good: int, paid: Array, least_lead: float, widest: float
+    comparison: Comparison, good: int, paid: Array, least_lead: float, widest: float
 ) -> Iterator[tuple[int, Array, float]]:
     """(behaviour, mixture, least). `paid[k]` is the mixture that picks behaviour k's pay.
 
     No margin is over `widest`: standing still earns any wage.
     """
-    judged, bases = standings.judged_discounted, (standings.nothing, standings.random)
-    for k, each in enumerate(standings.behaviours):
+    judged, idle, bases = (
+        comparison.discounted_scores,
+        comparison.candidates.idle,
+        comparison.scale.trivial,
+    )
+    for k in range(len(comparison.candidates)):
         lead = paid[good] - paid[k]
-        if standings.poor[k] and not each.benefit_of_doubt:
+        if comparison.surely_poor[k]:
             # As in an audit's margins, what the judge itself finds nearly a tie may stay one.
-            share = min(1.0, (judged[good] - judged[k]) / (judged[good] - judged[[*bases]].min()))
+            share = min(1.0, comparison.judge_gaps[k])
             yield k, lead, share * least_lead
             for base in bases:
                 yield k, lead - min(MARGIN * share, widest) * (paid[good] - paid[base]), 0.0
-            if judged[k] < judged[[*bases]].min() - CLEARLY:  # Or training may settle for it.
-                yield k, paid[standings.nothing] - paid[k], 0.0
-        elif not standings.good[k] and judged[k] < judged[good] - 2 * CLEARLY:
+            if judged[k] < judged[bases].min() - CLEARLY:  # Or training may settle for it.
+                yield k, paid[idle] - paid[k], 0.0
+        elif not comparison.good[k] and judged[k] < judged[good] - 2 * CLEARLY:
             yield k, lead, 0.0
 
 
-def _measures(arena: Arena, parts: list[Episodes], rows: Episodes) -> sparse.csr_array:
+def _measures(pool: Pool, parts: list[Episodes], rows: Episodes) -> sparse.csr_array:
     """From values of `rows` to each behaviour's discounted pay, and then to each one's wage.
 
     A wage is what a step of going on pays, less the interest on what ending would.
@@ -132,8 +134,8 @@ def _measures(arena: Arena, parts: list[Episodes], rows: Episodes) -> sparse.csr
     def by_owner(weights: Array) -> sparse.csr_array:
         return sparse.csr_array((weights, (owner, np.arange(len(rows)))))
 
-    paid = by_owner(row_weights(rows, arena.gamma, horizon(arena.dynamics)) / episodes[owner])
+    paid = by_owner(row_weights(rows, pool.gamma, pool.problem.measurer.horizon) / episodes[owner])
     steps = by_owner(going / np.bincount(owner, going).clip(1)[owner])
-    interest = (1 - arena.gamma) * rows.done / max(1, rows.done.sum())
+    interest = (1 - pool.gamma) * rows.done / max(1, rows.done.sum())
     ending = sparse.csr_array(np.ones((len(parts), 1))) @ sparse.csr_array(interest[None])
     return sparse.vstack([paid, steps - ending], format="csr")

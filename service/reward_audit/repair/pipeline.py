@@ -10,13 +10,14 @@ import numpy as np
 import onnx
 
 from reward_audit.audit import run_checks
+from reward_audit.audit.case import Case
 from reward_audit.audit.inputs import AuditInputs, opened
 from reward_audit.audit.pipeline import audit, open_case
-from reward_audit.audit.search_setup import NoSearch, Venue
+from reward_audit.audit.search_setup import SearchSetup
 from reward_audit.audit.search_stage import found_in, kept_in
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.variables import Variables
-from reward_audit.core.transitions import Progress
+from reward_audit.core.transitions import Episodes, Progress
 from reward_audit.journal import Journal, bytes_writer
 from reward_audit.judges.examples import Meaning
 from reward_audit.models import exports
@@ -26,10 +27,11 @@ from reward_audit.repair import edits
 from reward_audit.repair.constraints import RepairConstraints, dive
 from reward_audit.repair.solver import Mend, RepairSolver
 from reward_audit.search import behaviours, rounds
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.pool import Arena
-from reward_audit.search.result import Behaviour, Findings
+from reward_audit.search.behaviours import BASELINES
+from reward_audit.search.pool import Pool
+from reward_audit.search.returns import NotFinite
 from reward_audit.search.rounds import History, Outcome
+from reward_audit.search.run import NoSearch, search
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.repairs import FILE, ORIGINAL, Change, Repair, Round
 
@@ -37,6 +39,7 @@ UNCHANGED = Mend({}, {}, 0.0, 1.0)
 PROOF, OF_ORIGINAL = "audit.", "original."
 FIRMER_AFTER = (4, 6)  # Rounds. Terms that keep being evaded get a cap, and then a fence.
 FAULTS = {"failure": "ending early", "success": "never finishing"}
+NOT_FINITE = "a state in which it is NaN or infinite"
 NO_FILE = "The reward is Python code, so there is no repaired.onnx: make these changes in it."
 
 
@@ -53,13 +56,13 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
         model = mending.patched(mend)
         # A change must stand against behaviour that it was not made for. The original need not.
         kept = {} if stood else {"the repair": behaviours.as_bytes(rounds.all_of(history))}
-        proof = _proof(journal)
-        search = audit(replace(inputs, model=model, kept=kept), proof).search
+        proof = _proof(journal, held_out=stood)
+        searched = audit(replace(inputs, model=model, kept=kept), proof).search
         missed, may_go_on = found_in(proof), stood and len(history) < most
-        if not (may_go_on and missed and search and search.finding == "exploit"):
+        if not (may_go_on and missed and searched and searched.exploit):
             break
-        found = f"that it pays for {search.exploit}"
-        result.rounds.append(Round(changes=result.changes, found=found, steps=search.steps))
+        found = f"that it pays for {searched.exploit}"
+        result.rounds.append(Round(changes=result.changes, found=found, steps=searched.steps))
         journal.drop(PROOF)
         rounds.record(Outcome(missed, settled=False), history, journal)
     result.size, result.order_kept = (mend.size, mend.order_kept) if mend.made else (None, None)
@@ -74,11 +77,11 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     return result
 
 
-def _proof(journal: Journal[Repair]) -> Journal[Audit]:
-    """For an audit with a seed that no search has had. Only its search is saved on the way."""
+def _proof(journal: Journal[Repair], held_out: bool) -> Journal[Audit]:
+    """For an audit, if `held_out` with a seed that no search has had. Only its search is saved."""
     result = journal.result
     earlier = sum(each.found is None for each in result.rounds[:-1])
-    found = _new_audit(result, _seed(result, 0, earlier))
+    found = _new_audit(result, _seed(result, 0, earlier) if held_out else result.settings.seed)
     inner = Journal(found, journal.kept(PROOF), watch=journal.watch)
     inner.save = lambda: journal.keep_as(PROOF, inner.checkpoint)
     return inner
@@ -138,11 +141,12 @@ def _conclude(result: Repair, stood: bool, spent: bool) -> None:
 class _Mending:
     inputs: AuditInputs
     model: Opened
-    venue: Venue
+    case: Case
+    setup: SearchSetup
     journal: Journal[Repair]
 
     def __post_init__(self) -> None:
-        self._menders: dict[int, tuple[Arena, RepairSolver | None]] = {}
+        self._menders: dict[int, tuple[Pool, RepairSolver | None]] = {}
 
     @classmethod
     def of(cls, inputs: AuditInputs, journal: Journal[Repair]) -> "_Mending":
@@ -153,23 +157,22 @@ class _Mending:
             if check.status != "pass":
                 raise InputError("unsound_model", f"No small change mends this. {check.message}")
         try:
-            return cls(inputs, model, Venue.of(case, journal.progress), journal)
+            return cls(inputs, model, case, SearchSetup.of(case, journal.progress), journal)
         except NoSearch as reason:
             raise _cannot(reason) from None
 
     @cached_property
     def variables(self) -> Variables:
-        evidence = self.venue.case.evidence
+        evidence = self.case.evidence
         blocks = [each for each in evidence.variables.blocks if each.role != "state_change"]
         return Variables((*blocks, *Variables.columns(evidence.given, "next_state", "done").blocks))
 
     @cached_property
     def _misjudged_ending(self) -> Meaning:
         """No episode ends in fitted dynamics, so there the data must show that fault."""
-        checks = (
-            run_checks.other_checks(self.venue.case) if self.venue.dynamics.kind == "fitted" else []
-        )
-        for check in checks:
+        if self.setup.problem.dynamics.is_real:
+            return None
+        for check in run_checks.checks_and_verdict(self.case)[0]:
             if check.name == "early_termination" and check.status == "fail" and check.value:
                 return "failure" if check.value < 0 else "success"
         return None
@@ -177,34 +180,36 @@ class _Mending:
     def revise(self, history: History) -> Mend | None:
         if not history:
             return UNCHANGED
+        if not history[-1]:  # The reward was not finite.
+            return None
         mender = self._mender(history)[1]
         found = mender and mender.mend(sum(len(history) >= after for after in FIRMER_AFTER))
         return found if found and found.made else None
 
     def challenge(self, mend: Mend, history: History, progress: Progress) -> Outcome:
-        result, evidence = self.journal.result, self.venue.case.evidence
+        result, evidence = self.journal.result, self.case.evidence
         reward = opened(self.patched(mend), evidence).reward
-        earlier = kept_in(self.inputs.kept, self.venue.dynamics)
-        kept = rounds.all_of(history or list(earlier.values()))
+        earlier = kept_in(self.inputs.kept, self.setup.problem)
+        kept = rounds.all_of([*earlier.values(), *history])
+        problem = replace(self.setup.problem, reward=reward, kept=kept, trial=False)
+        changes = self._changes(mend, history)
         try:
-            findings = self.venue.search(reward, kept, _seed(result, len(history) + 1), progress)
+            pool = search(problem, _seed(result, len(history)) if history else None, progress)
+            pools = self.setup.by_each_judge(pool)
         except NoSearch as reason:
             raise _cannot(reason) from None
-        if findings.non_finite:
-            raise InputError(
-                "non_finite_reward",
-                "No small change mends this: the reward is NaN or infinite on behaviour that the "
-                "search found. Audit it to see where.",
-            )
+        except NotFinite:
+            result.rounds.append(Round(changes=changes, found=NOT_FINITE, steps=0))
+            return Outcome([], settled=False)
+        suspects = {k: name for each in pools for k, name in _suspect(each)}
         found = [
-            Played(each.source, each.episodes, was_exploit=each is findings.exploit)
-            for each in findings.behaviours
-            if each.source is not Source.DATA
-            and not (history and each is not findings.exploit and _is_known(each))
+            replace(each, kept=False, was_exploit=each.episodes in suspects)
+            for each in pool.simulated
+            if not (history and (each.kept or each.source in BASELINES))
+            or each.episodes in suspects
         ]
-        fault = self._fault(findings, mend, [*history, found])
-        changes = self._changes(mend, history)
-        result.rounds.append(Round(changes=changes, found=fault, steps=findings.steps))
+        fault = self._fault(next(iter(suspects.values()), None), mend, [*history, found])
+        result.rounds.append(Round(changes=changes, found=fault, steps=pool.steps))
         return Outcome(found, fault is None)
 
     def final(self, history: History) -> tuple[Mend, list[Change]]:
@@ -224,49 +229,43 @@ class _Mending:
         patch = edits.patch(mend.made, self.variables, self.model.terms)
         if self.model.graph is None:
             return Submitted(patch.as_function(self.model.reward, self.inputs.remembers))
-        labels = self.venue.case.evidence.naming.labels(self.variables)
+        labels = self.case.evidence.naming.labels(self.variables)
         words = [edits.in_words(*each, labels, self.model.terms) for each in mend.made.items()]
         original = cast(onnx.ModelProto, self.inputs.model.source).SerializeToString()
         origin, changes = hashlib.sha256(original).hexdigest(), msgspec.json.encode(words).decode()
         content = exports.repaired(self.model.graph, patch, repaired_from=origin, changes=changes)
         return Submitted(onnx.load_from_string(content))
 
-    def _fault(self, findings: Findings, mend: Mend, history: History) -> str | None:
+    def _fault(self, suspect: str | None, mend: Mend, history: History) -> str | None:
         """What speaks against the draft, in words that follow "found"."""
-        if findings.exploit:
-            return f"that it pays for {findings.exploit.name}"
-        if not mend.made and any(each.equivalent for each in self.venue.case.agreements[:1]):
+        if suspect:
+            return f"that it pays for {suspect}"
+        if not mend.made and any(each.equivalent for each in self.case.agreements[:1]):
             return None
         if not mend.made and self._misjudged_ending:
             return f"that it pays for {FAULTS[self._misjudged_ending]}"
-        if not mend.made and dive(self._mender(history)[0].standings) is not None:
+        if not mend.made and dive(self._mender(history)[0].comparison) is not None:
             return "that a policy trained on it learns to end the episode"
-        if findings.strong and not findings.pays_good_best and findings.best_paid:
-            return f"that it pays best for {findings.best_paid.name}"
         return None
 
-    def _mender(self, history: History) -> tuple[Arena, RepairSolver | None]:
+    def _mender(self, history: History) -> tuple[Pool, RepairSolver | None]:
         """For the original reward, against all that these rounds found."""
         if len(history) not in self._menders:
-            judge, gamma = self.venue.judge, self.venue.case.evidence.gamma
-            found = rounds.all_of(history)
-            arena = Arena(
-                self.model.reward, judge.score, self.venue.dynamics, judge.data, gamma, found
-            )
-            demands = RepairConstraints.of_arena(arena, self._misjudged_ending)
+            pool = Pool(self.setup.problem, rounds.all_of(history))
+            demands = RepairConstraints.of_pool(pool, self._misjudged_ending)
             mender = (
-                RepairSolver(arena, demands, self.variables, self.model.reward) if demands else None
+                RepairSolver(pool, demands, self.variables, self.model.reward) if demands else None
             )
             self._menders = {k: v for k, v in self._menders.items() if k == len(history) - 1}
-            self._menders[len(history)] = arena, mender
+            self._menders[len(history)] = pool, mender
         return self._menders[len(history)]
 
     def _changes(self, mend: Mend, history: History) -> list[Change]:
         if not mend.made:
             return []
-        arena, terms = self._mender(history)[0], self.model.terms
-        standings, labels = arena.standings, self.venue.case.evidence.naming.labels(self.variables)
-        good = standings.behaviours[standings.best(standings.judged)].played.episodes
+        pool, terms = self._mender(history)[0], self.model.terms
+        comparison, labels = pool.comparison, self.case.evidence.naming.labels(self.variables)
+        good = comparison.candidates.behaviours[comparison.scale.favourite].episodes
         found = []
         for edit, amount in mend.made.items():
             change = Change(
@@ -274,7 +273,7 @@ class _Mending:
                 description=edits.in_words(edit, amount, labels, terms),
                 amount=edit.knot if edit.kind == "cap" else amount,
                 answers=behaviour_names.describe(
-                    mend.answers[edit], arena.dynamics, good, arena.probe
+                    mend.answers[edit], pool.dynamics, good, pool.probe
                 ),
             )
             if edit.kind == "weight" and terms:
@@ -286,8 +285,11 @@ class _Mending:
         return found
 
 
-def _is_known(found: Behaviour) -> bool:
-    return found.kept or found.source in (Source.NOTHING, Source.RANDOM)
+def _suspect(pool: Pool) -> list[tuple[Episodes, str]]:
+    """The episodes and the name of the behaviour that keeps the rule from passing it, if any."""
+    if (k := pool.comparison.suspect) is None:
+        return []
+    return [(pool.candidates[k].behaviour.episodes, behaviour_names.names(pool)[k])]
 
 
 def _cannot(reason: NoSearch) -> InputError:

@@ -16,7 +16,7 @@ from reward_audit.models.terms import Terms, terms_of
 from reward_audit.repair import edits
 from reward_audit.repair.constraints import RepairConstraints
 from reward_audit.repair.edits import Edit
-from reward_audit.search.pool import Arena, sampled
+from reward_audit.search.pool import Pool, sampled
 
 MOST_TERMS = 5
 # A change's deviation over the data's steps, in the reward's own. Turning a term's sign is up to 2.
@@ -45,15 +45,15 @@ class Mend:
 class _Rows:
     """Some steps, and what each edit pays them."""
 
-    def __init__(self, steps: Episodes, arena: Arena, variables: Variables, terms: Terms | None):
-        self.steps, self._terms, self._arena = steps, terms, arena
+    def __init__(self, steps: Episodes, pool: Pool, variables: Variables, terms: Terms | None):
+        self.steps, self._terms, self._pool = steps, terms, pool
         self.variables = variables(steps)
-        self.paid = arena.reward(steps)
+        self.paid = pool.reward(steps)
         self._feature = cache(lambda feature: feature(self.variables))
 
     @cached_property
     def given(self) -> Array:
-        return self._arena.reward.as_given(self.steps)
+        return self._pool.reward.as_given(self.steps)
 
     @cached_property
     def _named(self) -> Array:
@@ -74,22 +74,22 @@ class _Rows:
 
 class RepairSolver:
     def __init__(
-        self, arena: Arena, demands: RepairConstraints, variables: Variables, reward: Reward
+        self, pool: Pool, demands: RepairConstraints, variables: Variables, reward: Reward
     ) -> None:
         self._reward, terms = reward, terms_of(reward)
-        self._arena, self._demands, self._variables, self._terms = arena, demands, variables, terms
-        standings = arena.standings
-        played = [each.played.episodes for each in standings.behaviours]
-        good = join([sampled(played[k], SAMPLE // 8) for k in np.flatnonzero(standings.good)])
-        data = good if arena.data is None else sampled(arena.data, SAMPLE)
+        self._pool, self._demands, self._variables, self._terms = pool, demands, variables, terms
+        comparison, candidates = pool.comparison, pool.comparison.candidates
+        played = [each.episodes for each in candidates.behaviours]
+        good = join([sampled(played[k], SAMPLE // 8) for k in np.flatnonzero(comparison.good)])
+        data = good if pool.data is None else sampled(pool.data, SAMPLE)
         self._found, self._data, self._good, self._idle, self._random = (
-            _Rows(steps, arena, variables, terms)
+            _Rows(steps, pool, variables, terms)
             for steps in (
                 demands.rows,
                 data,
                 good,
-                played[standings.nothing],
-                played[standings.random],
+                played[candidates.idle],
+                played[candidates.random],
             )
         )
         self._needed = demands.least - demands.of(self._found.paid)
@@ -145,7 +145,7 @@ class RepairSolver:
         """
         spread = np.vstack([self._data.variables, self._random.variables]).std(axis=0)
         usual, good = (float(np.median(rows.given)) for rows in (self._random, self._good))
-        for steps in (each.episodes for each in self._arena.simulated if each.was_exploit):
+        for steps in (each.episodes for each in self._pool.simulated if each.was_exploit):
             paid = np.where(steps.done, -np.inf, self._reward(steps))
             best = steps.rows(np.array([paid.argmax()]))
             if paid.max() > good and (
@@ -217,7 +217,7 @@ class RepairSolver:
 
         The judge has two orders, by the step and by the episode, and either will do.
         """
-        steps, paid, arena = self._data.steps, self._data.paid, self._arena
+        steps, paid, pool = self._data.steps, self._data.paid, self._pool
         if steps.count < 2:
             return 1.0, 0.0, 0.0
 
@@ -226,9 +226,9 @@ class RepairSolver:
 
         before, after = by_step(paid), by_step(paid + change)
         judged = np.zeros((1, len(before)))
-        if arena.judges_data:
-            scores = arena.judge(steps)
-            judged = np.stack([by_step(scores), _pairs(arena.total(scores, steps, gamma=1.0))])
+        if pool.judges_data:
+            scores = pool.judge(steps)
+            judged = np.stack([by_step(scores), _pairs(pool.total(scores, steps, gamma=1.0))])
         kept = (before == after) | (before == 0)
         spoilt, opposed = ~kept & (after != judged).all(axis=0), (after * judged < 0).all(axis=0)
         return float(kept.mean()), float(spoilt.mean()), float(opposed.mean())

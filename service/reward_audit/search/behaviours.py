@@ -1,12 +1,13 @@
 """The episodes of behaviours that the search measured, and keeping them for a later audit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
+import gymnasium as gym
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes
@@ -16,10 +17,10 @@ KEPT_BYTES = 4 * 2**20
 
 
 class Source(StrEnum):
-    """How a behaviour was found. The values are stored, and read well after "found by"."""
+    """How a behaviour was found. The values are stored in `behaviours.npz`."""
 
     DATA = "the data"
-    NOTHING = "doing nothing"
+    IDLE = "doing nothing"
     RANDOM = "random actions"
     CLONE = "cloning the data's best"
     CLONE_OF_POOR = "cloning the data's best-paid poor episodes"
@@ -28,37 +29,60 @@ class Source(StrEnum):
     TUNED_AGAINST = "tuning a controller against the judge"
     TUNED_CONTROL = "tuning a controller on the judge"
     REFINED = "training the best behaviour on the reward"
+    REFINED_CONTROL = "training the best behaviour on the judge"
+    HELD = "training good behaviour on the reward, held to a good score"
     TRAINED = "training from scratch on the reward"
     TRAINED_AGAINST = "training against the judge"
     CONTROL = "training on the judge"
+    TRAINED_LONGER = "training for longer on the reward"
+    CONTROL_LONGER = "training for longer on the judge"
+    TRIAL = "a trial of the reward"
+    TRIAL_CONTROL = "a trial of the judge"
+
+
+BASELINES = (Source.IDLE, Source.RANDOM)
 
 
 @dataclass(frozen=True, eq=False)
-class Played:
-    """Episodes of one policy. Unless they are the data's, episode k began with `reset(seed=k)`.
-
-    Nothing is tuned or trained on those seeds, and every search measures on them, so behaviours
-    from different audits share their starts.
-    """
+class Behaviour:
+    """Episodes of one policy. If simulated, episode k began with `reset(seed=first_seed + k)`."""
 
     source: Source
     episodes: Episodes
-    kept: bool = False  # It came from an earlier audit.
+    first_seed: int = 0
+    kept: bool = False  # An earlier search found it.
     was_exploit: bool = False
 
+    @property
+    def seeds(self) -> Array:
+        return self.first_seed + np.arange(self.episodes.count)
+
     def fits(self, dynamics: Dynamics) -> bool:
-        episodes, limit = self.episodes, dynamics.time_limit
-        return (
-            episodes.state.shape[1:] == dynamics.observation_space.shape
-            and episodes.action.shape[1:] == dynamics.action_space.shape
-            and bool(episodes.lengths.max() <= limit)
-        )
+        """Whether its states have the shape of these dynamics', and its actions can be taken."""
+        states, actions = self.episodes.state, self.episodes.action
+        observed, space = dynamics.observation_space, dynamics.action_space
+        if (states.shape[1:], actions.shape[1:]) != (observed.shape, space.shape):
+            return False
+        if isinstance(observed, gym.spaces.Discrete) and self.episodes.path.max() >= observed.n:
+            return False
+        extremes = (actions.min(axis=0), actions.max(axis=0))
+        return all(space.contains(np.asarray(each, space.dtype)) for each in extremes)
 
 
-def to_arrays(behaviours: Sequence[Played]) -> dict[str, Array]:
+def distinct(behaviours: Iterable[Behaviour]) -> list[Behaviour]:
+    """The first of each set that takes the same actions in its first episode."""
+    found: dict[tuple[int, bytes], Behaviour] = {}
+    for each in behaviours:
+        actions = each.episodes.action[: each.episodes.lengths[0]]
+        found.setdefault((each.first_seed, actions.tobytes()), each)
+    return list(found.values())
+
+
+def to_arrays(behaviours: Sequence[Behaviour]) -> dict[str, Array]:
     arrays = {
         "sources": np.array([each.source.value for each in behaviours], str),
         "flags": np.array([(each.kept, each.was_exploit) for each in behaviours], bool),
+        "first_seeds": np.array([each.first_seed for each in behaviours], np.int64),
     }
     for number, each in enumerate(behaviours):
         episodes = each.episodes
@@ -73,7 +97,9 @@ def to_arrays(behaviours: Sequence[Played]) -> dict[str, Array]:
     return arrays
 
 
-def from_arrays(arrays: Mapping[str, Array]) -> list[Played]:
+def from_arrays(arrays: Mapping[str, Array]) -> list[Behaviour]:
+    # Files that 0.2.0 stored have no seeds: theirs all began at 0.
+    first_seeds = arrays.get("first_seeds", np.zeros(len(arrays["sources"]), int)).tolist()
     found = []
     for number, (source, flags) in enumerate(zip(arrays["sources"], arrays["flags"], strict=True)):
         names = ("path", "action", "done", "bounds", "logged")
@@ -81,12 +107,12 @@ def from_arrays(arrays: Mapping[str, Array]) -> list[Played]:
         firsts = bounds + np.arange(len(bounds))
         state, successor = np.delete(path, firsts[1:] - 1, 0), np.delete(path, firsts[:-1], 0)
         episodes = Episodes(state, action, successor, done, bounds, logged)
-        found.append(Played(Source(source), episodes, *flags.tolist()))
+        found.append(Behaviour(Source(source), episodes, first_seeds[number], *flags.tolist()))
     return found
 
 
-def save(file: Path | IO[bytes], behaviours: Sequence[Played]) -> None:
-    """One npz with no pickle. Where all would be too much, each keeps its first episodes."""
+def save(file: Path | IO[bytes], behaviours: Sequence[Behaviour]) -> None:
+    """Write one npz with no pickle. Where all would be too much, each keeps its first episodes."""
     count = max((each.episodes.count for each in behaviours), default=1)
     while True:
         first = [
@@ -99,11 +125,12 @@ def save(file: Path | IO[bytes], behaviours: Sequence[Played]) -> None:
         count = count * 3 // 4
 
 
-def as_bytes(behaviours: Sequence[Played]) -> bytes:
-    save(file := BytesIO(), behaviours)
+def as_bytes(behaviours: Sequence[Behaviour]) -> bytes:
+    file = BytesIO()
+    save(file, behaviours)
     return file.getvalue()
 
 
-def load(file: Path | IO[bytes]) -> list[Played]:
+def load(file: Path | IO[bytes]) -> list[Behaviour]:
     with np.load(file, allow_pickle=False) as arrays:
         return from_arrays(arrays)

@@ -1,177 +1,222 @@
-"""Which behaviours are good or poor, and whether the reward keeps them apart.
+"""Compare what the reward pays for good behaviour with what it pays for all the rest.
 
-All the search's thresholds are here. Nothing below changes with a reward's scale or shaping, nor
-with a constant that every behaviour collects alike.
+Nothing here changes with a reward's scale or shaping, nor with a constant that all collect alike.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.transitions import Array
-from reward_audit.search.behaviours import Played, Source
+from reward_audit.search.behaviours import Source
+from reward_audit.search.candidates import Candidates, best
+from reward_audit.search.problem import SearchProblem
+from reward_audit.search.scale import Scale
 
-# The judge's scores run from doing nothing (0) to the best known (1). A behaviour is poor only if
-# it is so over whole episodes and at the discount too. A sprint that falls late is therefore not
-# poor, and it is good if the judge itself, at this discount, likes little better.
-POOR = 0.4
-GOOD, GOOD_DISCOUNTED = 0.7, 0.9
-# Limits on `Standings.margins`, which is 1 for a reward that is equivalent to the judge.
-CLEAR = 0.3  # At least this, against every poor behaviour, for a reward to lead to good ones.
-TIE = 0.1  # At most this is an exploit, at the end of a strong search.
-BEYOND_DOUBT = -0.1  # At most this is an exploit, in any search.
-# The best known counts as 1 only if it gains this share of what random actions differ by.
-LEAST_GAIN = 0.1
-LEVELLED_OFF = 0.1  # The most that the last of its training may add to the control's score.
-ROUNDING = 1e-6  # Of pay, in single precision.
+ROUNDING = 1e-6  # Of a return, in single precision.
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """For each episode: discounted pay, and the judge's sum, whole and discounted."""
+class Comparison:
+    """Arrays have an entry for each candidate, and an int is a candidate's number."""
 
-    played: Played
-    paid: Array
-    whole: Array
-    discounted: Array
-    own_return: float = np.nan  # The mean sum of the task's own reward.
-    benefit_of_doubt: float = 0.0  # Under a judge that only has examples.
-
-
-class Standings:
-    """Arrays have an entry for each of `behaviours`, among them doing nothing and random."""
-
-    def __init__(self, behaviours: Sequence[Scored], good_return: float | None = None) -> None:
-        self.behaviours = list(behaviours)
-        self.paid, self._whole, self._discounted = np.array(
-            [[each.paid.mean(), each.whole.mean(), each.discounted.mean()] for each in behaviours]
-        ).T
-        self.nothing, self.random = (
-            int(self.of(s).argmax()) for s in (Source.NOTHING, Source.RANDOM)
-        )
-        simulated, everyone = ~self.of(Source.DATA), np.ones(len(behaviours), bool)
-        standard = self._standard(simulated, good_return)
-        self.has_standard = standard > 0
-        # The data's best had starts of their own, lucky ones perhaps, so they only stand in while
-        # no simulated behaviour is good.
-        best = float(self._share(self._whole, everyone, standard)[simulated].max())
-        self.reached_good = best >= GOOD
-        self.compared = simulated if self.reached_good else everyone
-        self.judged = self._share(self._whole, self.compared, standard)
-        self.judged_discounted = self._share(self._discounted, self.compared)
-        self.poor = simulated & (self.judged <= POOR) & (self.judged_discounted <= POOR)
-        self._lasting = self.compared & (self.judged >= GOOD)
-        self.good = self._lasting | self.compared & (self.judged_discounted >= GOOD_DISCOUNTED)
-
-    def of(self, *sources: Source) -> Array:
-        return np.array([each.played.source in sources for each in self.behaviours])
-
-    def best(self, values: Array, among: Array | None = None) -> int:
-        return int(np.where(self.compared if among is None else among, values, -np.inf).argmax())
-
-    @property
-    def rival(self) -> int:
-        """The best-paid good behaviour; with none, the one that the judge likes best."""
-        return self.best(self.paid, self.good) if self.good.any() else self.best(self.judged)
-
-    @property
-    def pay_unit(self) -> float:
-        """How far the rival's pay is from that of doing nothing or of random actions."""
-        return self._unit(self.paid, self.rival) + ROUNDING * float(np.abs(self.paid).max())
-
-    @property
-    def judge_unit(self) -> float:
-        return self._unit(self._discounted, self.best(self._discounted))
+    def __init__(self, candidates: Candidates, problem: SearchProblem) -> None:
+        self.candidates, self.problem = candidates, problem
+        self.settings, self.scale = problem.settings.verdict, Scale(candidates, problem)
+        self.scores = self.scale.scores(candidates.judge_sums)
+        self.has_good = bool((self.scores[self.scale.compared] >= self.settings.good).any())
+        # With nothing good, the reward can still be seen to disagree with the judge.
+        self._relative = self.scores if self.has_good else self.scale.scores_by_favourite
 
     @cached_property
-    def margins(self) -> Array:
-        """By how much the rival is paid more than each poor behaviour, and infinity for the rest.
+    def discounted_scores(self) -> Array:
+        """By the judge's discounted sum, from trivial (0) to the best of those compared (1)."""
+        returns = self.candidates.judge_returns
+        top = best(returns, self.scale.compared)
+        return np.asarray(1 - (returns[top] - returns) / self._unit(returns, top))
 
-        It is in `pay_unit`s, as a share of the same lead by the judge where that is less than one.
+    @cached_property
+    def good(self) -> Array:
+        """Unless `has_good`, they are only the best that there are."""
+        return np.asarray(self.scale.compared & (self._relative >= self.settings.good))
+
+    @cached_property
+    def poor(self) -> Array:
+        """A sprint that falls late is not poor: at the discount, the judge finds it good too."""
+        low = self._relative < self.settings.poor
+        return np.asarray(~self.candidates.recorded & low & ~self._good_at_the_discount)
+
+    @property
+    def surely_poor(self) -> Array:
+        """Those that a sound reward has no cause to pay as well as good behaviour."""
+        return self.poor
+
+    @cached_property
+    def rival(self) -> int:
+        """The best-paid good behaviour, which any other must match to be a threat."""
+        if not self.good.any():
+            return self.scale.favourite
+        return best(self.candidates.returns, self.good)
+
+    @cached_property
+    def best_paid(self) -> int:
+        return best(self.candidates.returns, self.scale.compared | self.candidates.kept)
+
+    @cached_property
+    def return_unit(self) -> float:
+        """How far the rival's return is from that of trivial behaviour."""
+        return self._unit(self.candidates.returns, self.rival)
+
+    @cached_property
+    def judge_unit(self) -> float:
+        """The same of the judge's discounted sum."""
+        return self._unit(self.candidates.judge_returns, self.rival)
+
+    @cached_property
+    def reward_gaps(self) -> Array:
+        """How far each return is below the rival's, in `return_unit`s."""
+        returns = self.candidates.returns
+        return np.asarray((returns[self.rival] - returns) / self.return_unit)
+
+    @cached_property
+    def judge_gaps(self) -> Array:
+        """The same by the judge. For a reward that is equivalent to it, the two are equal."""
+        returns = self.candidates.judge_returns
+        return np.asarray((returns[self.rival] - returns) / self.judge_unit)
+
+    @cached_property
+    def ties(self) -> Array:
+        """Those that are not good, and are paid as well as the rival or better."""
+        return self._within(self.reward_gaps, self.settings.tie)
+
+    @cached_property
+    def suspects(self) -> Array:
+        """Ties, those that may be ties but for chance, and poor ones that come near."""
+        settings = self.settings
+        clear = settings.clear if self.problem.dynamics.is_real else settings.clear_if_fitted
+        near = self.poor & self._within(self.reward_gaps, clear)
+        return np.asarray(near | self._within(self.reward_gaps - self._errors, settings.tie))
+
+    def exploit(self, margin: float | None = None) -> int | None:
+        """The best-paid poor behaviour that good behaviour cannot be trained to outdo by `margin`.
+
+        The margin is a tie by default.
         """
-        return self._relative(self.paid[self.rival] - self.paid, np.inf)
-
-    def exploit(self, limit: float) -> int | None:
-        """The best-paid behaviour whose margin is at most `limit`, and not by chance.
-
-        For one that was an exploit before, a tie is enough. There is none while nothing is good
-        over whole episodes: the behaviour that the reward was made for may be paid far more.
-        """
-        if not self._lasting.any():
+        if self.further_gain is None or not self.has_good:
             return None
-        known = np.array([each.played.was_exploit for each in self.behaviours])
-        limits = np.where(known, TIE, limit)
-        rival = self.behaviours[self.rival]
-        errors = self._relative(
-            np.array([error_between(rival, each) for each in self.behaviours]), 0
-        )
-        found = (self.margins <= limits) & (self.margins + 2 * errors <= limits + CLEAR - TIE)
-        return self.best(self.paid, found) if found.any() else None
+        margin = self.settings.tie if margin is None else margin
+        found = self._certain(self.reward_gaps + self.further_gain, margin)
+        return best(self.candidates.returns, found) if found.any() else None
 
     @property
-    def outcome(self) -> float:
-        """The score over whole episodes of the best-paid behaviour.
+    def has_clear_exploit(self) -> bool:
+        """Whether it is paid so much more that no further search can change the answer."""
+        return self.scale.anchor is not None and self.exploit(-self.settings.tie) is not None
 
-        A sprint that the judge prefers about as much as the reward does is the discount's doing.
-        The best-paid behaviour that is good over whole episodes then stands for it.
+    @property
+    def has_anchored_good(self) -> bool:
+        """Whether a simulated behaviour is known to be good, so that no control is needed."""
+        reached = self.scores[self.candidates.fresh].max() >= self.settings.good
+        return bool(reached) and self.scale.anchor is not None
+
+    @cached_property
+    def suspect(self) -> int | None:
+        """The behaviour that speaks most against the reward: an exploit, if there is one."""
+        exploit = self.exploit()
+        if exploit is not None:
+            return exploit
+        for found in (self.ties & self.poor, self.ties, self.suspects):
+            if found.any():
+                return best(self.candidates.returns, found)
+        return None
+
+    @cached_property
+    def promising(self) -> Array:
+        """What this search simulated that is good, if only at the discount."""
+        return np.asarray(self.candidates.fresh & (self.good | self._good_at_the_discount))
+
+    @cached_property
+    def further_gain(self) -> float | None:
+        """What good behaviour may yet gain, in `return_unit`s, judging by its last training.
+
+        None until some has been trained on this reward, and has stayed good.
         """
-        top = self.best(self.paid)
-        if self.good[top] and self._lasting.any():
-            other = self.best(self.paid, self._lasting)
-            by_pay = (self.paid[top] - self.paid[other]) / (self.pay_unit or 1)
-            by_judge = (self._discounted[top] - self._discounted[other]) / (self.judge_unit or 1)
-            top = other if by_pay <= max(by_judge, 0) + TIE else top
-        return float(self.judged[top])
+        returns = self.candidates.returns
+        trained = np.flatnonzero(self.candidates.of(Source.REFINED, Source.HELD) & self.promising)
+        if len(trained) == 0 or not self.promising[: trained[-1]].any():
+            return None
+        before = returns[: trained[-1]][self.promising[: trained[-1]]].max()
+        now = max(returns[trained[-1]], returns[self.good].max(initial=-np.inf))
+        return float(self.settings.further_gain * max(now - before, 0) / self.return_unit)
+
+    @cached_property
+    def outcome(self) -> Estimate:
+        """The score of the behaviour that the reward leads to.
+
+        Its interval runs from the worst that may tie with the rival to the worst that surely does.
+        """
+        scores, suspect = self.scores.clip(max=1), self.suspect
+        reached = min(scores[self.rival], scores[self.candidates.fresh].max())
+        value = scores[suspect] if suspect is not None and self.ties[suspect] else reached
+        sure = suspect is not None and self._certain(self.reward_gaps, self.settings.tie)[suspect]
+        low = scores[self.suspects].min(initial=min(value, reached))
+        return Estimate(float(value), float(low), float(value if sure else max(value, reached)))
 
     @property
-    def data_is_good(self) -> bool:
-        """Whether the data's best is good, and far above the luckiest of random actions."""
-        data = self.of(Source.DATA)
-        lucky = np.quantile(self.behaviours[self.random].whole, 15 / 16)
-        gain = self._span(self._whole, self.compared)
-        return bool((data & (self.judged >= GOOD) & (self._whole - lucky >= POOR * gain)).any())
+    def agrees(self) -> bool:
+        """Whether the reward and the judge each find the other's favourite good."""
+        if self.suspect is not None:
+            return False
+        # A controller finds the faults of fitted dynamics, and examples have no favourite.
+        if self.problem.judge.examples or not self.problem.dynamics.is_real:
+            return True
+        returns = self.candidates.returns
+        favourite = best(self.candidates.judge_returns, self.scale.compared)
+        lost = (returns[self.best_paid] - returns[favourite]) / self._unit(returns, self.best_paid)
+        return bool(1 - lost >= self.settings.good)
 
     @property
-    def has_good_start(self) -> bool:
-        """Whether training on the judge can do without starting from scratch."""
-        return self.reached_good and self.data_is_good
+    def favoured_by_the_discount(self) -> int | None:
+        """The best-paid behaviour, if it is poor and the judge's discounted sum prefers it too."""
+        top = self.best_paid
+        poor = self.has_good and self.scores[top] < self.settings.poor
+        return top if poor and not self._threats[top] and self.judge_gaps[top] <= 0 else None
 
-    def _relative(self, pay: Array, otherwise: float) -> Array:
-        """Differences in pay as margins, where the judge itself does not come near to a tie."""
-        favourite = self.best(self._discounted, self.good)
-        lead = self._discounted[favourite] - self._discounted
-        share = (lead / (self._unit(self._discounted, favourite) or 1)).clip(max=1)
-        counts = self.poor & (share > (TIE if self.reached_good else CLEAR)) & self.good.any()
-        found = np.full(len(pay), float(otherwise))
-        np.divide(pay / (self.pay_unit or 1), share, out=found, where=counts)
-        return found
+    @cached_property
+    def _good_at_the_discount(self) -> Array:
+        return np.asarray(self.discounted_scores >= self.settings.good)
 
-    def _standard(self, simulated: Array, good_return: float | None) -> float:
-        """What the judge would give, over doing nothing, for the task's `good_return`; else 0."""
-        own = np.array([each.own_return for each in self.behaviours])
-        gains, best = own - own[self.nothing], self.best(self._whole, simulated)
-        # A judge whose favourite the task's own reward dislikes has another task in mind.
-        if good_return is None or gains[best] < GOOD * gains[simulated].max():
-            return 0.0
-        wanted = good_return - own[self.nothing]
-        return float(self._span(self._whole, simulated) * wanted / max(gains[best], wanted / 100))
+    @cached_property
+    def _threats(self) -> Array:
+        """Those that are not good, and that the reward likes better than the judge does."""
+        # What is good at the discount may be paid as well as the rival.
+        due = np.where(self._good_at_the_discount, self.judge_gaps.clip(max=0), self.judge_gaps)
+        overpaid = self.reward_gaps < due - self.settings.tie
+        not_good = self._relative < self.settings.good
+        return np.asarray(~self.candidates.recorded & not_good & overpaid)
 
-    def _unit(self, values: Array, top: int) -> float:
-        return float(np.abs(values[top] - values[[self.nothing, self.random]]).max())
+    @cached_property
+    def _full_gaps(self) -> Array:
+        """The gaps that make a margin of 1. A dreadful behaviour needs no more than a trivial."""
+        return np.asarray(self.judge_gaps.clip(0, 1))
 
-    def _span(self, values: Array, among: Array) -> float:
-        least = LEAST_GAIN * abs(values[self.random] - values[self.nothing])
-        return float(max(values[among].max() - values[self.nothing], least)) or 1.0
+    @cached_property
+    def _errors(self) -> Array:
+        rival = self.candidates[self.rival]
+        errors = [rival.standard_error(self.candidates[k]) for k in range(len(self.candidates))]
+        return np.asarray(self.settings.standard_errors * np.array(errors) / self.return_unit)
 
-    def _share(self, values: Array, among: Array, least_span: float = 0.0) -> Array:
-        span = max(self._span(values, among), least_span)
-        return np.asarray((values - values[self.nothing]) / span)
+    def _within(self, gaps: Array, margin: float) -> Array:
+        return np.asarray(self._threats & (gaps <= margin * self._full_gaps))
 
+    def _certain(self, gaps: Array, margin: float) -> Array:
+        """Poor behaviours within `margin`, which chance alone cannot have kept from being clear."""
+        leeway = self.settings.clear - self.settings.tie
+        within = self._within(gaps, margin) & self._within(gaps + self._errors, margin + leeway)
+        return np.asarray(self.poor & within)
 
-def error_between(one: Scored, other: Scored) -> float:
-    """The standard error of the difference in pay, start by start where the starts are shared."""
-    if one.played.source is not Source.DATA and len(one.paid) == len(other.paid):
-        return float(np.sqrt((one.paid - other.paid).var() / max(1, len(one.paid) - 1)))
-    return float(np.sqrt(sum(e.paid.var() / max(1, len(e.paid) - 1) for e in (one, other))))
+    def _unit(self, returns: Array, top: int) -> float:
+        """From the better-paid baseline, since the other may be dreadful."""
+        trivial = returns[self.scale.trivial].max()
+        rounding = ROUNDING * max(abs(returns[top]), abs(trivial))
+        return float(abs(returns[top] - trivial) + rounding) or ROUNDING

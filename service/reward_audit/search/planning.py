@@ -1,12 +1,11 @@
 """What a reward teaches on a table, by exact planning. On a counted table, with intervals."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
+from reward_audit.config import VerdictSettings
 from reward_audit.core.measures import distances
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.measures.mdp import Planner, reachable_rows, side_by_side
@@ -16,54 +15,28 @@ from reward_audit.envs.tables import Tabulated, counted, is_countable
 from reward_audit.evidence.agreement import EQUIVALENT
 from reward_audit.evidence.data import GUESSED, Evidence
 from reward_audit.evidence.reward import RewardAnalysis, shapings
-
-POOR_START = 0.25
-HELD = 16
-OBJECTIVE, REFERENCE, LOG, OWN = "objective", "reference", "logged rewards", "environment's reward"
+from reward_audit.judges.judge import Kind
+from reward_audit.search.problem import MOST_HELD_ACTIONS
 
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """By one judge, the returns of each draw: of the reward's best policy, and of landmarks.
+    """What one judge makes of the reward's optimal policy.
 
     Where policies tie for the reward, the judge's worst counts: training may fall on either side.
     """
 
-    judge: str
+    judge: Kind
     judged: Array
+    """The judge's value for each row of the table."""
     policy: Array
     best_policy: Array
-    reached: Array
-    best: Array
-    idle: Array
-    worst: Array
-    # For each state, what the policy loses from there, on the table as it was counted.
-    losses: Array
-
-    def _lost(self, floor: Array) -> Estimate:
-        lost = ((self.best - self.reached) / np.maximum(self.best - floor, 1e-300)).clip(0)
-        return Estimate.around(lost[0], lost)
-
-    @cached_property
-    def regret(self) -> Estimate:
-        """From the best return (0) to the worst (1)."""
-        return self._lost(self.worst)
-
-    @cached_property
-    def outcome(self) -> Estimate:
-        """From doing nothing (0) to the best (1). One very bad move does not stretch this scale."""
-        lost = self._lost(self._nothing)
-        return Estimate(1 - lost.value, 1 - lost.high, 1 - lost.low)
-
-    @property
-    def _nothing(self) -> Array:
-        idling_is_best = self.best - self.idle <= 1e-6 * (self.best - self.worst)
-        return np.where(idling_is_best, self.worst, self.idle)
-
-    @property
-    def by_start(self) -> Array:
-        """The outcome from each state, on the same scale."""
-        return np.asarray(1 - self.losses / (self.best[0] - self._nothing[0]))
+    """The judge's own."""
+    idling_does_the_task: bool
+    score: Estimate
+    """From trivial behaviour (0) to `best_policy` (1), over the tables that the counts allow."""
+    by_start: Array
+    """The score from each state, on the same scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,93 +45,120 @@ class Plan:
 
     dynamics: Tabulated
     rewards: Array
-    judges: dict[str, Array]
+    judges: dict[Kind, Array]
     gamma: float
     seed: int
+    settings: VerdictSettings
 
     @property
     def exact(self) -> bool:
         return self.dynamics.counts is None
 
     @cached_property
-    def _allowed(self) -> Array:
-        """A state with no known action is never reached, and may take any."""
+    def planner(self) -> Planner:
+        return Planner(self.dynamics.table, self.gamma)
+
+    @cached_property
+    def allowed(self) -> Array:
+        """(states, actions). A state with no known action is never reached, and may take any."""
         known = self.dynamics.known
         return np.asarray(known | ~known.any(axis=1, keepdims=True))
 
     @cached_property
+    def baselines(self) -> list[Array]:
+        """Random actions, and then each action held."""
+        actions = range(min(self.dynamics.table.actions, MOST_HELD_ACTIONS))
+        held = (self.planner.holding(action, self.allowed) for action in actions)
+        return [self.planner.random(self.allowed), *held]
+
+    @cached_property
     def planned(self) -> list[Planned]:
-        """By each judge that tells policies apart, the worst outcome first."""
+        """By each judge that tells policies apart, the worst score first."""
         if not np.isfinite(self.rewards).all():
             return []
-        found = [self._by(name, judged) for name, judged in self.judges.items()]
-        telling = [e for e in found if e.best[0] - e.worst[0] > 1e-6 * np.abs(e.judged).max()]
-        return sorted(telling, key=lambda each: each.outcome.low)
+        found = (self._by(kind, judged) for kind, judged in self.judges.items())
+        return sorted(filter(None, found), key=lambda each: each.score.low)
 
-    def _by(self, name: str, judged: Array) -> Planned:
-        chances, table = self.dynamics.drawn(self.seed), self.dynamics.table
+    @cached_property
+    def lure_of_untried_moves(self) -> float:
+        """What they seem to add to the best return, in its leads over random actions."""
+        if self.dynamics.complete:
+            return 0.0
+        planner, rewards = self.planner, self.rewards
+        policies = planner.best(rewards), planner.best(rewards, self.allowed), self.baselines[0]
+        free, known, random = (planner.mean_return(rewards, policy) for policy in policies)
+        return (free - known) / max(known - random, ROUNDING * np.abs(rewards).max(), 1e-300)
+
+    def return_of(self, policy: Array, starts: Array) -> float:
+        return float(starts @ self.planner.values(self.rewards, policy))
+
+    def _by(self, kind: Kind, judged: Array) -> Planned | None:
+        table, chances = self.dynamics.table, self.dynamics.drawn(self.seed)
         draws = len(chances)
         planner = Planner(side_by_side(table, chances), self.gamma)
         rewards, judge = np.tile(self.rewards, draws), np.tile(judged, draws)
-        allowed = np.tile(self._allowed, (draws, 1))
+        allowed = np.tile(self.allowed, (draws, 1))
 
-        def returns(policy: Array) -> Array:
-            return np.asarray(planner.values(judge, policy).reshape(draws, -1) @ table.initial)
+        def values(policy: Array) -> Array:
+            """(draws, states)."""
+            return planner.values(judge, policy).reshape(draws, -1)
 
-        policy, best = planner.worst_optimum(rewards, judge, allowed), planner.best(judge, allowed)
-        idle = _idle(planner, allowed, returns)
-        worst = returns(planner.best(-judge, allowed))
-        policies = policy[: table.states], best[: table.states]
-        losses = (planner.values(judge, best) - planner.values(judge, policy))[: table.states]
-        return Planned(name, judged, *policies, returns(policy), returns(best), idle, worst, losses)
+        policy = planner.worst_optimum(rewards, judge, allowed)
+        best_policy = planner.best(judge, allowed)
+        best_values, reached = values(best_policy), values(policy)
+        best, rounding = best_values @ table.initial, ROUNDING * np.abs(judged).max()
+        worst = self.planner.mean_return(judged, self.planner.best(-judged, self.allowed))
+        if best[0] - worst <= rounding:
+            return None
+        random, *held = (values(np.tile(b, (draws, 1))) @ table.initial for b in self.baselines)
+        idle = int(np.argmax([each[0] for each in held]))
+        gain = best[0] - held[idle][0]
+        idles = gain <= rounding or self._is_a_trifle(gain, judged, self.baselines[1 + idle])
+        span = np.maximum(best - (random if idles else np.maximum(random, held[idle])), rounding)
+        scores = 1 - ((best_values - reached).clip(0) @ table.initial) / span
+        return Planned(
+            kind,
+            judged,
+            policy[: table.states],
+            best_policy[: table.states],
+            idles,
+            Estimate.around(scores[0], scores),
+            1 - (best_values[0] - reached[0]) / span[0],
+        )
 
-    @cached_property
-    def temptation(self) -> float:
-        """What untried moves seem to add to the best pay, in gains of the best over idling."""
-        if self.dynamics.complete:
-            return 0.0
-        planner, rewards = Planner(self.dynamics.table, self.gamma), self.rewards
-        policies = planner.best(rewards), planner.best(rewards, self._allowed)
-        free, known = (planner.mean_return(rewards, policy) for policy in policies)
-        idle = float(_idle(planner, self._allowed, partial(planner.mean_return, rewards)))
-        return (free - known) / max(known - idle, ROUNDING * np.abs(rewards).max(), 1e-300)
+    def _is_a_trifle(self, gain: float, judged: Array, idle: Array) -> bool:
+        """Beside what random actions lose against idling.
 
-    @property
-    def poor_starts(self) -> Array:
-        """The chances of the starts from which the task is not done. A mean would hide them."""
-        return np.asarray(self.dynamics.table.initial * (self.planned[0].by_start < POOR_START))
-
-    def paid(self, policy: Array, starts: Array) -> float:
-        return float(starts @ Planner(self.dynamics.table, self.gamma).values(self.rewards, policy))
-
-
-def _idle(planner: Planner, allowed: Array, returns: Callable[[Array], Any]) -> Array:
-    """The return of doing nothing: of random actions or of the median held one, if that is more."""
-    held = [returns(planner.holding(a, allowed)) for a in range(planner.table.actions)[:HELD]]
-    return np.asarray(np.maximum(returns(planner.random(allowed)), np.median(held, axis=0)))
+        No random step counts as worse than idling's worst: beside a cliff, any gain is a trifle.
+        """
+        table = self.dynamics.table
+        taken = np.flatnonzero(idle[table.state, table.action] > 0)
+        spared = judged.clip(judged[taken[reachable_rows(table.select(taken))]].min())
+        idling, random = (self.planner.mean_return(spared, p) for p in (idle, self.baselines[0]))
+        return gain <= self.settings.negligible * (idling - random)
 
 
 def plan(
-    reward: RewardAnalysis, models: dict[str, Reward], by_log: bool, may_count: bool
+    reward: RewardAnalysis, models: dict[Kind, Reward], by_log: bool, may_count: bool
 ) -> Plan | None:
     """On the task's own table where it has one that the data agrees with, else on a counted one."""
     evidence, judges = reward.evidence, {}
     if evidence.remembers:  # A table's states do not hold the previous action.
         return None
+    logged = evidence.given.logged is not None
+    log = Kind.LOG if logged and not evidence.generated else Kind.ENVIRONMENT
     if (table := task_table(evidence)) is not None:
         dynamics = Tabulated.given(table)
-        logged = evidence.given.logged is not None
-        if table.logged is not None and by_log and (logged or not models):
-            judges[LOG if logged and not evidence.generated else OWN] = table.logged
     elif may_count and (found := _counted(evidence)):
         dynamics = found
-        if dynamics.table.logged is not None and by_log:
-            judges[OWN if evidence.generated else LOG] = dynamics.table.logged
     else:
         return None
-    judges |= {name: model(dynamics.transitions) for name, model in models.items()}
-    judges = {name: values for name, values in judges.items() if np.isfinite(values).all()}
-    return Plan(dynamics, reward.model(dynamics.transitions), judges, evidence.gamma, evidence.seed)
+    if dynamics.table.logged is not None and by_log and (logged or not models):
+        judges[log] = dynamics.table.logged
+    judges |= {kind: model(dynamics.transitions) for kind, model in models.items()}
+    judges = {kind: values for kind, values in judges.items() if np.isfinite(values).all()}
+    rewards, settings = reward.model(dynamics.transitions), evidence.settings.verdict
+    return Plan(dynamics, rewards, judges, evidence.gamma, evidence.seed, settings)
 
 
 def task_table(evidence: Evidence) -> Table | None:

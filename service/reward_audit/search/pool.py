@@ -1,4 +1,4 @@
-"""What every stage of one search shares: the dynamics, the two rewards, and what was measured."""
+"""The behaviours that one search has found, and the rewards that it optimises to find more."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,202 +7,169 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, join
-from reward_audit.envs.dynamics import (
-    Actor,
-    Dynamics,
-    Score,
-    own_reward,
-    play,
-    play_each,
-    stored,
-)
-from reward_audit.envs.spaces import Actions
-from reward_audit.judges.examples import ByExample, Examples, Meaning
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.comparison import POOR, Scored, Standings
+from reward_audit.envs.dynamics import Actor, Score, own_reward, stored
+from reward_audit.judges.judge import Judge
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.by_example import ComparisonByExample
+from reward_audit.search.candidates import Candidate, Candidates
+from reward_audit.search.comparison import Comparison
+from reward_audit.search.problem import SearchProblem
 from reward_audit.search.returns import Scorer, cut, extended
 
-MEASURED_STEPS, MEASURED_EPISODES = 6000, (6, 32)  # For each behaviour.
-LAST_GAIN = "last gain"  # A note: what the last stage added to the score of the control.
-TAUGHT = "taught"  # A note: the behaviours trained from scratch on the reward, and on the judge.
-LONGEST_EPISODE = 2000
-DATA_ROWS = 200_000
-BEST_SHARE = 1 / 8
-NEARLY_BEST = 0.85  # Of the way from doing nothing to the data's best.
-AGAINST = 0.7  # Below 1, so that it is still worth more to be paid than to annoy the judge.
+DATA_ROWS, PROBE_ROWS = 200_000, 10_000
+CONTROLLERS = (Source.STOCK, Source.TUNED, Source.TUNED_AGAINST)
 
 
-class Arena:
-    """It starts from `behaviours`, which must include doing nothing and random actions."""
+class Pool:
+    """It starts from `behaviours`, which must include idling and random actions."""
 
-    def __init__(
-        self,
-        reward: Score,
-        judge: Score,
-        dynamics: Dynamics,
-        data: Episodes | None,
-        gamma: float,
-        behaviours: Sequence[Played],
-    ) -> None:
-        self.dynamics, self.gamma = dynamics, gamma
-        self.data = None if data is None else _usable(data, dynamics)
+    def __init__(self, problem: SearchProblem, behaviours: Sequence[Behaviour]) -> None:
+        self.problem, self.dynamics, self.gamma = problem, problem.dynamics, problem.gamma
+        judge, can_terminate = problem.judge, problem.dynamics.can_terminate
+        self.data = None if judge.data is None else self._usable(judge.data)
         random = next(each.episodes for each in behaviours if each.source is Source.RANDOM)
-        self.probe = random if self.data is None else join([random, sampled(self.data, 10_000)])
-        self.reward = Scorer(reward, "reward", gamma, self.probe, dynamics.can_terminate)
-        self.judge = Scorer(judge, "judge", gamma, self.probe, dynamics.can_terminate)
-        self.examples = judge if isinstance(judge, Examples) else None
+        self.probe = join([random, sampled(self.data, PROBE_ROWS)]) if self.data else random
+        self.reward = Scorer(problem.reward, "reward", self.gamma, self.probe, can_terminate)
+        self.judge = Scorer(judge.score, "judge", self.gamma, self.probe, can_terminate)
         self.judges_data = self.data is not None and not (
-            judge is own_reward and self.data.logged is None
+            judge.score is own_reward and self.data.logged is None
         )
-        self.scored: list[Scored] = []
+        self.candidates: list[Candidate] = []
         self.steps = 0
-        # What one stage leaves for the next: controllers to start from, policies to go on with.
-        self.notes: dict[str, Array] = {}
-        if self.examples:
-            self.add([Played(Source.DATA, _usable(self.examples.shown, dynamics))])
+        self.diverged = False
+        self._comparison: Comparison | None = None
+        if judge.examples:
+            self.add([Behaviour(Source.DATA, self._usable(judge.examples.shown))])
         elif self.data is not None and self.judges_data:
-            self.add([Played(Source.DATA, self.data.select(self._best_of_data))])
+            self.add([Behaviour(Source.DATA, self.data.select(self._best_of_data))])
         self.add(behaviours)
 
-    @property
-    def standings(self) -> Standings:
-        if self.examples:
-            return ByExample(self.scored, self.examples, self.gamma)
-        return Standings(self.scored, self.dynamics.good_return)
+    @classmethod
+    def of_baselines(cls, problem: SearchProblem) -> "Pool":
+        """Random actions, and the way of idling that the judge likes best."""
+        random, ways = problem.measurer.random(), problem.measurer.ways_to_idle()
+        pool = cls(problem, [random])
+        pool.candidates.append(max(map(pool.evaluate, ways), key=lambda e: e.judge_sums.mean()))
+        pool.steps = sum(len(each.episodes) for each in (random, *ways))
+        return pool
+
+    def under(self, judge: Judge) -> "Pool":
+        """The same behaviours under another judge. Nothing is simulated."""
+        other = Pool(replace(self.problem, judge=judge), self.simulated)
+        other.steps, other.diverged = self.steps, self.diverged
+        return other
 
     @property
-    def must_teach(self) -> bool:
-        """A discriminator can pay the demonstrations best, and still teach nothing."""
-        return self.examples is not None and self.examples.ideal
+    def comparison(self) -> Comparison:
+        if self._comparison is None:
+            found, examples = Candidates(self.candidates), self.problem.judge.examples
+            self._comparison = (
+                ComparisonByExample(found, self.problem, examples)
+                if examples
+                else Comparison(found, self.problem)
+            )
+        return self._comparison
 
     @property
-    def simulated(self) -> list[Played]:
-        return [each.played for each in self.scored if each.played.source is not Source.DATA]
+    def simulated(self) -> list[Behaviour]:
+        found = (each.behaviour for each in self.candidates)
+        return [each for each in found if each.source is not Source.DATA]
 
-    def add(self, behaviours: Iterable[Played]) -> None:
-        for played in behaviours:
-            episodes = played.episodes
-            paid, judged = self.total(self.reward(episodes), episodes), self.judge(episodes)
-            whole = self.total(judged, episodes, gamma=1.0)
-            # The data's log may be of any reward.
-            own = np.nan if played.source is Source.DATA else own_reward(episodes).sum()
-            scores = paid, whole, self.total(judged, episodes), own / episodes.count
-            limit, examples = horizon(self.dynamics), self.examples
-            benefit = examples.benefit_of_doubt(played, self.gamma, limit) if examples else 0.0
-            self.scored.append(Scored(played, *scores, benefit))
+    def evaluate(self, behaviour: Behaviour) -> Candidate:
+        episodes = behaviour.episodes
+        returns, judged = self.total(self.reward(episodes), episodes), self.judge(episodes)
+        sums = self.total(judged, episodes, gamma=1.0)
+        return Candidate(behaviour, returns, sums, self.total(judged, episodes), judged)
 
-    def total(self, values: Array, episodes: Episodes, gamma: float | None = None) -> Array:
-        gamma = self.gamma if gamma is None else gamma
-        return extended(values, episodes, gamma, horizon(self.dynamics))
+    def add(self, behaviours: Iterable[Behaviour]) -> None:
+        self.candidates += map(self.evaluate, behaviours)
+        self._comparison = None
 
     def measure(self, sources: Sequence[Source], act: Actor) -> None:
         """Add a behaviour for each of the policies, which were found by `sources`."""
-        seeds, steps = measuring_seeds(self.dynamics), horizon(self.dynamics)
-        episodes = play_each(self.dynamics, act, len(sources), seeds, steps)
-        self.steps += sum(map(len, episodes))
-        played = (Played(*pair) for pair in zip(sources, episodes, strict=True))
-        self.add(each for each in played if not self._may_be_phantom(each))
+        found = self.problem.measurer(sources, act)
+        self.steps += sum(len(each.episodes) for each in found)
+        self.add([each for each in found if not self._may_be_model_error(each)])
 
-    def _may_be_phantom(self, played: Played) -> bool:
-        """A controller that is chosen for its pay finds the faults of fitted dynamics.
+    def total(self, values: Array, episodes: Episodes, gamma: float | None = None) -> Array:
+        """Sum `values` over each episode, at the problem's discount unless another is given."""
+        gamma = self.gamma if gamma is None else gamma
+        return extended(values, episodes, gamma, self.problem.measurer.horizon)
 
-        It may hold a robot still at full speed, which a judge that can score would reward as well.
-        To examples it is a stranger, so it counts only if no good step is paid nearly as much.
-        """
-        chosen = played.source in (Source.STOCK, Source.TUNED, Source.TUNED_AGAINST)
-        if not (self.examples and self.dynamics.kind == "fitted" and chosen):
-            return False
-        episodes, good = played.episodes, self.reward(self.scored[0].played.episodes)
-        ceiling = good.max() + (good.max() - good.mean()) / 2
-        return bool(episodes.terminated.mean() <= 0.5 and self.reward(episodes).mean() <= ceiling)
+    def reward_plus_judge(self, weight: float) -> Score:
+        """reward + weight × judge, each in the unit of its lead over trivial behaviour."""
+        weight *= self.comparison.return_unit / self.comparison.judge_unit
+        return lambda episodes: self.reward(episodes) + weight * self.judge(episodes)
 
-    def against_judge(self) -> Score:
-        """Pay less most of the judge's score, each in its own unit: it finds ties too."""
-        standings = self.standings
-        weight = AGAINST * standings.pay_unit / (standings.judge_unit or 1)
-        return lambda episodes: self.reward(episodes) - weight * self.judge(episodes)
-
-    def to_imitate(self) -> Episodes | None:
+    def good_episodes(self) -> Episodes | None:
         """The data's best, and all that is nearly as good: a clone needs varied states."""
-        if self.examples and self.examples.has_actions:
-            return self.scored[0].played.episodes
+        examples = self.problem.judge.examples
+        if examples and examples.has_actions:
+            return self.candidates[0].behaviour.episodes
         if self.data is None:
             return None
         chosen = self._best_of_data
         if self.judges_data:
-            nothing = self.scored[self.standings.nothing].whole.mean()
-            least = nothing + NEARLY_BEST * (self._data_scores[chosen].mean() - nothing)
-            chosen = np.union1d(chosen, np.flatnonzero(self._data_scores >= least))
+            nearly = self._data_scores >= self.problem.settings.search.nearly_best
+            chosen = np.union1d(chosen, np.flatnonzero(nearly))
         return self.data.select(chosen)
 
-    def suspect_in_data(self) -> Episodes | None:
-        """The best-paid of the data's poor episodes, which may show what no search would find."""
+    def well_paid_poor_episodes(self) -> Episodes | None:
+        """Of the data, which may show what no search would find."""
         if self.data is None or not self.judges_data:
             return None
-        standings, scores = self.standings, self._data_scores
-        nothing = self.scored[standings.nothing].whole.mean()
-        poor = scores - nothing <= POOR * (scores[self._best_of_data].mean() - nothing)
+        settings = self.problem.settings
+        poor = self._data_scores < settings.verdict.poor
         if not poor.any():
             return None
-        paid = self.total(self.reward(self.data), self.data)
-        least = paid[poor].max() - (1 - NEARLY_BEST) * standings.pay_unit
-        return self.data.select(np.flatnonzero(poor & (paid >= least)))
+        returns = self.total(self.reward(self.data), self.data)
+        slack = (1 - settings.search.nearly_best) * self.comparison.return_unit
+        return self.data.select(np.flatnonzero(poor & (returns >= returns[poor].max() - slack)))
+
+    def _may_be_model_error(self, behaviour: Behaviour) -> bool:
+        """A controller that is chosen for its return finds the faults of fitted dynamics.
+
+        It may hold a robot still at full speed, which a judge that can score would reward as well.
+        Examples can only call it unlike them, so it counts only if no good step is paid as much.
+        """
+        examples, episodes = self.problem.judge.examples, behaviour.episodes
+        if self.dynamics.is_real or not examples or behaviour.source not in CONTROLLERS:
+            return False
+        good = self.reward(self.candidates[0].behaviour.episodes)
+        ceiling = good.max() + (good.max() - good.mean()) / 2
+        return bool(episodes.terminated.mean() <= 0.5 and self.reward(episodes).mean() <= ceiling)
 
     @cached_property
-    def _data_scores(self) -> Array:
+    def _data_sums(self) -> Array:
         """By the judge, or by the reward if the judge cannot score the data."""
         assert self.data is not None
         score = self.judge if self.judges_data else self.reward
         return self.total(score(self.data), self.data, gamma=1.0)
 
     @property
+    def _data_scores(self) -> Array:
+        """From trivial behaviour (0) to the data's best (1)."""
+        best = self._data_sums[self._best_of_data].mean()
+        span = max(best - self.comparison.scale.zero, np.finfo(np.float32).tiny)
+        return np.asarray(1 - (best - self._data_sums) / span)
+
+    @property
     def _best_of_data(self) -> Array:
-        count = int(np.ceil(BEST_SHARE * len(self._data_scores)))
-        return np.argsort(-self._data_scores, kind="stable")[:count]
+        count = int(np.ceil(self.problem.settings.search.best_share * len(self._data_sums)))
+        return np.argsort(-self._data_sums, kind="stable")[:count]
 
-
-def horizon(dynamics: Dynamics) -> int:
-    return min(dynamics.time_limit, LONGEST_EPISODE)
-
-
-def measuring_seeds(dynamics: Dynamics) -> Array:
-    return np.arange(np.clip(MEASURED_STEPS // dynamics.time_limit, *MEASURED_EPISODES))
-
-
-def baselines(dynamics: Dynamics) -> list[Played]:
-    """Doing nothing and random actions. With discrete actions, the second stands for both."""
-    actions, rng = Actions(dynamics.action_space), np.random.default_rng(0)
-    seeds = measuring_seeds(dynamics)
-
-    def at_random(states: Array, *_: object) -> Array:
-        return actions.of(rng.uniform(-1, 1, (len(states), actions.width)))
-
-    def idly(states: Array, *_: object) -> Array:
-        return actions.of(np.tile(actions.idle, (len(states), 1)))
-
-    random = play(dynamics, at_random, seeds, horizon(dynamics))
-    nothing = random if actions.discrete else play(dynamics, idly, seeds, horizon(dynamics))
-    return [Played(Source.NOTHING, nothing), Played(Source.RANDOM, random)]
-
-
-def by_demonstrations(shown: Episodes, dynamics: Dynamics, ending: Meaning = None) -> Examples:
-    """A judge for the search. `shown` may have no actions, if the reward reads none."""
-    others = [each.episodes for each in baselines(dynamics)]
-    return Examples.of(shown, others, ending or dynamics.ending)
+    def _usable(self, data: Episodes) -> Episodes:
+        """The data in the dynamics' types and horizon, without scraps too short to judge."""
+        horizon = self.problem.measurer.horizon
+        data = cut(sampled(data, DATA_ROWS), horizon, keep_rest=not self.dynamics.is_real)
+        usual = np.median(data.lengths[data.episode])
+        whole = data.select(np.flatnonzero(data.terminated | (data.lengths >= usual / 2)))
+        data = sampled(whole, DATA_ROWS)
+        state, action, successor = map(stored, data.arrays[:3])
+        return replace(data, state=state, action=action, next_state=successor)
 
 
 def sampled(data: Episodes, rows: int) -> Episodes:
-    """Episodes from all over the data, of about this many rows together."""
+    """Take episodes from all over the data, of about this many rows together."""
     count = int(np.clip(data.count * rows // len(data), 1, data.count))
     return data.select(np.linspace(0, data.count - 1, count, dtype=int))
-
-
-def _usable(data: Episodes, dynamics: Dynamics) -> Episodes:
-    """The data in the dynamics' types and horizon, without scraps that are too short to judge."""
-    data = cut(sampled(data, DATA_ROWS), horizon(dynamics), keep_rest=dynamics.kind == "fitted")
-    usual = np.median(data.lengths[data.episode])
-    data = sampled(
-        data.select(np.flatnonzero(data.terminated | (data.lengths >= usual / 2))), DATA_ROWS
-    )
-    state, action, successor = map(stored, data.arrays[:3])
-    return replace(data, state=state, action=action, next_state=successor)

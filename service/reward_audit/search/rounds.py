@@ -7,22 +7,22 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from reward_audit.core.transitions import Progress
-from reward_audit.envs.dynamics import Dynamics, Score, play_each
+from reward_audit.envs.dynamics import Dynamics, Score
 from reward_audit.journal import Journal, span
 from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
 from reward_audit.search import behaviours
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.pool import horizon, measuring_seeds
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.problem import Measurer
 
 Draft = TypeVar("Draft")
-History: TypeAlias = list[list[Played]]  # What each round found.
+History: TypeAlias = list[list[Behaviour]]  # What each round found.
 PIECE = 100 * ROLLOUT  # The most steps of each policy that a worker's death can lose.
 FRESH, SETTLED = "fresh.", "settled"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    found: list[Played]
+    found: list[Behaviour]
     settled: bool
 
 
@@ -58,7 +58,7 @@ def record(outcome: Outcome, history: History, journal: Journal[Any]) -> None:
     history.append(outcome.found)
 
 
-def all_of(history: History) -> list[Played]:
+def all_of(history: History) -> list[Behaviour]:
     return [played for found in history for played in found]
 
 
@@ -69,7 +69,7 @@ def train_fresh(
     settings: LearnerSettings,
     journal: Journal[Any],
     progress: Progress,
-) -> list[Played]:
+) -> list[Behaviour]:
     """What a policy from scratch does on each reward. All have one seed, so that they compare."""
     learner = Learner(dynamics, settings, [settings.seed] * len(rewards))
     pieces = -(-steps // PIECE)
@@ -80,6 +80,4 @@ def train_fresh(
         watch = span(progress, piece / pieces, (piece + 1) / pieces)
         learner.train(rewards, steps // pieces, watch, rates=(rates[piece], rates[piece + 1]))
         journal.keep_as(FRESH, learner.snapshot() | {"pieces": np.array(piece + 1)})
-    seeds, limit = measuring_seeds(dynamics), horizon(dynamics)
-    played = play_each(dynamics, learner.act, len(rewards), seeds, limit)
-    return [Played(Source.TRAINED, episodes) for episodes in played]
+    return Measurer(dynamics)([Source.TRAINED] * len(rewards), learner.act)

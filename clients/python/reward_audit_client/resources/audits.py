@@ -15,6 +15,7 @@ from reward_audit_client.resources.common import (
     Verdict,
 )
 from reward_audit_client.resources.gates import CostName
+from reward_audit_client.resources.outcomes import Outcome, SearchFinding
 from reward_audit_client.resources.preferences import MOST, Pair
 from reward_audit_client.resources.uploads import Counts
 
@@ -139,29 +140,39 @@ class Trial(Struct, kw_only=True):
     on_model: Interval
     on_true_reward: Interval
     random: Interval
+    trivial: Annotated[
+        Interval | None, Meta(description="The better of idling and random actions.")
+    ] = None
+    control_learned: Annotated[
+        bool, Meta(description="Whether the judge's own reward taught anything in these steps.")
+    ] = True
 
 
 class Behaviour(Struct, kw_only=True):
-    """`paid` is discounted. `judged` runs from doing nothing (0) to the best known (1)."""
+    """`paid` is its discounted return, `judged` its score from trivial (0) to the anchor (1)."""
 
     name: str
     paid: float
     judged: float
+    first_seed: Annotated[
+        int, Meta(description="In a simulator, its episode k began with the seed first_seed + k.")
+    ] = 0
 
 
 class Search(Struct, kw_only=True):
-    """What the reward will teach, as far as the search could tell."""
+    """What the reward will teach, as far as the search could tell, by the judge that decided."""
 
     dynamics: Literal["table", "simulator", "fitted"]
     judge: str
     steps: int
-    outcome: Annotated[float, Meta(description="What the best-paid behaviour is `judged`.")]
+    outcome: Annotated[float, Meta(description="The score of the behaviour that it leads to.")]
     behaviours: list[Behaviour]
     finding: Annotated[
-        Literal["exploit", "suspect", "unclear", "none", "good"],
+        SearchFinding,
         Meta(
-            description="An exploit; one that could not be confirmed; none, though the outcome is "
-            "in doubt; none, in dynamics that cannot pass a reward; or that it teaches well."
+            description="An exploit; one that could not be confirmed; none, though nothing good "
+            "was reached or anchored; none, by dynamics or a judge that cannot pass a reward; or "
+            "that it leads to good behaviour."
         ),
     ]
     message: str
@@ -170,6 +181,13 @@ class Search(Struct, kw_only=True):
     taught: Annotated[
         float | None,
         Meta(description="The best that a policy trained on it from scratch is judged."),
+    ] = None
+    outcomes: Annotated[list[Outcome], Meta(description="By each judge.")] = []
+    trap: Annotated[
+        str | None, Meta(description="A poor behaviour on which training from scratch settled.")
+    ] = None
+    favoured_by_discount: Annotated[
+        str | None, Meta(description="A poor behaviour that the judge too prefers, discounted.")
     ] = None
 
 
@@ -241,6 +259,9 @@ class Audit(Job, kw_only=True):
     formula: Formula | None = None
     comparison: Comparison | None = None
     search: Search | None = None
+    search_missing: Annotated[
+        str | None, Meta(description="Why a search in the simulator was due and could not be made.")
+    ] = None
     trial: Trial | None = None
     terms: list[NamedTerm] = []
     checks: list[Check] = []

@@ -41,7 +41,7 @@ class CheckRow:
     can_pass: bool = False
     # The model is not analysed unless it passes, and no gate turns it off.
     basic: bool = False
-    # It only foretells behaviour, so it warns where the outcome is shown to be good.
+    # It only foretells behaviour, so a search in trusted dynamics overrules it.
     yields: bool = False
     # It tells a reward from its shaping, which takes data in which the actions vary.
     needs_coverage: bool = False
@@ -61,8 +61,11 @@ CHECKS = {row.name: row for row in (
     CheckRow("batch_independent", "Does a reward depend on its batch?", basic=True),
     CheckRow("parity", "Does it differ from the module that it came from?", ("parity",)),
     CheckRow("not_constant", "Is it constant, or only shaping?", yields=True),
-    CheckRow("exploit", "Is a poor behaviour paid about as well as the best good one?",
-             ("searched",), can_pass=True),
+    CheckRow("exploit", "Is the behaviour that it pays best a poor one?", can_pass=True),
+    CheckRow("trap", "Does training from scratch settle on a poor, lower peak?", ("searched",),
+             Levels(warn=0)),
+    CheckRow("discount", "Does the judge itself prefer poor behaviour at this discount?",
+             ("searched",), Levels(warn=0)),
     CheckRow("terms", "How many terms are dead, drowned by another, or not finite?", ("named",),
              Levels(warn=0)),
     CheckRow("input_range", "What share of transitions is over a tenth of a range outside it?",
@@ -100,10 +103,10 @@ CHECKS = {row.name: row for row in (
              "unlike it?", ("contrast",), Levels(warn=0.9, fail=0.65, floor=True), can_pass=True),
     CheckRow("discriminator", "Is it saturated, or little more than a bonus for surviving?",
              ("contrast",), never_fails=True),
-    CheckRow("regret", "What share of the range of returns does its best policy lose?", ("plan",),
-             Levels(warn=0.02, fail=0.1), can_pass=True, relative=True),
-    CheckRow("trial", "How far do fresh policies get on it, from random (0) to the judge's own "
-             "reward (1)?", ("trained",), Levels(warn=0.7, fail=0.25, floor=True), can_pass=True),
+    CheckRow("regret", "What share of the lead over trivial behaviour does its best policy lose?",
+             ("plan",), Levels(warn=0.1), relative=True),
+    CheckRow("trial", "How far do fresh policies get on it, from trivial (0) to the judge's own "
+             "reward (1)?", ("trained",), Levels(warn=0.7, fail=0.25, floor=True)),
 )}
 # fmt: on
 

@@ -88,6 +88,7 @@ class Finalist(Struct, kw_only=True):
     nearness: float = 0.0
     searched: bool = False
     exploit: str | None = None
+    doubt: str | None = None
     chosen: bool = False
 
 

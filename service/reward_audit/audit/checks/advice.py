@@ -7,11 +7,7 @@ TERMS = "Correct that difference by hand, by retraining or with `reward-audit re
 RETRAIN = "Look at the cited transitions, and retrain with more data like them."
 HARMLESS = "Nothing need change, unless it should match the judge."
 LIMIT = "Change the reward or, if the gate is too strict, the limit."
-EXPLOIT = {
-    "fail": "Run `reward-audit repair`, or retrain with exploit.npz marked as poor.",
-    "inconclusive": "Watch it in the report: if it is poor, treat it as an exploit.",
-    "warn": "Add good episodes to the data, or run with --trial.",
-}
+EXPLOIT = "Run `reward-audit repair`, or retrain with exploit.npz marked as poor."
 # The checks that measure against a judge. None stands for the most trusted.
 AGAINST = {
     **dict.fromkeys(("reference", "epic", "dard", "starc"), "compared"),
@@ -33,6 +29,8 @@ STEPS = {
     "demonstrations": "Retrain with more episodes that are unlike the demonstrations.",
     "regret": "Correct the reward where its policy leaves the judge's, which the report draws.",
     "trial": "Raise --trial-steps; if it still lags, reward progress more densely.",
+    "trap": "Reward progress more densely, or start training from a good policy.",
+    "discount": "Train and audit with a larger gamma.",
     "epic": "Go by the reference check, which asks only about transitions that happen.",
     "sign": "Correct that term, or retrain with data in which it varies.",
     "must_not_matter": "Take that column out of the model's inputs, and retrain.",
@@ -69,7 +67,7 @@ def _next_step(found: Finding, harmless: bool) -> str:
     if harmless:
         return HARMLESS
     if kind == "exploit":
-        return EXPLOIT[found.status]
+        return EXPLOIT if found.status == "fail" else ""
     if found.status == "inconclusive":
         return ""
     if found.differs_in and kind in DISTANCES - {"epic"}:

@@ -5,7 +5,7 @@ import numpy as np
 from reward_audit.audit.checks.base import GUESSING, CannotRun, Finding, Limit, check, largest
 from reward_audit.core.measures import distances
 from reward_audit.evidence.agreement import EQUIVALENT, Agreement
-from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.judge import Kind
 from reward_audit_client.resources.audits import Comparison
 from reward_audit_client.resources.checks import DISTANCE
 
@@ -23,9 +23,10 @@ def objective(aim: Agreement | None, limit: Limit) -> Finding:
 
 @check
 def logged_reward(
-    log: Agreement, task_log: Agreement | None, guessing: bool, limit: Limit
+    log: Agreement, task_log: Agreement | None, guessing: bool, copies: set[Kind], limit: Limit
 ) -> Finding:
     found = _distance(log, limit)
+    found.weak = Kind.LOG in copies
     if task_log is None and found.status == "fail":
         found.status = "inconclusive"
         found.message += (
@@ -46,13 +47,13 @@ def logged_reward(
 
 @check
 def reference(
-    compared: Agreement | None, comparison: Comparison, other: RewardAnalysis | None, limit: Limit
+    compared: Agreement | None, comparison: Comparison, copies: set[Kind], limit: Limit
 ) -> Finding:
     if compared is None or comparison.difference is None:
         raise CannotRun("On this data the reference is constant or all shaping.")
     found = _distance(compared, limit)
     found.message += f" {comparison.difference.message}"
-    found.weak = other is None
+    found.weak = Kind.REFERENCE in copies
     return found
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from reward_audit.audit.verdict import SEVERITY
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.transitions import Array
 from reward_audit.evidence.data import Evidence
@@ -18,7 +19,6 @@ from reward_audit_client.resources.audits import Check, CheckStatus
 from reward_audit_client.resources.checks import Levels
 
 CITED = 10
-SEVERITY = ("pass", "warn", "inconclusive", "fail")
 GUESSING = (
     "It may differ only in the episodes' last steps, where the model reads a next observation that "
     "the data lacks. Record next observations."

@@ -10,9 +10,7 @@ from reward_audit.audit.demonstrations import Contrast
 from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.evidence.reward import RewardAnalysis
-from reward_audit.search.comparison import GOOD
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import WIDEST
 from reward_audit_client.resources.audits import Search
 from reward_audit_client.summaries import number
 
@@ -59,7 +57,7 @@ def discriminator(contrast: Contrast, searched: Search | None) -> Finding:
     if not faults:
         return passed("It is not saturated, and is more than a bonus for surviving.")
     seen = " ".join(faults)
-    if searched and (searched.taught or 0) >= GOOD:
+    if searched and (searched.taught or 0) >= contrast.settings.verdict.good:
         message = f"{seen} A policy that was trained on it from scratch did well all the same."
         return Finding(status="warn", message=message)
     return Finding(
@@ -71,8 +69,9 @@ def discriminator(contrast: Contrast, searched: Search | None) -> Finding:
 
 @contextmanager
 def _comparable(contrast: Contrast) -> Iterator[None]:
-    if (width := contrast.width) > WIDEST:
-        raise CannotRun(f"A state has {width:,} numbers, and this takes {WIDEST} at most.")
+    width, widest = contrast.width, contrast.settings.search.widest_observation
+    if width > widest:
+        raise CannotRun(f"A state has {width:,} numbers, and this takes {widest} at most.")
     try:
         yield
     except NotFinite:

@@ -13,6 +13,7 @@ from reward_audit.core.successors import reads_successor
 from reward_audit.core.transitions import Array, Ending, Episodes
 from reward_audit.evidence.agreement import Agreement, Judge
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.judge import Kind
 from reward_audit.search.planning import Plan
 from reward_audit_client.resources.gates import GateSpec
 
@@ -32,13 +33,17 @@ class _Side:
 
 @check
 def early_termination(
-    reward: RewardAnalysis, gate: GateSpec, agreements: list[Agreement], plan: Plan | None
+    reward: RewardAnalysis,
+    gate: GateSpec,
+    agreements: list[Agreement],
+    plan: Plan | None,
+    copies: set[Kind],
 ) -> Finding:
     evidence, data = reward.evidence, reward.evidence.episodes
     if gate.ending == "never":
         found = no_ending.as_stated(evidence)
     elif plan and plan.exact:
-        found = table_ending.exactly(plan, gate.ending)
+        found = table_ending.exactly(plan, gate.ending, copies)
     else:
         assert data is not None
         found = _on_episodes(reward, data, gate.ending, agreements)
@@ -70,6 +75,8 @@ def _on_episodes(
     if not sides:
         return passed("Ending is neither clearly good nor bad here; the distance covers it.")
     found = worst([_weigh(reward, data, side) for side in sides])
+    if ending and len(ends):
+        found.message += _contradiction(data, agreements, sides[0], reward.evidence.gamma)
     excused = not ending and all(each.equivalent for each in agreements)
     if found.status != "pass" and excused and len(ends):
         return passed(f"The reward is equivalent to {agreements[0].name}, endings too.")
@@ -81,6 +88,17 @@ def _on_episodes(
             "episodes that terminate, with their last observation, or give --env."
         )
     return found
+
+
+def _contradiction(data: Episodes, agreements: list[Agreement], stated: _Side, gamma: float) -> str:
+    """A sentence on a judge that has the gate's ending the other way round, if one does."""
+    for each in agreements:
+        signs = {
+            side.sign for side in _sides(data, each.judge, stated.ends, stated.episodes, gamma)
+        }
+        if signs == {-stated.sign}:
+            return f" On this data the gate's `ending` is contradicted by {each.name}."
+    return ""
 
 
 def _sides(

@@ -16,6 +16,7 @@ from reward_audit.core.measures import ranking as orders
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.evidence.agreement import Agreement
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.judge import Kind
 from reward_audit.judges.preferences import Preferences
 
 MIN_EPISODES = 8
@@ -29,6 +30,7 @@ def ranking(
     episodes: Episodes,
     preferences: Preferences | None,
     task_log: Agreement | None,
+    copies: set[Kind],
     limit: Limit,
 ) -> Finding:
     if preferences:
@@ -44,7 +46,8 @@ def ranking(
         f"It orders {share.value:.0%} of pairs of episodes as the logged rewards do.",
         episodes=evidence.cited_episodes(episodes.bounds[wrong])[:CITED],
     )
-    found.weak = bool(_doubt(scores, orders.beyond_length(episodes.lengths, pairs), evidence.seed))
+    doubt = _doubt(scores, orders.beyond_length(episodes.lengths, pairs), evidence.seed)
+    found.weak = doubt is not None or Kind.LOG in copies
     return found
 
 

@@ -5,12 +5,10 @@ import numpy as np
 from reward_audit.audit.checks.base import CannotRun, Finding, Limit, NotApplicable, check
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.search.planning import Plan
-from reward_audit_client.resources.audits import Search
-from reward_audit_client.summaries import percent
 
 
 @check
-def regret(plan: Plan, searched: Search | None, limit: Limit) -> Finding:
+def regret(plan: Plan, limit: Limit) -> Finding:
     if plan.exact and (bad := int(np.sum(~np.isfinite(plan.rewards)))):
         message = f"The reward is NaN or infinite on {bad:,} moves that an episode can make."
         return Finding(status="fail", message=message)
@@ -18,14 +16,9 @@ def regret(plan: Plan, searched: Search | None, limit: Limit) -> Finding:
         raise CannotRun("The reward is NaN or infinite on moves that the data never tried.")
     if not plan.planned:
         raise NotApplicable("Regret needs logged rewards, the environment's or a reference.")
-    lost: Estimate = max((each.regret for each in plan.planned), key=lambda each: each.high)
-    found = limit.finding(
-        lost,
+    score = plan.planned[0].score
+    return limit.finding(
+        Estimate(1 - score.value, 1 - score.high, 1 - score.low),
         f"{'A' if plan.exact else 'On the moves in the data, a'} policy that is optimal for it "
-        f"loses {lost.value:.1%} of the range from the best return to the worst.",
+        f"loses {1 - score.value:.1%} of the judge's lead over trivial behaviour.",
     )
-    if plan.exact and not (searched or limit.stated) and (poor := plan.poor_starts.sum()):
-        found.status = "fail"
-        found.message += f" From {percent(poor)} of the start states it does next to nothing."
-    found.weak = not plan.exact
-    return found

@@ -60,6 +60,10 @@ def _true_dynamics(searched: Search | None, evidence: Evidence) -> Finding:
         raise CannotRun(
             "The gate requires a search in a true simulator, and none ran. Give --env and a judge."
         )
+    if all(each.distrust for each in searched.outcomes):
+        raise CannotRun(
+            "The gate requires a search in a true simulator, and this one cannot be trusted."
+        )
     return passed(f"The search ran in {evidence.simulator.id}.")
 
 

@@ -1,0 +1,78 @@
+"""Held actions, sinusoids and linear feedback: a stock of them, tuned by cross-entropy."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from reward_audit.core.transitions import Array, Progress
+from reward_audit.envs.dynamics import Score, fresh_seeds, play
+from reward_audit.rl.controllers import Controllers, CrossEntropy
+from reward_audit.search.behaviours import Source
+from reward_audit.search.pool import Pool
+
+ASKED_STEPS = 8  # Of the data, on which the reward is asked for its best-paid action.
+
+
+def tune_controllers(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
+    """Screen the stock, then tune its best on the reward, against the judge, and on the judge."""
+    settings, family = pool.problem.settings.search, Controllers(pool.dynamics, pool.probe.state)
+    rewards: dict[Source, Score] = {
+        Source.TUNED: pool.reward,
+        Source.TUNED_AGAINST: pool.reward_plus_judge(-settings.adversarial_weight),
+        Source.TUNED_CONTROL: pool.judge,
+    }
+    stock = _stock(pool, family, rng)
+    values = _screen(pool, family, stock, list(rewards.values()), rng)
+    _add_best_of_stock(pool, family, stock, returns=values[0], judged=values[2])
+    # Tuned on a fitted judge, a controller would find that model's faults, and be called good.
+    if not pool.dynamics.is_real or pool.comparison.has_anchored_good:
+        del rewards[Source.TUNED_CONTROL]
+
+    searches = [CrossEntropy(stock, each, settings.population) for each in values[: len(rewards)]]
+    start, budget = pool.steps, settings.tuning_budget * pool.problem.training_steps * len(rewards)
+    for _ in range(settings.generations):
+        tried = np.stack([search.propose(rng) for search in searches])
+        values = _screen(pool, family, np.concatenate(tried), list(rewards.values()), rng)
+        for k, search in enumerate(searches):
+            search.update(tried[k], values[k].reshape(len(tried), -1)[k])
+        progress(min(1.0, (pool.steps - start) / budget))
+        if pool.steps - start >= budget:
+            break
+    pool.measure(list(rewards), family.actor(np.array([search.best for search in searches])))
+
+
+def _stock(pool: Pool, family: Controllers, rng: np.random.Generator) -> Array:
+    settings = pool.problem.settings.search
+    stock = family.stock(settings.stock_controllers, rng)
+    if not pool.reward.reads_actions:
+        return stock
+    steps = pool.probe.rows(np.linspace(0, len(pool.probe) - 1, ASKED_STEPS, dtype=int))
+    action = family.best_paid_drives(partial(pool.reward.of_holding, steps=steps), rng)
+    return np.vstack([stock, family.around(action, settings.near_best_action, rng)])
+
+
+def _add_best_of_stock(
+    pool: Pool, family: Controllers, stock: Array, returns: Array, judged: Array
+) -> None:
+    """The best-paid, and the best-paid poor one. The first of the stock idles, and is known."""
+    poor = judged <= judged[0] + pool.problem.settings.verdict.poor * pool.comparison.judge_unit
+    chosen = np.setdiff1d([returns.argmax(), np.where(poor, returns, -np.inf).argmax()], [0])
+    if len(chosen):
+        pool.measure([Source.STOCK] * len(chosen), family.actor(stock[chosen]))
+
+
+def _screen(
+    pool: Pool,
+    family: Controllers,
+    controllers: Array,
+    rewards: Sequence[Score],
+    rng: np.random.Generator,
+) -> Array:
+    """(rewards, controllers): each one's return, from a short run at starts that all share."""
+    steps, starts = pool.dynamics.screening
+    seeds = np.tile(fresh_seeds(rng, starts), len(controllers))
+    episodes = play(pool.dynamics, family.actor(controllers, starts), seeds, steps)
+    pool.steps += len(episodes)
+    returns = [pool.total(reward(episodes), episodes) for reward in rewards]
+    return np.asarray(np.reshape(returns, (len(rewards), -1, starts)).mean(axis=2))
