@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from reward_audit.config import Settings
 from reward_audit.core import memo, split
 from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.core.measures.coverage import action_coverage
@@ -46,6 +47,7 @@ class Evidence:
     naming: ColumnLabels = field(default_factory=ColumnLabels)
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     remembers: bool = False
+    settings: Settings = field(default_factory=Settings)
 
     @property
     def dataset(self) -> Episodes | None:
@@ -126,7 +128,7 @@ class Evidence:
         """Whether the simulator repeats the dataset."""
         if self.simulator is None or self.dataset is None:
             return Replay(None, None)
-        return replay(self.simulator, self.dataset, self.seed)
+        return replay(self.simulator, self.dataset, self.seed, self.settings.dynamics)
 
     @cached_property
     def variables(self) -> Variables:
