@@ -19,6 +19,8 @@ CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
 
 # On Linux, PyPI's torch is the CUDA build and brings the CUDA libraries with it.
 FROM base AS cuda
+# GKE mounts the driver here, and does not tell the loader.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 RUN pip install --no-cache-dir --constraint /wheels/constraints.txt /wheels/*.whl \
     && runtime="$(grep '^onnxruntime==' /wheels/constraints.txt)" \
     && pip uninstall --yes onnxruntime \

@@ -4,7 +4,6 @@ import io
 import os
 import signal
 import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -36,24 +35,6 @@ def test_an_archive_past_a_limit_gets_413(service):
 def test_a_device_is_usable_only_if_it_computes():
     assert why_unusable("cpu") is None
     assert "meta" in why_unusable("meta")  # It is there, and holds no numbers.
-
-
-@pytest.mark.slow
-def test_a_gpu_that_is_listed_but_does_not_work_is_not_announced():
-    code = """
-import socket, torch
-from reward_audit.jobs import child
-torch.cuda.is_available = lambda: True
-ours, theirs = socket.socketpair()
-ours.shutdown(socket.SHUT_WR)
-print(child.proves("cpu"))
-child.serve(theirs)
-print(ours.recv(1))
-"""
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run([sys.executable, "-c", code], env=hidden, capture_output=True, text=True)
-    assert done.stdout.split() == ["True", "b'C'"], done.stderr
-    assert "cuda is left unused" in done.stderr
 
 
 @pytest.mark.slow

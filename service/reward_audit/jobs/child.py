@@ -5,6 +5,7 @@ pay for that. It never computes or touches CUDA: threads and GPU contexts do not
 """
 
 import os
+import re
 import resource
 import signal
 import socket
@@ -16,20 +17,21 @@ from typing import NoReturn
 
 import msgspec
 
+from reward_audit.jobs import memory
 from reward_audit.jobs.task import Ended, Event, Reporter, Started, Task
 from reward_audit_client.resources.common import Problem
 
 PROOF_SECONDS = 120
+# What torch and MuJoCo say when the kernel refuses them memory.
+REFUSED = re.compile("(can't|could not) allocate memory", re.IGNORECASE)
 
 
 def serve(control: socket.socket) -> None:
     """Each message from the worker is the socket of a new job."""
-    import torch
-
     from reward_audit.jobs import kinds
 
     kinds.warm_up()
-    control.sendall(b"G" if torch.cuda.is_available() and proves("cuda") else b"C")
+    control.sendall(b"G" if has_gpu() else b"C")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while channels := socket.recv_fds(control, 1, 1)[1]:
         if os.fork() == 0:
@@ -39,16 +41,19 @@ def serve(control: socket.socket) -> None:
         os.close(channels[0])
 
 
-def proves(device: str) -> bool:
-    """Whether it computes there, in a forked process as a job would. NVML only lists devices."""
+def has_gpu() -> bool:
+    """Whether a fork computes there. Even to ask for a GPU here would spoil CUDA in every fork."""
+    import torch
+
     from reward_audit.core.devices import why_unusable
+    from reward_audit.models.onnx_file import why_not_on_gpu
 
     if (pid := os.fork()) == 0:
-        reason: str | None = "the trial was interrupted"
+        reason: str | None = "there is none"
         try:
             signal.alarm(PROOF_SECONDS)
-            if reason := why_unusable(device):
-                print(f"The device {device} is left unused: {reason}.", file=sys.stderr, flush=True)
+            if torch.cuda.is_available() and (reason := why_unusable("cuda") or why_not_on_gpu()):
+                print(f"The device cuda is left unused: {reason}.", file=sys.stderr, flush=True)
         finally:
             os._exit(bool(reason))
     return os.waitpid(pid, 0)[1] == 0
@@ -67,8 +72,6 @@ def run(channel: socket.socket) -> NoReturn:
         os.chdir(task.folder)
         os.environ["TMPDIR"] = task.folder
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError):  # macOS does not take this limit.
-            resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
         send(_outcome(task, Reporter(task, send)))
         # The worker ends this process, so that the pid is still ours when it does.
         threading.Event().wait()
@@ -100,12 +103,8 @@ def _outcome(task: Task, reporter: Reporter) -> Ended:
         detail = "The GPU ran out of memory, even with smaller tiles. Use less data, or the CPU."
         return Ended(Problem(code="out_of_gpu_memory", detail=detail))
     except Exception as error:
-        if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
-            detail = (
-                f"The job needed more than its {task.memory_bytes / 2**30:g} GiB of memory. Use "
-                "less data or a smaller model, or raise REWARD_AUDIT_JOB_MEMORY_BYTES."
-            )
-            return Ended(Problem(code="out_of_memory", detail=detail))
+        if isinstance(error, MemoryError) or REFUSED.search(str(error)):
+            return Ended(memory.exceeded(task.memory_bytes))
         code = "storage_failed" if isinstance(error, OSError) else "internal_error"
         detail = (
             f"The worker could not use its disk ({error.strerror})."

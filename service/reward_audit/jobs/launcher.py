@@ -13,14 +13,15 @@ from functools import cached_property
 
 import msgspec
 
-from reward_audit.jobs.task import Event, Started, Task
+from reward_audit.jobs import memory
+from reward_audit.jobs.task import Ended, Event, Started, Task
 
 MAX_EVENT_BYTES = 64 * 2**20
+WATCH_SECONDS = 0.05
 # All that a job may see of the worker's environment.
 INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LANG", "CUDA_VISIBLE_DEVICES")
 INHERITED_PREFIXES = ("OMP_", "MKL_", "OPENBLAS_", "NVIDIA_")
 FIXED = {
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # Finds a GPU without making a context.
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # The same seed then gives the same result.
     "ORT_DISABLE_TELEMETRY": "1",
     "MUJOCO_GL": "disable",
@@ -70,7 +71,7 @@ class Launcher:
                 self._start()
             socket.send_fds(self._control, [b"J"], [theirs.fileno()])
         reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MAX_EVENT_BYTES)
-        pid = None
+        pid, watch = None, None
         try:
             writer.write(msgspec.json.encode(task) + b"\n")
             with suppress(ConnectionError):
@@ -78,15 +79,32 @@ class Launcher:
                     event: Event = msgspec.json.decode(line, type=Event)
                     if pid is None and isinstance(event, Started):
                         pid = event.pid
+                        watch = asyncio.create_task(_kill_above(pid, task.memory_bytes))
                     yield event
             pid = None  # It is gone, and its number may be another's by now.
+            if watch is not None and watch.done():
+                yield watch.result()
         finally:
+            if watch is not None:
+                watch.cancel()
             if pid is not None:
-                with suppress(ProcessLookupError):
-                    os.killpg(pid, signal.SIGKILL)
+                _kill(pid)
             writer.close()
 
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
         self._control.close()
+
+
+async def _kill_above(pid: int, limit: int) -> Ended:
+    """From outside the job, which may never let go of the GIL."""
+    while memory.most_resident(pid) <= limit:
+        await asyncio.sleep(WATCH_SECONDS)
+    _kill(pid)
+    return Ended(memory.exceeded(limit))
+
+
+def _kill(pid: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)

@@ -38,6 +38,19 @@ def _define_workflow(backend: Backend, launcher: Launcher) -> None:
         await step(job_id)
 
 
+def _listen(dbos: DBOS, slots: dict[str, int]) -> None:
+    """Take from each queue up to this many jobs at a time, whatever other workers take.
+
+    `DBOS.register_queue` stores one limit for the whole fleet. Only DBOS's in-memory queues, which
+    are not public, have a limit of the process's own.
+    """
+    DBOS.listen_queues([])  # Not those that an earlier release stored.
+    for name, count in slots.items():
+        dbos._registry._register_internal_queue(
+            name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
+        )
+
+
 def _require_installed(environments: dict[str, str]) -> None:
     """Without importing them: their code runs only in a job's process."""
     for name, entry in environments.items():
@@ -75,7 +88,7 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
         files.collect(backend)
         upkeep.forget_ended(backend)
 
-    DBOS(
+    dbos = DBOS(
         config={
             "name": queues.APPLICATION,
             "system_database_url": database.url_of(backend.engine),
@@ -87,15 +100,11 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
         }
     )
     _define_workflow(backend, launcher)
-    DBOS.listen_queues(list(slots))
+    _listen(dbos, slots)
     beat()
     try:
         with repeating(settings.heartbeat_expiry_seconds / 5, beat):
             DBOS.launch()
-            for name, count in slots.items():
-                DBOS.register_queue(
-                    name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
-                )
             with repeating(1, mend), repeating(COLLECT_SECONDS, tidy):
                 log.info("worker started", worker=id, device=device)
                 yield

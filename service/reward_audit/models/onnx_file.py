@@ -16,13 +16,14 @@ from onnx import helper, inliner, version_converter
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets import archives
-from reward_audit.models.graph import MIN_OPSET
+from reward_audit.models.graph import MIN_OPSET, Graph
 from reward_audit_client import runtime
 
 MAX_BYTES = 512 * 2**20
 MAX_NODES = 100_000
 MAX_NESTING = 8
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+CUDA = "CUDAExecutionProvider"
 EXPORT = "Export it with torch.onnx.export, or with reward_audit_client.export."
 
 
@@ -100,9 +101,9 @@ class Session:
         # Spinning threads would take the cores from torch between two calls.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers: list[Any] = ["CPUExecutionProvider"]
-        if device == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        if on_gpu := device == "cuda" and CUDA in onnxruntime.get_available_providers():
             # TF32 is good to 1e-3 only, which the checks of the model itself would notice.
-            providers.insert(0, ("CUDAExecutionProvider", {"use_tf32": 0}))
+            providers.insert(0, (CUDA, {"use_tf32": 0}))
         try:
             # That optimiser would also remove dropout that was left on, and so hide the fault.
             self._session = onnxruntime.InferenceSession(
@@ -110,13 +111,20 @@ class Session:
                 options,
                 providers,
                 disabled_optimizers=["EliminateDropout"],
+                enable_fallback=False,  # Its retry is on the CPU, with every optimiser on.
             )
         except Exception as error:
             raise InputError(
                 "invalid_model", f"onnxruntime cannot load the model: {_reason(error)} {EXPORT}"
             ) from error
-        self._session.disable_fallback()
         self.provider: str = self._session.get_providers()[0]
+        # Where CUDA's libraries do not load, it leaves that provider out and raises nothing.
+        if on_gpu and self.provider != CUDA:
+            raise InputError(
+                "gpu_unusable",
+                "onnxruntime-gpu cannot load its CUDA provider. Install the build for torch's "
+                "version of CUDA, or ask for the device cpu.",
+            )
 
     def __call__(self, feed: Mapping[str, Array]) -> Array:
         """The first output."""
@@ -133,6 +141,17 @@ class Session:
                 f"The model failed on this data: {_reason(error)} Check that it was exported for "
                 "these observations and actions, with a batch axis.",
             ) from error
+
+
+def why_not_on_gpu() -> str | None:
+    """None once a model has run as it would for the device `cuda`."""
+    graph = Graph()
+    graph.output(graph.op("Neg", graph.input("x", np.float32, [1])), "y", np.float32, [1])
+    try:
+        Session(graph.model(), "cuda")({"x": np.ones(1, np.float32)})
+    except (InputError, MemoryError) as error:
+        return str(error.__cause__ or error).rstrip(".")
+    return None
 
 
 def _reason(error: Exception) -> str:

@@ -33,6 +33,10 @@ class Opened:
     def terms(self) -> Terms | None:
         return terms_of(self.reward)
 
+    @property
+    def device(self) -> str:
+        return "cuda" if self.binding.provider == onnx_file.CUDA else "cpu"
+
 
 @dataclass(frozen=True, eq=False)
 class Submitted:
@@ -65,11 +69,11 @@ class Submitted:
             model,
             max(float(np.finfo(each).eps) for each in types if each.kind == "f"),
             model.metadata,
-            _notes(model, inputs),
+            _notes(model, inputs, device),
         )
 
 
-def _notes(model: OnnxReward, inputs: dict[str, str]) -> tuple[str, ...]:
+def _notes(model: OnnxReward, inputs: dict[str, str], device: str) -> tuple[str, ...]:
     notes = [
         f"The input `{name}` is read as {inputs[name]}: no other reading fits its width."
         for name in model.inferred
@@ -79,4 +83,6 @@ def _notes(model: OnnxReward, inputs: dict[str, str]) -> tuple[str, ...]:
     if model.fixed_batch:
         how = "It was freed, and proved equal." if model.batched else "It runs that many at a time."
         notes.append(f"The model's batch size is fixed at {model.fixed_batch}. {how}")
+    if device == "cuda" and model.provider != onnx_file.CUDA:
+        notes.append("The model itself ran on the CPU: `onnxruntime-gpu` is not installed.")
     return tuple(notes)
