@@ -27,10 +27,15 @@ components:
           - $ref: '#/components/schemas/Counts'
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
@@ -687,10 +692,15 @@ components:
           - $ref: '#/components/schemas/Counts'
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         epochs:
           items:
             $ref: '#/components/schemas/Epoch'
@@ -1469,10 +1479,15 @@ components:
           format: date-time
           type: string
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
@@ -2207,10 +2222,15 @@ components:
           - type: string
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'

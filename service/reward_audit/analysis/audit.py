@@ -27,9 +27,13 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     result, request = journal.result, journal.result.settings
     with journal.stage("evaluate"):
         case, model = open_case(inputs, journal)
+        result.devices["evaluate"] = model.device
         checks = verdict.basic_checks(case)
+    device = case.evidence.device.type
+    # Potentials of discrete states are tables, which scipy solves.
+    shaping_device = "cpu" if case.evidence.given.discrete_states else device
     if _is_sound(case, checks):
-        with journal.stage("coverage"):
+        with journal.stage("coverage", shaping_device):
             case = _explored(case, journal)
             result.coverage = case.evidence.coverage
         checks = verdict.basic_checks(case) if case.evidence.added else checks
@@ -45,7 +49,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     if "simplify" in due:
         # Its networks train on one thread, so the formula is fitted meanwhile.
         with (
-            journal.stage("simplify"),
+            journal.stage("simplify", shaping_device),
             beside(case.reward.formula_for_later()) if "formula" in due else nullcontext(),
         ):
             rows = inputs.recording.source_rows if inputs.recording else None
@@ -53,13 +57,13 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
             if verdict.lacks_coverage(case):
                 journal.note(describing.TOO_LOW)
     if "formula" in due:
-        with journal.stage("formula"):
+        with journal.stage("formula", device):
             describing.formula(case.reward, journal)
     if request.runs("checks"):
         if request.search and not journal.finished("search"):
             with journal.stage("search"):
                 search.run(case, inputs.kept, journal)
-        with journal.stage("checks"):
+        with journal.stage("checks", device):
             case.searched, case.trained, case.named = result.search, result.trial, result.terms
             _judge(case, checks, result)
             replays.save_cited(case, journal)

@@ -61,12 +61,12 @@ def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> Featu
     naming, device = Naming.of(shown, simulator), torch.device(inputs.device)
     stages = _Stages(data, background, simulator, naming, journal, device)
     if not journal.finished("select"):
-        with journal.stage("select"):
+        with journal.stage("select", inputs.device):
             stages.select()
     if not (background or simulator):
         journal.note(NO_WEIGHTS)
     elif stages.fixed:
-        with journal.stage("weights"):
+        with journal.stage("weights", "cpu" if simulator else inputs.device):
             stages.weigh()
     else:
         stages.contrast()

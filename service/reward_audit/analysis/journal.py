@@ -36,8 +36,9 @@ class Journal(Generic[R]):
         return stage in self.result.timings
 
     @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
+    def stage(self, name: str, device: str = "cpu") -> Iterator[None]:
         started, self._stage = time.perf_counter(), name
+        self.result.devices[name] = device
         self.progress(0.0)
         yield
         self.result.timings[name] = round(time.perf_counter() - started, 3)

@@ -279,9 +279,11 @@ def _name(given: Any, role: str) -> str:
 def _device(wanted: str) -> str:
     if wanted == "cpu":
         return "cpu"
-    reason = why_unusable("cuda") if torch.cuda.is_available() else "it finds none"
+    reason: str | None = "torch finds none"
+    if torch.cuda.is_available():
+        reason = why_unusable("cuda") or onnx_file.why_not_on_gpu()
     if reason and wanted == "cuda":
-        raise UsageError(f"torch cannot use a GPU here: {reason}. Ask for the device auto or cpu.")
+        raise UsageError(f"No GPU can be used here: {reason}. Ask for the device auto or cpu.")
     return "cpu" if reason else "cuda"
 
 

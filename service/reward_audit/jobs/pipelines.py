@@ -33,7 +33,8 @@ from reward_audit_client.resources.selections import FeatureSelection
 R = TypeVar("R", Audit, FeatureSelection, Repair)
 CHECKPOINT = "_checkpoint.npz"
 # What the job's row holds, and its result does not.
-OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"} - {"device", "notes", "timings"}
+OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"}
+OF_THE_ROW -= {"device", "devices", "notes", "timings"}
 
 
 def run_audit(task: Task, reporter: Reporter) -> None:

@@ -58,7 +58,8 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
             if row.kind == AUDIT:
                 behaviours.keep(tenant, row)
             for step, seconds in row.result.get("timings", {}).items():
-                tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
+                device = row.result.get("devices", {}).get(step, row.result["device"])
+                tally.observe("job_step_seconds", seconds, step=step, device=device)
     tally.add_to(tenant.session)
     kept = status == "succeeded" and row.kind not in UPLOADS
     spent = [f for f in row.files if not kept or (f.name[0] == PRIVATE and f.name != MEMO)]

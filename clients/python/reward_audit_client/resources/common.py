@@ -66,7 +66,8 @@ class Job(Struct, kw_only=True):
     finished_at: datetime | None = None
     inputs: dict[str, Input] = {}
     files: list[File] = []
-    device: Annotated[str | None, Meta(description="Where the numerics really ran.")] = None
+    device: Annotated[str | None, Meta(description="The device that the job was given.")] = None
+    devices: Annotated[dict[str, str], Meta(description="Where it computed, by stage.")] = {}
     method_version: str | None = None
     reused_from: Annotated[str | None, Meta(description="The job that did this same work.")] = None
     notes: Annotated[list[str], Meta(description="What was inferred, added or left out.")] = []
