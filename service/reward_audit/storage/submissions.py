@@ -62,7 +62,7 @@ def submit(
     )
     if env.task:
         plan.sources[simulators.ROLE] = env.task
-    device = _device(tenant, request.device, env.installed)
+    device = _device(tenant, plan.request, env.installed)
     quotas.require_storage_room(tenant)
     job = tables.Job(
         kind=plan.kind,
@@ -162,16 +162,25 @@ def _find(
     return {role: names.find(tenant, table, name) for role, name in named.items() if name}
 
 
-def _device(tenant: Tenant, wanted: str, installed: str | None) -> str:
+def _device(tenant: Tenant, request: AuditRequest | SelectionRequest, installed: str | None) -> str:
+    if request.device == "cpu" or (request.device == "auto" and _trains_policies(request)):
+        return "cpu"
     gpu = ("cuda", installed) in workers.serving(tenant.session)
-    if wanted == "cuda" and not gpu:
+    if request.device == "cuda" and not gpu:
         which = f" with {installed}" if installed else ""
         raise Refusal(
             409,
             "no_gpu_worker",
             f"No GPU worker{which} is alive. Start one, or ask for auto or cpu.",
         )
-    return "cuda" if gpu and wanted != "cpu" else "cpu"
+    return "cuda" if gpu else "cpu"
+
+
+def _trains_policies(request: AuditRequest | SelectionRequest) -> bool:
+    """That is done on the CPU and takes most of the job's time, in which a GPU would idle."""
+    if isinstance(request, AuditRequest):
+        return request.search and request.runs("checks")
+    return bool(request.env)
 
 
 def as_input(role: str, source: Source) -> tables.JobInput:
