@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import core
 from reward_audit.core.demonstrations import density
+from reward_audit.core.measures.coverage import action_coverage
 
 CPU = torch.device("cpu")
 
@@ -15,11 +19,16 @@ def test_cuda_agrees_with_the_cpu():
 
 
 class LikeAGpu(TorchFunctionMode):
-    """Only what `.cpu()` has just returned may become an array."""
+    """Only what `.cpu()` has just returned may become an array, or go to a solver.
+
+    torch loads its CUDA solvers at their first call, for which an audit's two threads would race.
+    """
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         if function in (torch.Tensor.numpy, torch.Tensor.__array__):
             assert args[0] is self.copied
+        if function.__name__.startswith("linalg_"):
+            assert args[-1] is self.copied
         result = function(*args, **kwargs or {})
         self.copied = result if function is torch.Tensor.cpu else None
         return result
@@ -30,6 +39,25 @@ def test_every_tensor_is_made_on_the_device_that_was_asked_for():
     with torch.device("meta"), LikeAGpu():
         found = core.results(CPU)
     assert core.disagreements(found) == []
+
+
+class Calls(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.inner_sizes = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function is torch.ops.aten.bmm.default:
+            self.inner_sizes.add(args[0].shape[2])
+        return function(*args, **kwargs or {})
+
+
+def test_one_action_column_makes_no_outer_product_which_would_need_a_compiler():
+    data = core.walks(5, 4)
+    with Calls() as calls:
+        coverage = action_coverage(replace(data, action=data.state[:, :1]), 0, CPU)
+    assert min(calls.inner_sizes) > 1
+    assert coverage == 0  # The action is a column of the state, and so is learned.
 
 
 class SmallMemory(TorchFunctionMode):

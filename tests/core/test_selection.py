@@ -38,8 +38,9 @@ def test_tiles_that_are_skipped_change_no_density():
     angle = rng.uniform(0, 2 * np.pi, 6000)
     ring = np.column_stack([np.cos(angle), np.sin(angle)]) + rng.normal(0, 0.02, (6000, 2))
     tile, bandwidth = density.TILE["cpu"], 0.06
-    ordered = ring[tiles.compact_order(ring, tile)]
-    assert (tiles.gaps(ordered, tile) > 8 * bandwidth).mean() > 0.4
+    points = torch.as_tensor(ring)
+    ordered = points[tiles.compact_order(points, tile)]
+    assert (tiles.gaps(ordered.split(tile)).numpy() > 8 * bandwidth).mean() > 0.4
     peer = KernelDensity(bandwidth=bandwidth).fit(ring).score_samples(ring[:500])
     assert density.log_density(ring, bandwidth, CPU)[:500] == pytest.approx(peer, abs=1e-4)
 

@@ -1,13 +1,34 @@
-"""Whether a device works. A GPU may be listed though its driver is too old for this torch."""
+"""What the core must know of a GPU: whether it works, and what not to give it."""
 
 import torch
+from torch import Tensor
+
+CPU = torch.device("cpu")
 
 
 def why_unusable(device: str) -> str | None:
-    """None once a kernel and a matrix product have run there, and given the right answer."""
+    """None once a kernel and a matrix product have run there, and given the right answer.
+
+    A GPU may be listed though its driver is too old for this torch.
+    """
     try:
         numbers = torch.arange(4.0, device=device).reshape(2, 2)
         answer = (numbers @ numbers).relu().sum().item()
     except Exception as error:
         return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
     return None if answer == 22 else f"a sum that is 22 came out as {answer}"
+
+
+def eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
+    """On the CPU, where small matrices are quick, whatever device they are on.
+
+    torch loads its CUDA solvers at their first call, which fails if two threads make it at once.
+    """
+    sizes, axes = torch.linalg.eigh(matrices.cpu())
+    return sizes.to(matrices.device), axes.to(matrices.device)
+
+
+def solve(matrix: Tensor, values: Tensor) -> Tensor:
+    """On the CPU, as `eigh` is."""
+    solution: Tensor = torch.linalg.solve(matrix.cpu(), values.cpu())
+    return solution.to(values.device)

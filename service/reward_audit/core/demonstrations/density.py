@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -37,59 +38,60 @@ def log_density(
     kernel matrix is symmetric: a tile above the diagonal serves its rows and its columns.
     """
     count, width = points.shape
-    scaled = (points - points.mean(axis=0, dtype=np.float64)) / bandwidth
-    norms = np.square(scaled).sum(axis=1)
-    tile, outer = TILE[device.type], norms >= FLOAT32_SQUARED_NORM
-    parts = np.flatnonzero(~outer), np.flatnonzero(outer)
-    order = np.concatenate([rows[tiles.compact_order(scaled[rows], tile)] for rows in parts])
+    scaled = torch.tensor(points, device=device).double()
+    scaled = (scaled - scaled.mean(0)) / bandwidth
+    tile, outer = TILE[device.type], scaled.square().sum(1) >= FLOAT32_SQUARED_NORM
+    parts = (~outer).nonzero()[:, 0], outer.nonzero()[:, 0]
+    order = torch.cat([rows[tiles.compact_order(scaled[rows], tile)] for rows in parts])
     while True:
         try:
-            sums = _kernel_sums(scaled[order], len(parts[0]), tile, device, progress)
+            sums = _kernel_sums(scaled[order], len(parts[0]), tile, progress)
             break
         except torch.OutOfMemoryError:
             if (tile := tile // 2) < SMALLEST_TILE:
                 raise
 
-    result = np.empty(count)
-    result[order] = sums.log().cpu().numpy()
-    return np.asarray(
-        result - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi))
-    )
+    logs = torch.empty_like(sums).index_copy_(0, order, sums.log()).cpu().numpy()
+    return np.asarray(logs - math.log(count) - width * math.log(bandwidth * math.sqrt(2 * math.pi)))
 
 
-def _kernel_sums(
-    points: Array, inner: int, tile: int, device: torch.device, progress: Progress
-) -> Tensor:
+def _kernel_sums(points: Tensor, inner: int, tile: int, progress: Progress) -> Tensor:
     """The first `inner` of the points are near enough to the origin for float32."""
     count = len(points)
-    half, one = -0.5 * np.square(points).sum(axis=1), np.ones(count)
-    left = torch.as_tensor(np.column_stack([points, half, one]) / math.log(2), device=device)
-    right = torch.as_tensor(np.column_stack([points, one, half]), device=device)
+    bounds = [*range(0, inner, tile), *range(inner, count, tile), count]
+    spans = [slice(*ends) for ends in pairwise(bounds)]
+    gaps = tiles.gaps([points[span] for span in spans]).cpu().numpy()
+    near = np.triu(gaps**2 < 2 * math.log(count / NEGLECTED))
+    sums = points.new_zeros(count)
+
+    half = -0.5 * points.square().sum(1)
+    one = torch.ones_like(half)
+    left = torch.column_stack([points, half, one]) / math.log(2)
+    right = torch.column_stack([points, one, half])
     exact, fast = (left, right), (left.float(), right.float())
-    near = np.triu(tiles.gaps(points, tile) ** 2 < 2 * math.log(count / NEGLECTED))
 
     def strip(i: int) -> Tensor:
-        """What the tiles right of the diagonal at row `i` add to the sums from `i` on."""
+        """What tile `i`, with itself and with later tiles, adds to the sums."""
         # Two points far apart in norm have no kernel to speak of, so the first tile decides.
-        a, b = fast if min(i + tile, count) <= inner else exact
-        rows, added = a[i : i + tile], left.new_zeros(count - i)
-        for j in (tile * np.flatnonzero(near[i // tile])).tolist():
+        a, b = fast if bounds[i] < inner else exact
+        added = torch.zeros_like(sums)
+        for j in np.flatnonzero(near[i]).tolist():
             # The clamp keeps exp2 away from denormal numbers, which are slow.
-            kernel = (rows @ b[j : j + tile].T).clamp_(-90, 0).exp2_()
+            kernel = (a[spans[i]] @ b[spans[j]].T).clamp_(-90, 0).exp2_()
             if j == i:
                 kernel.fill_diagonal_(1)
             else:
-                added[j - i : j - i + tile] = kernel.sum(0)
-            added[:tile] += kernel.sum(1)
+                added[spans[j]] = kernel.sum(0)
+            added[spans[i]] += kernel.sum(1)
         return added
 
     # A tile is too small to share out, so on a CPU each thread takes whole strips.
-    threads = torch.get_num_threads() if left.device.type == "cpu" else 1
-    sums, starts = left.new_zeros(count), range(0, count, tile)
+    threads = torch.get_num_threads() if points.is_cpu else 1
     with single_threaded(), ThreadPoolExecutor(threads) as pool:
-        for i, added in zip(starts, (pool.map if threads > 1 else map)(strip, starts), strict=True):
-            sums[i:] += added
-            progress(1 - (1 - min(i + tile, count) / count) ** 2)
+        strips = (pool.map if threads > 1 else map)(strip, range(len(spans)))
+        for span, added in zip(spans, strips, strict=True):
+            sums += added
+            progress(1 - (1 - span.stop / count) ** 2)
     return sums
 
 

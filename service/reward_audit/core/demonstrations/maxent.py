@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from reward_audit.core.demonstrations.selection import window_rows
+from reward_audit.core.devices import solve
 from reward_audit.core.formulas.features import CONSTANT, Feature, WeightedSum, evaluate
 from reward_audit.core.transitions import Array, Episodes, columns
 
@@ -79,7 +80,7 @@ def fit_to_background(
         share = torch.softmax(pool @ theta + prior, 0)
         mean = share @ pool
         hessian = (pool - mean).T @ ((pool - mean) * share[:, None]) + penalty
-        step = torch.linalg.solve(hessian, mean - target + PENALTY * theta)
+        step = solve(hessian, mean - target + PENALTY * theta)
         theta = min((theta - step * 0.5**k for k in range(8)), key=lambda t: float(loss(t)))
     return np.asarray((theta / theta.norm().clamp_min(1e-12)).cpu().numpy())
 

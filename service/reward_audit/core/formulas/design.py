@@ -63,7 +63,7 @@ class Design:
         return [np.flatnonzero(part[self.groups] == k) for k in range(3)]
 
     @cached_property
-    def _unshaped(self) -> Array:
+    def _unshaped(self) -> Tensor:
         """(features, rows), each as a share of its size with the shaping in it."""
         space, rows = self.space.without(self._constant), len(self.variables)
         found = np.empty((len(self.features), rows), np.float32)
@@ -72,11 +72,11 @@ class Design:
             sizes = np.sqrt(np.einsum("ij,ij->j", values, values) / rows)
             out = found[start : start + COLUMNS].T
             np.divide(space.remove(values), np.where(sizes, sizes, 1), out=out, casting="unsafe")
-        return found
+        return torch.as_tensor(found, device=self.device)
 
-    def _chunks(self, values: Array, part: Array) -> Iterator[Tensor]:
+    def _chunks(self, values: Tensor, part: Array) -> Iterator[Tensor]:
         for rows in np.array_split(part, len(part) // ROWS + 1):
-            yield torch.as_tensor(values.take(rows, axis=1), device=self.device).double()
+            yield values.index_select(1, torch.as_tensor(rows, device=self.device)).double()
 
     @cached_property
     def _own(self) -> list[Array]:
@@ -91,9 +91,9 @@ class Design:
 
     def _extended(self, more: Array) -> list[Array]:
         """Each part's products, with the rows of `more` as further candidates."""
-        found = []
+        found, others = [], torch.as_tensor(more, device=self.device)
         for own, part in zip(self._own, self._parts, strict=True):
-            pairs = zip(self._chunks(self._unshaped, part), self._chunks(more, part), strict=True)
+            pairs = zip(self._chunks(self._unshaped, part), self._chunks(others, part), strict=True)
             across = torch.stack([a @ b.T for a, b in pairs]).sum(0).cpu().numpy()
             found.append(np.block([[own, across], [across.T, more[:, part] @ more[:, part].T]]))
         return found

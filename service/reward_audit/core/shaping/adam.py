@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from reward_audit.core.devices import eigh
+
 MOMENTUM = 0.9
 TURN_EVERY, AXES_MEMORY, WIDEST = 20, 0.95, 128  # Finding axes takes time cubic in the inputs.
 
@@ -74,7 +76,7 @@ class _Axes:
     def turn_gradient(self, anew: bool) -> None:
         self._products.baddbmm_(self._gradient.mT, self._gradient, beta=AXES_MEMORY)
         if anew:
-            axes = torch.linalg.eigh(self._products.double())[1].float()
+            axes = eigh(self._products.double())[1].float()
             change, self._axes = self._axes.mT @ axes, axes
             self._mean.copy_(self._mean @ change)
             self._square.copy_(self._square @ change.square())

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from reward_audit.core.devices import eigh, solve
+
 ROUNDS = 40
 TOLERANCE = 5e-4
 
@@ -12,7 +14,7 @@ def whitening(design: Tensor, tolerance: float = 1e-13) -> Tensor:
     gram = design.T @ design
     norms = gram.diagonal().sqrt()
     gain = torch.where(norms > 1e-9 * norms.max(), 1 / norms, 0)
-    sizes, axes = torch.linalg.eigh(gram * gain * gain[:, None])
+    sizes, axes = eigh(gram * gain * gain[:, None])
     keep = sizes > tolerance * sizes.max()
     return torch.div(gain[:, None] * axes[:, keep], sizes[keep].sqrt())
 
@@ -45,7 +47,7 @@ def _reweight(basis: Tensor, offset: Tensor, x: Tensor, log: bool) -> Tensor:
         weights = 1 / (size + 1e-3 * size.mean() + 1e-20)
         weights = weights / (1 + size) if log else weights
         weighted = basis * (weights / weights.mean())[:, None]
-        step = -torch.linalg.solve(weighted.T @ basis + ridge, values @ weighted)
+        step = -solve(weighted.T @ basis + ridge, values @ weighted)
         trials = values + lengths[:, None] * (basis @ step)
         costs = cost(trials).nan_to_num(torch.inf)
         best = int(costs.argmin())

@@ -101,7 +101,9 @@ class ParallelMlps:
             gradients[depth][0].copy_(torch.bmm(slope, values[depth][0].mT))
             torch.sum(slope, 2, keepdim=True, out=gradients[depth][1])
             if depth:
-                slope = torch.bmm(self._layers[depth][0].mT, slope)
+                back = self._layers[depth][0].mT
+                # On CUDA, torch gives an outer-product `bmm` to Triton, which needs a C compiler.
+                slope = back * slope if back.shape[2] == 1 else torch.bmm(back, slope)
                 slope = torch.ops.aten.silu_backward.default(slope, values[depth - 1][1])
 
 

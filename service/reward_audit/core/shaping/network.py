@@ -85,7 +85,7 @@ def fit_networks(
 
     def networks() -> list[Network]:
         return [
-            _network(stack.layers(index), head, scale, gain)
+            Network(scale, _head(stack.layers(index), head, gain), device)
             for (index, head), gain in zip(heads, gains, strict=True)
         ]
 
@@ -93,9 +93,9 @@ def fit_networks(
     return networks()
 
 
-def _network(
-    layers: list[tuple[Array, Array]], head: int, scale: Standardiser, gain: float
-) -> Network:
-    """One output as a potential, multiplied by `gain`."""
+def _head(
+    layers: list[tuple[Array, Array]], head: int, gain: float
+) -> tuple[tuple[Array, Array], ...]:
+    """The layers of one output, multiplied by `gain`."""
     *hidden, (weights, bias) = ((w.astype(float), b.astype(float)) for w, b in layers)
-    return Network(scale, (*hidden, (gain * weights[:, [head]], gain * bias[[head]])))
+    return (*hidden, (gain * weights[:, [head]], gain * bias[[head]]))

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
+from reward_audit.core.devices import CPU
 from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
 CHUNK = 16_384
@@ -62,6 +63,12 @@ class Standardiser:
     def __call__(self, states: Array) -> Array:
         return np.asarray((columns(states) - self.mean) * self.gain)
 
+    def on(self, device: torch.device, states: Array) -> torch.Tensor:
+        """The same, worked out on `device`."""
+        arrays = columns(states).astype(np.float64), self.mean, self.gain
+        copy, mean, gain = (torch.as_tensor(each, device=device) for each in arrays)
+        return copy.sub_(mean).mul_(gain)
+
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
@@ -109,9 +116,15 @@ class PolynomialBasis:
         return 1 + len(self.linear) + len(self.left)
 
     def __call__(self, states: Array) -> Array:
-        z = self.scale(states)
-        products = z[:, self.left] * z[:, self.right]
-        return np.column_stack([np.ones(len(z)), z[:, self.linear], products])
+        return self.of_scaled(self.scale.on(CPU, states)).cpu().numpy()
+
+    def of_scaled(self, z: torch.Tensor) -> torch.Tensor:
+        """The basis at standardised states."""
+        linear, left, right = (
+            z.T.index_select(0, torch.as_tensor(picked, device=z.device))
+            for picked in (self.linear, self.left, self.right)
+        )
+        return torch.cat([z.new_ones(1, len(z)), linear, left.mul_(right)]).T
 
     def potential(self, weights: Array) -> Quadratic:
         """The potential with these weights on the leading columns of the basis."""
@@ -134,16 +147,17 @@ class Network:
 
     scale: Standardiser
     layers: tuple[tuple[Array, Array], ...]
+    device: torch.device = CPU
 
     def __call__(self, states: Array) -> Array:
         def values(rows: Array) -> Array:
-            hidden = torch.from_numpy(self.scale(rows).clip(-REACH, REACH))
+            hidden = self.scale.on(self.device, rows).clamp_(-REACH, REACH)
             for depth, (weights, bias) in enumerate(layers):
                 below = torch.nn.functional.silu(hidden, inplace=True) if depth else hidden
                 hidden = torch.addmm(bias, below, weights)
             return hidden[:, 0].cpu().numpy()
 
-        layers = [tuple(map(torch.from_numpy, layer)) for layer in self.layers]
+        layers = [[torch.as_tensor(v, device=self.device) for v in layer] for layer in self.layers]
         return in_chunks(values, states)
 
 

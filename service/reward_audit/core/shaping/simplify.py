@@ -18,7 +18,6 @@ from reward_audit.core.shaping.potentials import (
     Probe,
     Sum,
     shaping,
-    shaping_along,
 )
 from reward_audit.core.split import Part, Split, split
 from reward_audit.core.transitions import Array, Episodes, Progress, Table, ignore_progress
@@ -134,13 +133,14 @@ class _Search:
     def polynomials(self, probe: Probe | None, device: torch.device) -> None:
         data = self.parts.fit.data
         basis = PolynomialBasis.of(data.path)
-        values = basis(data.path)
+        values = basis.of_scaled(basis.scale.on(device, data.path))
         if probe is not None:
             probed = probe(data.path)
             # The probe asks about impossible transitions, where a model may answer anything.
             if np.isfinite(probed).all() and np.ptp(probed) > 0:
-                values = np.column_stack([values, probed - probed.mean()])
-        design = torch.as_tensor(shaping_along(values, data, self.gamma), device=device)
+                values = torch.column_stack([values, values.new_tensor(probed - probed.mean())])
+        discounts = values.new_tensor(data.discounts(self.gamma))[:, None]
+        design = discounts * values[data.target] - values[data.source]
         offset = torch.as_tensor(self.rewards[self.parts.fit.rows], device=device).double()
         first = data.continued
         for costs in _by_kind(self.costs):

@@ -13,10 +13,12 @@ import torch
 from scipy import sparse
 from scipy.linalg.blas import dger
 from scipy.sparse.linalg import splu
+from torch import Tensor
 
 from reward_audit.core.shaping.convex import whitening
 from reward_audit.core.shaping.exact import shaping_matrix
 from reward_audit.core.shaping.potentials import (
+    CHUNK,
     MAX_BASIS,
     PolynomialBasis,
     Probe,
@@ -189,37 +191,42 @@ class _Smooth:
         device: torch.device,
         parts: list[Array],
     ) -> None:
-        self._data, self._rows, self._gamma = data, rows, gamma
+        self._data, self._rows, self._gamma, self._device = data, rows, gamma, device
         self._parts = np.column_stack([np.zeros((len(data.path), 0)), *parts])
         visited, at = np.unique([data.source[rows], data.target[rows]], return_inverse=True)
         most = min(MAX_BASIS, len(rows) // ROWS_PER_POTENTIAL)
         self._basis = PolynomialBasis.of(data.path[visited], most)
         rng = np.random.default_rng(seed)
         width, ridges = data.state[0].size, min(RIDGES, max(0, most - self._basis.size))
-        self._directions = rng.standard_normal((width, ridges)) / np.sqrt(width)
-        self._offsets = rng.standard_normal(ridges)
+        self._directions = self._tensor(rng.standard_normal((width, ridges)) / np.sqrt(width))
+        self._offsets = self._tensor(rng.standard_normal(ridges))
 
-        values = in_chunks(self._potentials, visited)
-        source, target = at.reshape(2, -1)
+        values = self._potentials(visited)
+        source, target = self._tensor(at.reshape(2, -1))
         design = values[target]
-        design *= data.discounts(gamma)[rows, None]
+        design *= self._tensor(data.discounts(gamma)[rows, None])
         design -= values[source]
         # With no terminal state a constant changes nothing, though at γ = 1 no potential gives it.
         self._free_constant = gamma == 1 and not data.done[rows].any()
         design[:, 0] += self._free_constant
-        axes = torch.as_tensor(design, device=device)
-        first = whitening(axes, 1e-11)
-        axes = axes @ first
+        first = whitening(design, 1e-11)
+        axes = design @ first
         second = whitening(axes)  # Once more, for the digits that the first pass lost.
         self._axes, self._to_weights = axes @ second, first @ second
 
-    def _potentials(self, on_path: Array) -> Array:
-        states = self._data.path[on_path]
-        ridges = np.tanh(self._basis.scale(states) @ self._directions + self._offsets)
-        return np.hstack([self._basis(states), ridges, self._parts[on_path]])
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.as_tensor(values, device=self._device)
 
-    def _coordinates(self, values: Array) -> torch.Tensor:
-        return self._axes.T @ torch.as_tensor(values, device=self._axes.device)
+    def _potentials(self, on_path: Array) -> Tensor:
+        def blocks(at: Array) -> Tensor:
+            z = self._basis.scale.on(self._device, self._data.path[at])
+            ridges = torch.addmm(self._offsets, z, self._directions).tanh_()
+            return torch.cat([self._basis.of_scaled(z), ridges, self._tensor(self._parts[at])], 1)
+
+        return torch.cat([blocks(on_path[i : i + CHUNK]) for i in range(0, len(on_path), CHUNK)])
+
+    def _coordinates(self, values: Array) -> Tensor:
+        return self._axes.T @ self._tensor(values)
 
     def nearest(self, values: Array) -> Array:
         return (self._coordinates(values).T @ self._axes.T).cpu().numpy().T
@@ -228,8 +235,11 @@ class _Smooth:
         data = self._data
         shaping = np.empty((len(data), values.shape[1]))
         if len(self._rows) < len(data):
-            weights = (self._to_weights @ self._coordinates(values)).cpu().numpy()
-            phi = in_chunks(lambda at: self._potentials(at) @ weights, np.arange(len(data.path)))
-            shaping = shaping_along(phi, data, self._gamma) + self._free_constant * weights[0]
+            weights = self._to_weights @ self._coordinates(values)
+            phi = in_chunks(
+                lambda at: (self._potentials(at) @ weights).cpu().numpy(), np.arange(len(data.path))
+            )
+            constant = self._free_constant * weights[0].cpu().numpy()
+            shaping = shaping_along(phi, data, self._gamma) + constant
         shaping[self._rows] = self.nearest(values)
         return shaping
