@@ -1,10 +1,6 @@
-"""The core on a host with only torch, numpy and scipy: agreement with the CPU, then speed.
+"""A figure from every part of the core that takes a device, to compare with the CPU's."""
 
-PYTHONPATH=service python -m benchmarks.core --device cuda
-"""
-
-import argparse
-import time
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -27,6 +23,7 @@ TOLERANCES = {
     "coverage": 0.05,
     "density": 1e-4,
     "formula": 1e-4,
+    "residuals": 1e-4,
     "scores": 1e-3,
     "weights": 1e-4,
 }
@@ -59,6 +56,8 @@ def results(device):
     """One figure or more from every part of the core that takes a device."""
     data, other = walks(15, 4), walks(15, 4, seed=1)
     space = ShapingSpace(data, np.arange(len(data)), 0.99, 0, device)
+    on_half = ShapingSpace(data, np.arange(len(data) // 2), 0.99, 0, device)
+    one_action = replace(data, action=data.action[:, :1])
     variables = Variables.of(data, "state", "action")
     design = Design(candidates(variables), variables(data), space, data.episode, 0, device)
     formula = fit_formula(Target(space.remove(reward(data)), design, 0.0), variables)
@@ -69,9 +68,10 @@ def results(device):
     )
     return {
         "costs": [r.after for r in costs(data, device)],
-        "coverage": [action_coverage(data, 0, device)],
+        "coverage": [action_coverage(each, 0, device) for each in (data, one_action)],
         "density": density.log_density(data.state, 0.3, device),
         "formula": [term.weight.value for term in formula.terms],
+        "residuals": on_half.remove_everywhere(reward(data)),
         "scores": [each.score for selection in selections[:2] for each in selection.features],
         "weights": fit_to_background(features, data, other, 20, device),
     }
@@ -85,26 +85,3 @@ def disagreements(found):
         if np.shape(found[name]) != np.shape(expected[name])
         or not np.allclose(found[name], expected[name], rtol=tolerance, atol=1e-4)
     ]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", type=torch.device, default="cuda")
-    parser.add_argument("--transitions", type=int, default=1_000_000)
-    args = parser.parse_args()
-    if wrong := disagreements(results(args.device)):
-        raise SystemExit(f"{args.device} disagrees with the CPU on {wrong}")
-    print(f"{args.device} agrees with the CPU")
-    data = walks(args.transitions // 200, 11)
-    pairs = np.hstack([data.state, data.next_state]) / data.state.std()
-    for name, job in {
-        "density": lambda: density.log_density(pairs, density.silverman(*pairs.shape), args.device),
-        "four costs": lambda: costs(data, args.device),
-    }.items():
-        started = time.perf_counter()
-        job()
-        print(f"{name}, {len(data):,} transitions: {time.perf_counter() - started:.2f} s")
-
-
-if __name__ == "__main__":
-    main()
