@@ -27,10 +27,15 @@ components:
           - $ref: '#/components/schemas/Counts'
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
@@ -725,10 +730,15 @@ components:
           - $ref: '#/components/schemas/Counts'
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         epochs:
           items:
             $ref: '#/components/schemas/Epoch'
@@ -1546,10 +1556,15 @@ components:
           format: date-time
           type: string
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
@@ -2290,10 +2305,15 @@ components:
           - type: string
           - type: 'null'
         device:
-          description: Where the numerics really ran.
+          description: The device that the job was given.
           oneOf:
           - type: string
           - type: 'null'
+        devices:
+          additionalProperties:
+            type: string
+          description: Where it computed, by stage.
+          type: object
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
