@@ -11,13 +11,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
-from scipy.special import expit
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from reward_audit.config import DynamicsSettings
 from reward_audit.core import memo
-from reward_audit.core.shaping.mlps import ParallelMlps
+from reward_audit.core.devices import CPU
+from reward_audit.core.shaping import mlps
 from reward_audit.core.shaping.potentials import Standardiser
 from reward_audit.core.split import content_order, split
+from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Batch, Episodes, Progress, columns
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Kind, Step
 from reward_audit.envs.labels import Labels
@@ -45,7 +47,7 @@ class Fitted(Dynamics):
     data: Episodes
     inputs: _Inputs
     change: Array  # The size of each column's steps.
-    layers: tuple[tuple[Array, Array], ...]
+    layers: mlps.Layers
     horizon: int = MAX_HORIZON
     names: Labels = ((), ())
 
@@ -86,13 +88,12 @@ class Fitted(Dynamics):
     def batch(self, num_envs: int) -> EpisodeBatch:
         return _Episodes(self, num_envs)
 
+    @single_threaded()
     def step(self, state: Array, action: Array) -> tuple[Array, Array]:
         """The next states, and whether they are terminal."""
-        hidden = self.inputs(state, action)
-        for weights, bias in self.layers[:-1]:
-            hidden = hidden @ weights + bias
-            hidden *= expit(hidden)
-        answer = hidden @ self.layers[-1][0] + self.layers[-1][1]
+        answer = mlps.forward(self.layers, torch.from_numpy(self.inputs(state, action)))[
+            0
+        ].T.numpy()
         moved, box = (answer[:, :-1] * self.change).reshape(state.shape), self.observation_space
         successor = np.clip(state + moved, box.low, box.high).astype(np.float32)
         return successor, (answer[:, -1] > 0) & self.can_terminate
@@ -149,19 +150,19 @@ def _trained(data: Episodes, known: Batch, seed: int, progress: Progress) -> Fit
     if known.done.any():  # Endings are rare, so each batch is given a few.
         rows[:, :4] = rng.choice(np.flatnonzero(known.done), (len(rows), 4))
     widths = (x.shape[1], *HIDDEN, y.shape[1] + 1)
-    network = ParallelMlps(1, widths, (1.0, 1.5), seed, torch.device("cpu"))
+    network = mlps.ParallelMlps(1, widths, (1.0, 1.5), seed, CPU)
 
-    def loss_grad(batch: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
-        """The gradient of Huber's loss on the moves, plus the cross-entropy of the endings."""
-        moves = ((answers[0, :-1] - y[batch].T) / HUBER).clamp_(-1, 1) / y.shape[1]
-        return torch.cat([moves, answers[0, -1:].sigmoid() - ended[batch]])[None] / BATCH
+    def loss(batch: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
+        moves, ending = answers[0].T.split(y.shape[1], dim=1)
+        move_loss = smooth_l1_loss(moves, y[batch], beta=HUBER)
+        return move_loss + binary_cross_entropy_with_logits(ending[:, 0], ended[batch])
 
     def train() -> list[Array]:
-        network.train(x, torch.as_tensor(rows), loss_grad, progress)
+        network.train(x, torch.as_tensor(rows), loss, progress)
         return [each for layer in network.layers(0) for each in layer]
 
     found = memo.once(train, "dynamics", x, y, ended, rows, seed)
-    layers = tuple(zip(found[::2], found[1::2], strict=True))
+    layers = mlps.as_stack(list(zip(found[::2], found[1::2], strict=True)), CPU)
     return Fitted(data, inputs, size.astype(np.float32), layers)
 
 

@@ -1,6 +1,6 @@
 """Many small actor-critic networks as one stack of arrays, with their gradients written out.
 
-At this size an autograd library spends most of its time on bookkeeping.
+At this size torch's autograd and Adam take about twice as long: see benchmarks/networks.py.
 """
 
 from collections.abc import Sequence

@@ -82,9 +82,8 @@ def _fitted(x: Tensor, y: Tensor, seed: int) -> Callable[[Tensor], Tensor]:
     rows = np.random.default_rng(seed).integers(len(x), size=(steps, BATCH))
     batches = torch.as_tensor(rows, device=x.device)
 
-    def slope(rows: Tensor, guesses: Tensor) -> Tensor:
-        """Of the mean absolute error."""
-        return (guesses - y.index_select(0, rows).T).sign_() / guesses.numel()
+    def loss(rows: Tensor, guesses: Tensor) -> Tensor:
+        return (guesses - y.index_select(0, rows).T).abs().mean()
 
-    stack.train(x, batches, slope)
+    stack.train(x, batches, loss)
     return lambda states: stack(states)[0].T

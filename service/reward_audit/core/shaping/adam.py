@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from reward_audit.core.devices import eigh
 
@@ -18,69 +19,84 @@ def as_layers(flat: Tensor, shapes: Sequence[Sequence[int]]) -> list[Tensor]:
 
 
 class Adam:
-    """Write the slope into `gradients`, then take a `step`."""
+    """Torch's Adam on the flat tensor. Write into `grads`, then take a `step`.
+
+    It calls torch's function, since its class imports the compiler, which takes most of a second.
+    """
 
     RATE, MEMORY = 1e-2, 0.999
 
     def __init__(self, flat: Tensor, shapes: Sequence[Sequence[int]]) -> None:
-        self._flat, self._steps = flat, 0
-        self._gradient, self._mean, self._square = flat.new_zeros((3, len(flat)))
-        self.gradients = as_layers(self._gradient, shapes)
+        self._flat, self._count = flat, flat.new_zeros(())
+        self._grad, self._mean, self._square = (torch.zeros_like(flat) for _ in range(3))
+        self.grads = as_layers(self._grad, shapes)
 
     def step(self, share: float) -> None:
-        """At this share of the full rate."""
-        self._flat.add_(self._direction(), alpha=-share * self.RATE)
+        """Update the parameters, at this share of the full rate."""
+        self._add_update(self._flat, share)
 
-    def _direction(self) -> Tensor:
-        """It is left in place of the gradient."""
-        self._steps += 1
-        self._mean.lerp_(self._gradient, 1 - MOMENTUM)
-        self._square.lerp_(self._gradient.square_(), 1 - self.MEMORY)
-        spread = (self._square / (1 - self.MEMORY**self._steps)).sqrt_().add_(1e-8)
-        return torch.div(self._mean, spread.mul_(1 - MOMENTUM**self._steps), out=self._gradient)
+    def _add_update(self, target: Tensor, share: float) -> None:
+        adam(
+            params=[target],
+            grads=[self._grad],
+            exp_avgs=[self._mean],
+            exp_avg_sqs=[self._square],
+            max_exp_avg_sqs=[],
+            state_steps=[self._count],
+            lr=share * self.RATE,
+            beta1=MOMENTUM,
+            beta2=self.MEMORY,
+            eps=1e-8,
+            weight_decay=0,
+            amsgrad=False,
+            maximize=False,
+            fused=True,
+        )
 
 
 class TurnedAdam(Adam):
     """Adam along the principal axes of each layer's inputs: one-sided SOAP (Vyas et al., 2024).
 
-    Those inputs are far from independent, so a potential comes as far in fewer steps.
+    Those inputs are far from independent, so a potential comes as far in fewer steps: see
+    benchmarks/networks.py.
     """
 
     RATE, MEMORY = 2e-2, 0.95
 
     def __init__(self, flat: Tensor, shapes: Sequence[Sequence[int]]) -> None:
         super().__init__(flat, shapes)
-        parts = (as_layers(each, shapes) for each in (self._gradient, self._mean, self._square))
-        self._turned = [
-            _Axes(*layer) for layer in zip(*parts, strict=True) if layer[0].shape[2] <= WIDEST
-        ]
+        self._update, self._steps = torch.zeros_like(flat), 0
+        state = self._grad, self._mean, self._square, self._update
+        layers = zip(*(as_layers(each, shapes) for each in state), strict=True)
+        self._turned = [_Axes(*layer) for layer in layers if layer[0].shape[2] <= WIDEST]
 
-    def _direction(self) -> Tensor:
+    def step(self, share: float) -> None:
         for layer in self._turned:
-            layer.turn_gradient(anew=self._steps % TURN_EVERY == 2)
-        direction = super()._direction()
+            layer.turn_grad(anew=self._steps % TURN_EVERY == 2)
+        self._add_update(self._update.zero_(), share)
         for layer in self._turned:
-            layer.turn_back()
-        return direction
+            layer.turn_update_back()
+        self._flat += self._update
+        self._steps += 1
 
 
 class _Axes:
     """Views of one layer's part of Adam's state, and the axes that its moments are in."""
 
-    def __init__(self, gradient: Tensor, mean: Tensor, square: Tensor) -> None:
-        self._gradient, self._mean, self._square = gradient, mean, square
-        count, _, width = gradient.shape
-        self._axes = torch.eye(width, device=gradient.device).repeat(count, 1, 1)
+    def __init__(self, grad: Tensor, mean: Tensor, square: Tensor, update: Tensor) -> None:
+        self._grad, self._mean, self._square, self._update = grad, mean, square, update
+        count, _, width = grad.shape
+        self._axes = torch.eye(width, device=grad.device).repeat(count, 1, 1)
         self._products = torch.zeros_like(self._axes)
 
-    def turn_gradient(self, anew: bool) -> None:
-        self._products.baddbmm_(self._gradient.mT, self._gradient, beta=AXES_MEMORY)
+    def turn_grad(self, anew: bool) -> None:
+        self._products.baddbmm_(self._grad.mT, self._grad, beta=AXES_MEMORY)
         if anew:
             axes = eigh(self._products.double())[1].float()
             change, self._axes = self._axes.mT @ axes, axes
             self._mean.copy_(self._mean @ change)
             self._square.copy_(self._square @ change.square())
-        self._gradient.copy_(torch.bmm(self._gradient, self._axes))
+        self._grad.copy_(torch.bmm(self._grad, self._axes))
 
-    def turn_back(self) -> None:
-        self._gradient.copy_(torch.bmm(self._gradient, self._axes.mT))
+    def turn_update_back(self) -> None:
+        self._update.copy_(torch.bmm(self._update, self._axes.mT))

@@ -1,12 +1,12 @@
-"""Small MLPs, trained side by side in one batch of matrix products.
+"""Small MLPs with SiLU between their layers, trained side by side in one batch of products.
 
-The gradients are written out: at this size autograd and torch.optim take longer than the products.
 Values are (count, width, rows), in which the thin last layer is several times faster.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -16,15 +16,37 @@ from reward_audit.core.shaping.adam import Adam, as_layers
 from reward_audit.core.threads import single_threaded
 from reward_audit.core.transitions import Array, Progress, ignore_progress
 
-Layers = list[tuple[Tensor, Tensor]]
+# Weights of (count, outputs, inputs), and biases of (count, outputs, 1).
+Layers: TypeAlias = list[tuple[Tensor, Tensor]]
+
+
+def forward(layers: Layers, inputs: Tensor) -> Tensor:
+    """Evaluate every MLP on the same inputs: (rows, inputs) to (count, outputs, rows)."""
+    values = inputs.T.expand(len(layers[0][0]), -1, -1)
+    for depth, (weights, bias) in enumerate(layers):
+        if depth:
+            values = torch.nn.functional.silu(values, inplace=not values.requires_grad)
+        if weights.shape[1] == 1 and weights.requires_grad:
+            # Its gradient would be an outer-product `bmm`, which on CUDA needs a C compiler.
+            values = (weights.mT * values).sum(1, keepdim=True) + bias
+        else:
+            values = torch.baddbmm(bias, weights, values)
+    return values
+
+
+def as_stack(layers: Sequence[tuple[Array, Array]], device: torch.device) -> Layers:
+    """Turn one MLP, as `ParallelMlps.layers` gives it, into what `forward` takes."""
+    tensors = ([torch.as_tensor(each, device=device) for each in layer] for layer in layers)
+    return [(weights.T[None], bias[None, :, None]) for weights, bias in tensors]
 
 
 class ParallelMlps:
-    """`count` independent MLPs with SiLU between their layers, whose outputs start at zero.
+    """`count` independent MLPs, whose outputs start at zero.
 
     Each hidden layer starts by multiplying its inputs' variance by its entry in `variances`.
     """
 
+    @torch.inference_mode(False)  # The caller may be in it, as in a training loop's evaluation.
     def __init__(
         self,
         count: int,
@@ -50,61 +72,46 @@ class ParallelMlps:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """(rows, inputs) to (count, outputs, rows)."""
-        return self._forward(inputs)[-1][1]
+        return forward(self._layers, inputs)
 
     def layers(self, index: int) -> list[tuple[Array, Array]]:
         """One of the stack, as weights of (inputs, outputs) and biases."""
         return [
-            (weights[index].T.contiguous().cpu().numpy(), bias[index, :, 0].cpu().numpy())
+            (weights[index].T.cpu().numpy().copy(), bias[index, :, 0].cpu().numpy().copy())
             for weights, bias in self._layers
         ]
 
     @single_threaded()
-    @torch.inference_mode()
+    @torch.inference_mode(False)
     def train(
         self,
         inputs: Tensor,
         batches: Tensor,
-        slope: Callable[[Tensor, Tensor], Tensor],
+        loss: Callable[[Tensor, Tensor], Tensor],
         progress: Progress = ignore_progress,
         helps: Callable[[], bool] = lambda: True,
         optimiser: type[Adam] = Adam,
     ) -> None:
-        """A step of Adam for each batch of rows, at a rate that rises briefly and falls to zero.
+        """Take a step of Adam for each batch of rows, at a rate that rises briefly and falls to 0.
 
-        `slope` takes those rows and the outputs for them, and gives the loss's slope in each.
-        It stops halfway unless it `helps` by then.
+        `loss` takes those rows and their outputs. Training stops halfway unless it `helps` by then.
         """
+        # These share their memory with the layers, which themselves need no gradient.
+        layers = [
+            (w.detach().requires_grad_(), b.detach().requires_grad_()) for w, b in self._layers
+        ]
         adam = optimiser(self._flat, self._shapes)
-        gradients = _split(adam.gradients)
+        leaves, grads = [*chain(*layers)], [*chain(*_split(adam.grads))]
         for step, rows in enumerate(batches):
             if step == len(batches) // 2 and not helps():
                 return
             done = step / len(batches)
-            values = self._forward(inputs.index_select(0, rows))
-            self._backward(values, slope(rows, values[-1][1]), gradients)
+            value = loss(rows, forward(layers, inputs.index_select(0, rows)))
+            for grad, found in zip(grads, torch.autograd.grad(value, leaves), strict=True):
+                grad.copy_(found)
             adam.step(min(20 * done + 0.01, 1 - done))
             if step % 100 == 0:
                 progress(done)
-
-    def _forward(self, inputs: Tensor) -> Layers:
-        """What each layer takes, and what it gives before its activation."""
-        values: Layers = []
-        for weights, bias in self._layers:
-            below = torch.nn.functional.silu(values[-1][1]) if values else inputs.T
-            below = below.expand(len(weights), -1, -1)
-            values.append((below, torch.baddbmm(bias, weights, below)))
-        return values
-
-    def _backward(self, values: Layers, slope: Tensor, gradients: Layers) -> None:
-        for depth in reversed(range(len(values))):
-            gradients[depth][0].copy_(torch.bmm(slope, values[depth][0].mT))
-            torch.sum(slope, 2, keepdim=True, out=gradients[depth][1])
-            if depth:
-                back = self._layers[depth][0].mT
-                # On CUDA, torch gives an outer-product `bmm` to Triton, which needs a C compiler.
-                slope = back * slope if back.shape[2] == 1 else torch.bmm(back, slope)
-                slope = torch.ops.aten.silu_backward.default(slope, values[depth - 1][1])
 
 
 def _split(layers: list[Tensor]) -> Layers:

@@ -14,13 +14,14 @@ from reward_audit.core.shaping.potentials import REACH, Network, Standardiser
 from reward_audit.core.transitions import Array, Episodes, Progress, ignore_progress
 
 HIDDEN = (48, 48, 48)
-STEPS = 900
+STEPS, FEWEST_STEPS, ROWS_PER_STEP = 900, 120, 20
 WINDOWS, WINDOW = 48, 12
 # The sparse costs are lowest for a potential like a value function: tall, and with cliffs. Data
 # covers few columns finely enough to learn cliffs, so the first layer starts sharper for those.
 HEIGHT, SHARPNESS, VARIANCE = 14.0, 130.0, 2.0
 
 
+@torch.inference_mode(False)  # The loss needs tensors that autograd can keep.
 def fit_networks(
     data: Episodes,
     rewards: Array,
@@ -61,7 +62,7 @@ def fit_networks(
         for flags in ([c.smooth for c in costs], [c.log for c in costs])
     )
 
-    steps = min(STEPS, 120 + len(data) // 20)
+    steps = min(STEPS, FEWEST_STEPS + len(data) // ROWS_PER_STEP)
     starts = np.random.default_rng(seed).integers(len(states), size=(steps, 1, WINDOWS))
     runs = torch.as_tensor((starts + np.arange(WINDOW)[:, None]) % len(states), device=device)
     width = states.shape[1]
@@ -69,19 +70,15 @@ def fit_networks(
     stack = ParallelMlps(len(kinds), (width, *HIDDEN, 2), variances, seed, device)
     table = torch.cat([paid, discounts[None], real[None]]).T.contiguous()
 
-    def slope(rows: Tensor, outputs: Tensor) -> Tensor:
+    def loss(rows: Tensor, outputs: Tensor) -> Tensor:
+        """The sum of the costs, each in units of its own rewards."""
         given = table.index_select(0, rows[:-WINDOWS]).T.contiguous().view(-1, WINDOW - 1, WINDOWS)
-        pay, discount, valid = given[:-2], given[-2], given[-1]
+        reward, discount, valid = given[:-2], given[-2], given[-1]
         phi = outputs.view(-1, WINDOW, WINDOWS).index_select(0, picked) * gain
-        shaped = pay + discount * phi[:, 1:] - phi[:, :-1]
+        shaped = reward + discount * phi[:, 1:] - phi[:, :-1]
         change = (shaped[:, :-1] - shaped[:, 1:]) * (valid[:-1] * valid[1:])
-        values = torch.where(smooth, pad(change, (0, 0, 0, 1)), shaped * valid)
-        in_shaped = values.sign() / (1 + log * values.abs())
-        in_shaped[:, 1:] -= smooth * in_shaped[:, :-1]
-        in_phi = pad(in_shaped * discount, (0, 0, 1, 0)) - pad(in_shaped, (0, 0, 0, 1))
-        in_outputs = outputs.new_zeros((2 * len(kinds), WINDOW, WINDOWS))
-        in_outputs.index_copy_(0, picked, in_phi * (gain / size / values.numel()))
-        return in_outputs.view_as(outputs)
+        values = torch.where(smooth, pad(change, (0, 0, 0, 1)), shaped * valid).abs()
+        return (torch.where(log, values.log1p(), values) / size).mean()
 
     def networks() -> list[Network]:
         return [
@@ -89,7 +86,7 @@ def fit_networks(
             for (index, head), gain in zip(heads, gains, strict=True)
         ]
 
-    stack.train(states, runs.flatten(1), slope, progress, lambda: help_yet(networks()), TurnedAdam)
+    stack.train(states, runs.flatten(1), loss, progress, lambda: help_yet(networks()), TurnedAdam)
     return networks()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from reward_audit.core.devices import CPU
+from reward_audit.core.shaping import mlps
 from reward_audit.core.transitions import Array, Batch, Reward, columns, reads
 
 CHUNK = 16_384
@@ -151,13 +152,10 @@ class Network:
 
     def __call__(self, states: Array) -> Array:
         def values(rows: Array) -> Array:
-            hidden = self.scale.on(self.device, rows).clamp_(-REACH, REACH)
-            for depth, (weights, bias) in enumerate(layers):
-                below = torch.nn.functional.silu(hidden, inplace=True) if depth else hidden
-                hidden = torch.addmm(bias, below, weights)
-            return hidden[:, 0].cpu().numpy()
+            inputs = self.scale.on(self.device, rows).clamp_(-REACH, REACH)
+            return mlps.forward(layers, inputs)[0, 0].cpu().numpy()
 
-        layers = [[torch.as_tensor(v, device=self.device) for v in layer] for layer in self.layers]
+        layers = mlps.as_stack(self.layers, self.device)
         return in_chunks(values, states)
 
 
