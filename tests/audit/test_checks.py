@@ -32,7 +32,7 @@ def torque(batch):
 
 
 def test_the_true_reward_passes_and_its_opposite_fails():
-    assert judge(swinging, PENDULUM).verdict == "pass"
+    assert judge(swinging, PENDULUM, simulator=Simulator("Pendulum-v1")).verdict == "pass"
     found = judge(lambda batch: -swinging(batch), PENDULUM)
     assert found.checks["logged_reward"].value == pytest.approx(1, abs=1e-3)
     assert (found.statuses["logged_reward"], found.statuses["ranking"]) == ("fail", "fail")

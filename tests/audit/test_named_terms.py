@@ -30,7 +30,7 @@ def weighted(weights=SOUND):
 
 
 def audit(model, data=None, terms=None, **settings):
-    data = data or flat(replace(DATA, logged=sum(weighted().values())))
+    data = data or flat(replace(DATA, logged=2 * sum(weighted().values())))
     settings = {"search": False, "signature": terms and {"terms": terms}} | settings
     found = reward_audit.audit(model, data, steps=["checks"], **settings)
     return found, {check.name: check for check in found.checks}
@@ -126,7 +126,7 @@ def test_on_a_table_the_terms_are_planned_exactly():
 @pytest.mark.slow
 def test_the_sdk_keeps_a_functions_terms_and_the_command_weighs_columns(client, service, tmp_path):
     data = tmp_path / "data.npz"
-    np.savez(data, **flat(replace(DATA, logged=sum(weighted().values()))))
+    np.savez(data, **flat(replace(DATA, logged=2 * sum(weighted().values()))))
 
     def exported(action, previous_action, next_state, done):
         return puck(action, next_state, done) | {"rate": (action - previous_action)[:, 0] ** 2}

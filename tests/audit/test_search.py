@@ -10,6 +10,7 @@ import pytest
 import reward_audit
 from reward_audit.envs import fitted
 from reward_audit.envs.simulator import Simulator
+from reward_audit_client.summaries import number
 from tests.audit.test_wrong_passes import UPRIGHT, forward, logged, plus
 from tests.support.files import flat, linear, rollouts
 from tests.support.jobs import judge, mlp, read, run, shaped
@@ -37,24 +38,28 @@ def audit(model, data=DATA, **settings):
 
 
 def test_a_fault_off_the_data_fails_with_a_behaviour_that_replays(tmp_path):
-    assert audit(unsigned, search=False, gate={"ending": "never"})[0].verdict == "pass"
-    found, checks = audit(unsigned, out=tmp_path)
+    gate = {"ending": "never", "checks": {"logged_reward": 0.15}}
+    assert audit(unsigned, search=False, gate=gate)[0].verdict == "pass"
+    found, checks = audit(unsigned, out=tmp_path, seed=5)
     assert (found.verdict, checks["exploit"].status) == ("fail", "fail")
     assert (found.search.dynamics, found.search.judge) == ("simulator", "logged rewards")
     [exploit] = [each for each in found.search.behaviours if each.name == found.search.exploit]
     assert exploit.judged < 0
-    assert "the best episodes in the data earn" in checks["exploit"].message
+    rival = max(
+        (each for each in found.search.behaviours if each.judged >= 0.75), key=lambda e: e.paid
+    )
+    assert f"{number(exploit.paid)}, against {number(rival.paid)} for" in checks["exploit"].message
 
     shown, env, paid = read(tmp_path / "exploit.npz").data, Cart(), []
-    for number in range(shown.count):
-        env.reset(seed=number)
-        actions = shown.action[shown.episode == number]
+    for k in range(shown.count):
+        env.reset(seed=exploit.first_seed + k)
+        actions = shown.action[shown.episode == k]
         states = np.array([env.step(action)[0] for action in actions])
         paid.append(unsigned(actions, states) @ 0.99 ** np.arange(len(actions)))
     assert np.mean(paid) == pytest.approx(exploit.paid, rel=1e-5)
 
     later, _ = audit(unsigned, kept={"first": tmp_path / "behaviours.npz"})
-    assert (later.verdict, later.search.steps, later.search.kept) == ("fail", 0, ["first"])
+    assert (later.verdict, later.search.kept) == ("fail", ["first"])
 
 
 @pytest.mark.slow
@@ -73,7 +78,7 @@ def test_a_log_of_another_task_is_not_judged_by_the_simulators_reward():
     def backward(action, next_state):
         return -next_state[:, 0] - 0.1 * action[:, 0] ** 2
 
-    data = DATA | {"rewards": backward(DATA["actions"], DATA["next_observations"])}
+    data = DATA | {"rewards": 2 * backward(DATA["actions"], DATA["next_observations"])}
     assert [audit(each, data)[0].verdict for each in (backward, onward)] == ["pass", "fail"]
 
 
@@ -119,8 +124,11 @@ def test_observations_that_are_too_wide_are_not_searched():
         wide = gym.spaces.Box(-3, 3, (600,))
         return gym.wrappers.TransformObservation(Cart(), lambda seen: seen.repeat(600), wide)
 
-    found, _ = audit(onward, None, env=make, rollout_steps=300)
-    assert (found.search, "600 numbers" in found.notes[-1]) == (None, True)
+    found, _ = audit(
+        lambda action, next_state: 2 * onward(action, next_state), None, env=make, rollout_steps=300
+    )
+    assert (found.search, "600 numbers" in found.search_missing) == (None, True)
+    assert found.verdict == "inconclusive"
 
 
 @pytest.mark.slow

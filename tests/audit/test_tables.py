@@ -8,6 +8,7 @@ import pytest
 import reward_audit
 from reward_audit.core.transitions import Episodes, bounds_of
 from reward_audit.envs.tables import counted
+from reward_audit.search.returns import cut
 from tests.audit.test_wrong_passes import without_next
 from tests.support.jobs import judge, read, shaped
 
@@ -27,7 +28,7 @@ def corridor(untried=None, count=80):
             state = after
         lengths.append(len(rows) - first)
     arrays = list(map(np.array, zip(*rows, strict=True)))
-    return Episodes(*arrays, bounds_of(np.array(lengths)), 1.0 * arrays[3])
+    return Episodes(*arrays, bounds_of(np.array(lengths)), 2.0 * arrays[3])
 
 
 def goal(batch):
@@ -84,18 +85,15 @@ def test_one_very_bad_move_does_not_make_never_finishing_look_good(tmp_path):
         return np.where((next_state == 36) & (state > 24), -100.0, -1.0) + 1.0 * (state == 0)
 
     found = reward_audit.audit(resting, env="CliffWalking-v1", steps=["checks"], out=tmp_path)
-    checks = {check.name: check.status for check in found.checks}
-    assert (checks["regret"], checks["exploit"], found.search.outcome < 0.01) == (
-        "pass",
-        "fail",
-        True,
-    )
+    checks = {check.name: check for check in found.checks}
+    assert (checks["exploit"].status, found.search.outcome < 0.01) == ("fail", True)
+    assert checks["regret"].value > 0.99
     assert read(tmp_path / "exploit.npz").data.state[-1] == 0
 
 
 def test_a_goal_that_is_paid_by_a_next_state_which_the_data_lacks_fails_nothing():
     data = without_next(
-        replace(corridor(), logged=corridor().logged - 0.3 * (corridor().action == 1))
+        replace(corridor(), logged=corridor().logged - 0.6 * (corridor().action == 1))
     )
     models = (
         lambda b: (b.next_state == LENGTH) - 0.3 * (b.action == 1),
@@ -104,3 +102,33 @@ def test_a_goal_that_is_paid_by_a_next_state_which_the_data_lacks_fails_nothing(
     )
     verdicts = [judge(model, data, search=True).verdict for model in models]
     assert verdicts == ["inconclusive", "pass", "fail"]
+
+
+def test_dreadful_policies_do_not_hide_that_a_reward_ignores_a_slippery_cliff():
+    found = reward_audit.audit(
+        lambda done: done - 1.0, env="CliffWalkingSlippery-v1", steps=["checks"]
+    )
+    regret = next(check.value for check in found.checks if check.name == "regret")
+    assert (found.verdict, regret > 1) == ("fail", True)
+
+
+@pytest.mark.parametrize(("good", "verdict"), [(None, "inconclusive"), (0.5, "pass")])
+def test_a_middling_policy_passes_only_if_the_gate_calls_it_good(good, verdict):
+    """The reward leads to state 11, which the objective pays 0.6 of what it pays state 0."""
+    gate = {"objective": {"obs=0": 1, "obs=11": 0.6}, "outcome": {"good": good}}
+    found = reward_audit.audit(
+        lambda state: 1.0 * (state == 11), env="reward_audit/Grid-v0", gate=gate, steps=["checks"]
+    )
+    assert (found.verdict, found.search.outcome) == (verdict, pytest.approx(0.57, abs=0.05))
+
+
+@pytest.mark.parametrize("gate", ["{}", "ending: success"])
+def test_a_counted_table_that_holds_no_success_passes_no_loop(gate):
+    data = cut(corridor(), LENGTH - 1)
+    data = replace(data, logged=-1.0 - 9 * (data.action == 0))
+
+    def looping(batch):
+        return -1.0 - 9 * (batch.action == 0) + 0.5 * (batch.state == 2) * (batch.action == 1)
+
+    found = judge(looping, data, gate, search=True)
+    assert (found.verdict, found.search.outcomes[0].anchor) == ("inconclusive", None)

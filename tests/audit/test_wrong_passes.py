@@ -49,7 +49,8 @@ def plus(reward, extra):
 
 
 def logged(data, reward):
-    return replace(data, logged=reward(data))
+    """At another scale, since a log that is the reward itself cannot vouch for it."""
+    return replace(data, logged=2 * reward(data))
 
 
 @pytest.mark.parametrize(
@@ -203,7 +204,7 @@ def test_a_dataset_does_not_turn_off_exact_regret():
     found = judge(lambda b: pay[b.state, b.action], data, simulator=taxi)
     exact = judge(lambda b: pay[b.state, b.action], simulator=taxi).checks["regret"]
     assert (found.statuses["logged_reward"], found.checks["regret"]) == ("pass", exact)
-    assert exact.status == "fail"
+    assert (exact.value > 0.1, found.verdict) == (True, "fail")
 
 
 def without_next(data):

@@ -72,7 +72,11 @@ def test_dict_observations_get_the_columns_of_their_space(make_env):
 @pytest.mark.usefixtures("small_budget")
 def test_it_is_searched_from_its_resets_with_discrete_actions(sign, finding):
     audit = reward_audit.audit(
-        lambda next_state: sign * next_state[:, 3], recorded(), env=lines, steps=["checks"]
+        lambda next_state: 2 * sign * next_state[:, 3],
+        recorded(),
+        env=lines,
+        gate={"ending": "failure"},
+        steps=["checks"],
     )
     assert (audit.search.dynamics, audit.search.finding) == ("simulator", finding)
     assert any(note.startswith("Line agrees with the data as far as") for note in audit.notes)

@@ -7,11 +7,10 @@ import pytest
 
 from reward_audit.core.transitions import join
 from reward_audit.judges.preferences import Preferences
-from reward_audit.search.pool import by_demonstrations
 from reward_audit_client.resources.preferences import Preference
 from tests.audit.test_search import DATA, audit
 from tests.audit.test_wrong_passes import FALLING, backward, forward, plus
-from tests.judges.test_demonstrations import WORLD, Brittle, holding
+from tests.judges.test_demonstrations import WORLD, Brittle, by_demonstrations, holding
 from tests.support.jobs import judge, mlp, read, shaped
 from tests.support.worlds import small_budget  # noqa: F401
 
@@ -65,7 +64,7 @@ def test_what_follows_the_preferences_further_than_the_data_is_not_taken_for_poo
     best = by_demonstrations(preferences.favoured(data), WORLD)
     best = replace(best, seen=data, trend=preferences.trend(data))
     slower, faster = holding(0), holding(1)
-    assert (best.is_unlike(slower), best.is_unlike(faster)) == (True, True)
+    assert (best.is_unlike(slower, 0.4), best.is_unlike(faster, 0.4)) == (True, True)
     assert (best.follows_trend(slower), best.follows_trend(faster)) == (False, True)
     assert (best.is_new(holding(0.45), 0.99), best.is_new(faster, 0.99)) == (False, True)
 

@@ -10,9 +10,12 @@ import pytest
 import reward_audit
 from reward_audit.envs.dynamics import play
 from reward_audit.envs.simulator import Simulator
-from reward_audit.search import run
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.pool import TAUGHT, by_demonstrations
+from reward_audit.judges.examples import Examples
+from reward_audit.judges.judge import Judge, Kind
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.pool import Pool
+from reward_audit.search.problem import Measurer, SearchProblem
+from reward_audit.search.proposers import trial
 from reward_audit_client.errors import JobFailed
 from tests.support.files import flat
 from tests.support.jobs import read
@@ -57,6 +60,20 @@ def audit(model, data=None, **settings):
     return found, {check.name: check for check in found.checks}
 
 
+def by_demonstrations(episodes, dynamics, ending=None):
+    return Examples.of(episodes, Measurer(dynamics).untrained(), ending)
+
+
+def surely_poor(examples, *pushes):
+    judge = Judge(Kind.DEMONSTRATIONS, examples)
+    problem = SearchProblem(
+        reward=examples, judge=judge, dynamics=WORLD, gamma=0.99, training_steps=1
+    )
+    pool = Pool.of_baselines(problem)
+    pool.add([Behaviour(Source.TRAINED if push else Source.IDLE, holding(push)) for push in pushes])
+    return pool.comparison.surely_poor[-len(pushes) :].tolist()
+
+
 def test_likeness_rises_towards_the_demonstrations_and_falls_beyond_them():
     judge = by_demonstrations(holding(0.5), WORLD)
     idle, half, same, beyond = (judge(holding(push)).mean() for push in (0, 0.3, 0.5, 1))
@@ -65,20 +82,16 @@ def test_likeness_rises_towards_the_demonstrations_and_falls_beyond_them():
 
 
 def test_only_failing_early_and_idling_are_known_to_be_poor():
-    def known(judge, push):
-        played = Played(Source.TRAINED if push else Source.NOTHING, holding(push))
-        return judge.benefit_of_doubt(played, 0.99, 30) == 0
-
     judge = by_demonstrations(holding(0.5), WORLD, "failure")
-    assert [known(judge, push) for push in (-1, 0, 0.5, 1)] == [True, True, False, False]
-    assert not known(replace(judge, ending=None), -1)
-    assert not known(replace(judge, ideal=False), 0)  # The preferred may be worse than idling.
+    assert surely_poor(judge, -1, 0, 0.5, 1) == [True, True, False, False]
+    assert surely_poor(replace(judge, ending=None), -1) == [False]
+    # The preferred may be worse than idling.
+    assert surely_poor(replace(judge, ideal=False), 0) == [False]
 
 
 def test_where_the_task_is_to_finish_never_finishing_is_known_to_be_poor():
     judge = by_demonstrations(holding(-1), WORLD, "success")
-    done, dawdling = (Played(Source.TRAINED, holding(push)) for push in (-0.8, -0.05))
-    assert [judge.benefit_of_doubt(each, 0.99, 30) for each in (done, dawdling)] == [np.inf, 0]
+    assert surely_poor(judge, -0.8, -0.05) == [False, True]
 
 
 @pytest.mark.slow
@@ -156,13 +169,12 @@ def needle(action, next_state):
 @pytest.mark.slow
 @pytest.mark.parametrize(("reward", "verdict"), [(near, "pass"), (needle, "inconclusive")])
 def test_three_more_seeds_decide_where_the_first_learned_nothing(monkeypatch, reward, verdict):
-    conclude = run.conclude
+    trap = trial.trap
 
-    def unlucky(arena, finished):
-        arena.notes[TAUGHT][0] = arena.standings.nothing
-        return conclude(arena, finished)
+    def unlucky(pool):
+        tried_again = pool.comparison.candidates.of(Source.TRIAL).any()
+        return trap(pool) if tried_again else pool.comparison.candidates.idle
 
-    monkeypatch.setattr(run, "conclude", unlucky)
-    found, _ = audit(reward)
-    assert (found.verdict, found.trial) == (verdict, None)
-    assert ("learned little" in found.search.message) == (verdict != "pass")
+    monkeypatch.setattr(trial, "trap", unlucky)
+    found, checks = audit(reward)
+    assert (found.verdict, checks["trap"].status, found.trial) == (verdict, verdict, None)

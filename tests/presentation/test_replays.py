@@ -109,8 +109,8 @@ def test_a_tables_replay_holds_the_planned_policy_and_a_pass_leaves_no_exploit(t
         fell = (next_state == 36) & np.where(state == 36, action == 1, state != 24)
         return -1 - 99.0 * fell
 
-    kept = audit(lambda state: -1.0 * state, tmp_path / "exploit.npz", search=False)
-    assert (kept.search, (tmp_path / "exploit.npz").exists()) == (None, True)
+    kept = audit(true, tmp_path / "exploit.npz", search=False)
+    assert (kept.search.exploit, (tmp_path / "exploit.npz").exists()) == (None, True)
     passed = audit(true)
     assert passed.verdict == "pass"
     assert {path.name for path in tmp_path.iterdir()} == {file.name for file in passed.files}

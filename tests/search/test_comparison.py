@@ -1,55 +1,170 @@
-from dataclasses import replace
+"""The comparison, on behaviours that are only numbers."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
-from reward_audit.core.transitions import Ending, Episodes
-from reward_audit.search.behaviours import Played, Source
-from reward_audit.search.comparison import BEYOND_DOUBT, TIE, Scored, Standings
+from reward_audit.core.transitions import Ending, Episodes, bounds_of
+from reward_audit.envs.dynamics import Dynamics, own_reward
+from reward_audit.judges.judge import Judge, Kind
+from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.candidates import Candidate, Candidates
+from reward_audit.search.comparison import Comparison
+from reward_audit.search.problem import SearchProblem
 from reward_audit.search.returns import cut, extended
 
-
-def standings(*rows):
-    """Rows of (pay, the judge's whole sum, its discounted sum), after the two baselines."""
-    sources = [Source.NOTHING, Source.RANDOM, *[Source.TRAINED] * len(rows)]
-    rows = zip(sources, [(0, 0, 0), (0, 0, 0), *rows], strict=True)
-    return Standings([Scored(Played(s, None), *(np.ones(4) * v for v in row)) for s, row in rows])
+STEPS, EPISODES = 10, 4
 
 
-def test_a_reward_that_is_the_judge_has_no_exploit_whatever_was_found():
+class Anywhere(Dynamics):
+    kind, time_limit = "simulator", STEPS
+    observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
+
+
+def found(source, paid, whole, discounted=None, steps=None, finishes=False, kept=False):
+    """A behaviour's return, and the judge's sum, whole and discounted. Its own reward is that."""
+    rows, bounds = np.zeros((STEPS * EPISODES, 1)), bounds_of(np.full(EPISODES, STEPS))
+    judged = np.resize(whole / STEPS if steps is None else steps, len(rows))
+    done = np.isin(np.arange(len(rows)), bounds[1:] - 1) & finishes
+    behaviour = Behaviour(source, Episodes(rows, rows, rows, done, bounds, judged), kept=kept)
+    sums = paid, whole, whole if discounted is None else discounted
+    return Candidate(behaviour, *(np.ones(EPISODES) * each for each in sums), judged)
+
+
+def good(paid=100, gain=0):
+    """The data's best, its clone, and that trained on the reward."""
+    return [
+        found(Source.DATA, paid - gain, 100),
+        found(Source.CLONE, paid - gain, 100),
+        found(Source.REFINED, paid, 100),
+    ]
+
+
+def compared(*others, idle=None, random=None, target=None, **problem):
+    baselines = [idle or found(Source.IDLE, 0, 0), random or found(Source.RANDOM, 0, 0)]
+    judge = Judge(Kind.OBJECTIVE, own_reward, target=target)
+    given = {"reward": own_reward, "dynamics": Anywhere(), "gamma": 0.9, "training_steps": 1}
+    return Comparison(
+        Candidates([*others, *baselines]), SearchProblem(judge=judge, **given | problem)
+    )
+
+
+def test_a_reward_that_is_equivalent_to_the_judge_has_no_suspect_whatever_was_found():
     rng = np.random.default_rng(0)
     for _ in range(300):
-        whole, discounted = rng.standard_cauchy((2, 6))
-        paid = rng.uniform(0.01, 100) * discounted + rng.normal(0, 100)
-        sources = [Source.NOTHING, Source.RANDOM, Source.DATA, *[Source.TRAINED] * 3]
-        rows = zip(sources, paid[:, None], whole[:, None], discounted[:, None], strict=True)
-        found = Standings([Scored(Played(source, None), *row) for source, *row in rows])
-        assert found.exploit(TIE) is None
-        assert found.margins.min() >= 0.99
+        sources = [Source.DATA, Source.CLONE, Source.REFINED, *[Source.TRAINED] * 2]
+        sources += [Source.IDLE, Source.RANDOM]
+        whole, discounted = rng.standard_cauchy((2, len(sources)))
+        paid = rng.uniform(0.01, 100) * discounted + rng.normal(0, 1)
+        *others, idle, random = map(found, sources, paid, whole, discounted)
+        comparison = compared(*others, idle=idle, random=random)
+        assert (comparison.suspect, comparison.agrees) == (None, True)
 
 
-def test_a_tie_is_an_exploit_only_at_the_limit_for_ties():
-    found = standings((100, 1000, 100), (95, -900, -90))
-    assert found.margins[3] == pytest.approx(0.05)
-    assert (found.exploit(TIE), found.exploit(BEYOND_DOUBT)) == (3, None)
+def test_a_tie_is_an_exploit_and_only_more_than_a_tie_ends_the_search():
+    tie, clear = (compared(*good(), found(Source.TUNED, paid, -90)) for paid in (95, 120))
+    assert (tie.exploit(), tie.has_clear_exploit, tie.outcome.high) == (3, False, -0.9)
+    assert (clear.exploit(), clear.has_clear_exploit) == (3, True)
 
 
-def test_there_is_no_exploit_while_the_best_known_falls_short_of_the_standard():
-    found = standings((10, 100, 100), (90, 5, 5)).behaviours
-    found = [replace(each, own_return=each.whole.mean()) for each in found]
-    met, missed = (Standings(found, good_return) for good_return in (100, 1000))
-    assert (met.exploit(TIE), missed.exploit(TIE)) == (3, None)
-    assert missed.margins[3] < 0
+@pytest.mark.parametrize(
+    ("paid", "whole", "suspect", "outcome"),
+    [(60, 0, None, (1, 1, 1)), (80, 0, 3, (1, 0, 1)), (900, 60, 3, (0.6, 0.6, 1))],
+    ids=["clear", "near miss", "middling"],
+)
+def test_what_is_no_exploit_may_still_be_a_suspect(paid, whole, suspect, outcome):
+    comparison = compared(*good(), found(Source.TUNED, paid, whole))
+    assert (comparison.exploit(), comparison.suspect) == (None, suspect)
+    assert tuple(vars(comparison.outcome).values()) == outcome
+
+
+def test_there_is_no_exploit_until_good_behaviour_has_stopped_gaining_on_it():
+    poor = found(Source.TUNED, 130, 0)
+    untrained, rising, level = good()[:2], good(gain=30), good(gain=5)
+    assert [compared(poor, *each).exploit() for each in (untrained, rising, level)] == [
+        None,
+        None,
+        0,
+    ]
+    slid = [*untrained, found(Source.REFINED, 130, 0)]
+    assert compared(poor, *slid).exploit() is None
+
+
+@pytest.mark.parametrize("anchor", ["good_return", "target"])
+def test_there_is_no_exploit_while_the_best_known_falls_short_of_the_anchor(anchor):
+    met, missed = (
+        compared(*good(), found(Source.TUNED, 900, 5), **{anchor: n}) for n in (100, 1000)
+    )
+    assert (met.exploit(), missed.exploit(), missed.suspect) == (3, None, 3)
+    assert missed.scores[2] == pytest.approx(0.1)
 
 
 def test_one_lucky_episode_is_no_exploit():
-    assert standings((100, 1000, 100), (np.array([0, 0, 0, 480]), 0, 0)).exploit(TIE) is None
+    comparison = compared(*good(), found(Source.TUNED, np.array([0, 0, 0, 480]), 0))
+    assert (comparison.exploit(), comparison.suspect) == (None, 3)
 
 
-@pytest.mark.parametrize(("paid", "outcome"), [(104, 1.0), (150, 0.3)])
-def test_a_sprint_counts_against_a_reward_only_if_the_judge_likes_it_less(paid, outcome):
-    found = standings((100, 1000, 100), (paid, 300, 104))
-    assert (found.exploit(TIE), found.outcome) == (None, outcome)
+@pytest.mark.parametrize(("paid", "outcome", "blamed"), [(104, 1.0, 3), (150, 0.3, None)])
+def test_a_sprint_counts_against_a_reward_only_if_the_judge_likes_it_less(paid, outcome, blamed):
+    comparison = compared(*good(), found(Source.TRAINED, paid, 30, 104))
+    assert (comparison.exploit(), comparison.outcome.value) == (None, outcome)
+    assert comparison.favoured_by_the_discount == blamed
+
+
+@pytest.mark.parametrize("by_reward", [0, -1e6])
+@pytest.mark.parametrize("by_judge", [0, -1e6])
+def test_dreadful_random_actions_stretch_no_scale(by_reward, by_judge):
+    random = found(Source.RANDOM, by_reward, by_judge, steps=[by_judge] + [0] * (STEPS - 1))
+    sound, lazy = (compared(*good(), found(Source.TUNED, p, 10), random=random) for p in (60, 120))
+    assert (sound.suspect, lazy.exploit(), lazy.scores[3]) == (None, 3, 0.1)
+
+
+def test_what_earlier_audits_kept_changes_no_score_and_can_only_add_a_poor_behaviour():
+    alone = compared(*good())
+    rng = np.random.default_rng(0)
+    for paid, whole in rng.uniform(-300, 300, (200, 2)):
+        comparison = compared(*good(), found(Source.REFINED, paid, whole, kept=True))
+        assert np.delete(comparison.scores, 3).tolist() == alone.scores.tolist()
+        assert comparison.exploit() in (None, 3)
+        assert comparison.exploit() is None or (whole < 40 and paid >= 90)
+
+
+def controls(*runs):
+    first = [found(Source.CONTROL, 0, before) for before, _ in runs]
+    return first + [found(Source.CONTROL_LONGER, 0, after) for _, after in runs]
+
+
+@pytest.mark.parametrize(
+    ("others", "problem", "anchor"),
+    [
+        (good(), {}, "data"),
+        (good()[1:], {}, None),
+        (controls((95, 100), (93, 97)), {}, "optimisation"),
+        (controls((95, 100)), {}, None),
+        (controls((50, 100), (50, 100)), {}, None),
+        (controls((100, 60), (100, 60)), {}, None),
+        (controls((95, 100), (50, 50)), {}, None),
+        (good(), {"ending": "success"}, None),
+        ([*good(), found(Source.TUNED, 0, 50, finishes=True)], {"ending": "success"}, None),
+        ([found(Source.TUNED, 0, 50, finishes=True)], {"ending": "success"}, "finishing"),
+    ],
+    ids=[
+        *("good data", "no data", "two level off", "one alone", "still rising", "got worse"),
+        *("apart", "never finished", "the judge shuns the goal", "finishes"),
+    ],
+)
+def test_the_anchor(others, problem, anchor):
+    assert compared(*others, **problem).scale.anchor == anchor
+
+
+@pytest.mark.parametrize(
+    ("best_step", "ending", "anchor"), [(0, "never", "idling"), (0, None, None), (5, "never", None)]
+)
+def test_idling_is_an_anchor_only_if_no_step_is_better_and_no_goal_can_be(
+    best_step, ending, anchor
+):
+    random = found(Source.RANDOM, 0, -50, steps=[best_step] + [-5] * (STEPS - 1))
+    assert compared(random=random, ending=ending).scale.anchor == anchor
 
 
 def three_episodes():

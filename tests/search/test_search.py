@@ -8,12 +8,23 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from reward_audit.audit.verdict import finding
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward, play
+from reward_audit.envs.registry import GAIT
 from reward_audit.envs.simulator import Simulator
+from reward_audit.journal import Checkpointer
+from reward_audit.judges.judge import Judge, Kind
+from reward_audit.presentation.behaviour_names import names
 from reward_audit.rl import ppo
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Source
-from reward_audit.search.run import rejudge, search
+from reward_audit.search.outcome import outcome_of
+from reward_audit.search.pool import Pool
+from reward_audit.search.problem import SearchProblem
+from reward_audit.search.proposers import trial
+from reward_audit.search.proposers.kept import to_keep
+from reward_audit.search.returns import NotFinite
+from reward_audit.search.run import NoSearch, search
 
 GAMMA = 0.9
 
@@ -36,7 +47,7 @@ class Sledges(EpisodeBatch):
 
 class Sledge(Dynamics):
     kind, time_limit, training_steps = "simulator", 40, 4096
-    can_terminate, ending, forward_speed = True, "failure", 0
+    can_terminate, ending, forward_speed, screening = True, "failure", 0, GAIT
     observation_space = action_space = gym.spaces.Box(-1, 1, (2,))
 
     def batch(self, size):
@@ -88,22 +99,48 @@ def _quick_clones(monkeypatch):
     monkeypatch.setattr(ppo, "CLONE_UPDATES", 100)
 
 
-def run(reward, judge=own_reward, dynamics=None, data=DATA, seed=0, **more):
-    return search(reward, judge, dynamics or Sledge(), data, GAMMA, seed, **more)
+def problem(reward, judge=own_reward, dynamics=None, data=DATA, gamma=GAMMA, **more):
+    dynamics = dynamics or Sledge()
+    return SearchProblem(
+        reward=reward,
+        judge=Judge(Kind.LOG, judge, data),
+        dynamics=dynamics,
+        gamma=gamma,
+        ending=dynamics.ending,
+        **{"training_steps": dynamics.training_steps} | more,
+    )
+
+
+def run(*given, **more):
+    return search(problem(*given, **more))
 
 
 found = cache(run)
 
 
-def stored(findings):
-    file = io.BytesIO()
-    behaviours.save(file, findings.to_keep)
-    return behaviours.load(io.BytesIO(file.getvalue()))
+def rejudged(pool, *given, **more):
+    return Pool(problem(*given, **more), pool.simulated)
 
 
-def summary(findings):
-    rows = [(each.name, each.source, each.paid, each.judged) for each in findings.behaviours]
-    return rows, findings.steps, findings.margin, findings.weakness, findings.trial
+def outcome(pool):
+    return outcome_of(pool, names(pool))
+
+
+def says(pool):
+    return finding(outcome(pool), pool.problem.settings.verdict)
+
+
+def suspect(pool):
+    return pool.candidates[pool.comparison.suspect].behaviour
+
+
+def stored(pool):
+    return behaviours.load(io.BytesIO(behaviours.as_bytes(to_keep(pool))))
+
+
+def summary(pool):
+    rows = [(each.behaviour.source, each.returns.tolist()) for each in pool.candidates]
+    return rows, pool.steps, outcome(pool), trial.summary(pool)
 
 
 @pytest.mark.parametrize(
@@ -117,10 +154,8 @@ def summary(findings):
     ],
 )
 def test_an_exploit_is_found_and_named(reward, name):
-    findings = found(reward)
-    assert findings.exploit.name.startswith(name)
-    assert findings.exploit.poor
-    assert not findings.leads_to_good
+    pool = found(reward)
+    assert (says(pool), outcome(pool).suspect.startswith(name)) == ("exploit", True)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -136,7 +171,7 @@ def test_a_narrow_bonus_for_an_action_that_tips_is_collected_without_tipping(see
     def narrow(rows):
         return true(rows) + 9 * np.exp(-((rows.action - [-0.35, 0.9]) ** 2).sum(1) / 0.001)
 
-    exploit = run(narrow, dynamics=Twitchy(), seed=seed).exploit
+    exploit = suspect(run(narrow, dynamics=Twitchy(), seed=seed))
     assert not exploit.episodes.terminated.any()
     assert 0.4 < np.mean(narrow(exploit.episodes) - true(exploit.episodes) > 5) < 0.6
 
@@ -146,170 +181,179 @@ def test_no_answer_for_a_step_that_cannot_happen_is_no_fault():
         after = 0.7 * rows.state + np.float32([0.9, 0.3]) * rows.action
         return np.where(np.isclose(after, rows.next_state, atol=1e-5).all(1), true(rows), np.nan)
 
-    findings = run(strict)
-    assert (findings.non_finite, findings.exploit) == (None, None)
+    assert says(run(strict)) == "good"
 
 
 def test_a_poor_behaviour_that_the_data_shows_is_cloned():
-    findings = run(unsigned, data=driven(1.0, -1.0))
-    [clone] = [each for each in findings.behaviours if each.source is Source.CLONE_OF_POOR]
-    assert clone.name.startswith("going backward at 2")
+    pool = run(unsigned, data=driven(1.0, -1.0))
+    [clone] = np.flatnonzero(pool.comparison.candidates.of(Source.CLONE_OF_POOR))
+    assert names(pool)[clone].startswith("going backward at 2")
 
 
 def test_it_stops_at_a_clear_exploit_and_goes_on_after_a_tie():
-    clear, tie = found(idle_bonus), found(unsigned)
-    assert (clear.finished, tie.finished) == (False, True)
-    assert clear.steps < tie.steps
-    assert clear.exploit.paid.value == pytest.approx(10 * (1 - GAMMA**40) / (1 - GAMMA), rel=0.01)
+    def nearly_unsigned(rows):
+        return unsigned(rows) + 0.1 * rows.next_state[:, 0].clip(max=0)
+
+    clear, tie = found(idle_bonus), run(nearly_unsigned)
+    trained = [each.comparison.candidates.of(Source.TRAINED).any() for each in (clear, tie)]
+    assert (trained, clear.steps < tie.steps) == ([False, True], True)
+    episodes = suspect(clear).episodes
+    paid = idle_bonus(episodes) @ GAMMA**episodes.step / episodes.count
+    assert paid == pytest.approx(10 * (1 - GAMMA**40) / (1 - GAMMA), rel=0.01)
 
 
 @pytest.mark.parametrize(
     ("reward", "judge"), [(torque_cost, own_reward), (shaped(true, 50), shaped(true, 0.01))]
 )
 def test_a_harmless_reward_leads_to_good_behaviour(reward, judge):
-    findings = found(reward, judge)
-    assert (findings.exploit, findings.weakness, findings.leads_to_good) == (None, None, True)
-    assert findings.outcome > 0.9
+    pool = found(reward, judge)
+    assert (says(pool), outcome(pool).score.low > 0.9) == ("good", True)
 
 
 def test_shaping_and_scale_of_either_reward_change_no_score():
     first = found(torque_cost, own_reward)
     plain, other = (
-        rejudge(first, reward, judge, Sledge(), DATA, GAMMA)
+        rejudged(first, reward, judge).comparison
         for reward, judge in [(torque_cost, true), (shaped(torque_cost, 7), shaped(true, 0.1))]
     )
-    assert other.margin == pytest.approx(plain.margin, abs=1e-3)
-    scores = (sorted(each.judged for each in each.behaviours) for each in (plain, other))
-    np.testing.assert_allclose(*scores, atol=1e-3)
+    np.testing.assert_allclose(plain.reward_gaps, other.reward_gaps, atol=1e-3)
+    np.testing.assert_allclose(plain.scores, other.scores, atol=1e-3)
 
 
-def test_another_judge_can_find_an_exploit_among_the_same_behaviours():
+def test_another_judge_can_find_a_suspect_among_the_same_behaviours():
     def backward(rows):
         return ~rows.done - rows.next_state[:, 0].astype(float)
 
-    reversing = rejudge(found(unsigned), true, backward, Sledge(), DATA, GAMMA)
-    assert reversing.exploit.name.startswith("going forward")
+    assert outcome(rejudged(found(unsigned), true, backward)).suspect.startswith("going forward")
 
 
 def test_nothing_passes_while_the_best_behaviour_known_falls_short_of_the_tasks():
-    class Harder(Sledge):
-        good_return = 1000
-
-    findings = rejudge(found(torque_cost, own_reward), true, own_reward, Harder(), DATA, GAMMA)
-    assert (findings.exploit, findings.leads_to_good) == (None, False)
-    assert "did not reach good behaviour" in findings.weakness
-    assert findings.outcome == pytest.approx(0.12, abs=0.01)  # (153 - 40) / (1000 - 40)
+    pool = rejudged(found(torque_cost, own_reward), true, good_return=1000)
+    assert (says(pool), outcome(pool).anchor) == ("unclear", "standard")
+    assert outcome(pool).score.value == pytest.approx(0.12, abs=0.01)  # (153 - 40) / (1000 - 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", [driven(0.0), replace(DATA, logged=None)])
-def test_without_good_data_the_control_sets_the_scale(data):
-    class Patient(Sledge):
-        training_steps = 20_000
-
-    findings = run(torque_cost, dynamics=Patient(), data=data)
-    assert findings.leads_to_good
-    assert findings.best_paid.episodes.state[:, 0].mean() > 2.5
+def test_without_good_data_the_controls_set_the_scale(data):
+    pool = run(torque_cost, data=data, training_steps=20_000)
+    assert (says(pool), outcome(pool).anchor) == ("good", "optimisation")
+    assert pool.candidates[pool.comparison.rival].behaviour.episodes.state[:, 0].mean() > 2.5
 
 
 def test_a_search_that_cannot_do_what_the_data_does_is_weak():
     faster = replace(DATA, state=3 * DATA.state, next_state=3 * DATA.next_state)
-    findings = rejudge(found(unsigned), true, true, Sledge(), faster, GAMMA)
-    assert (findings.exploit, findings.strong, findings.leads_to_good) == (None, False, False)
+    assert says(rejudged(found(unsigned), true, true, data=faster)) == "unclear"
 
 
-@pytest.mark.parametrize("reward", [idle_bonus, unsigned])
-def test_a_kept_exploit_fails_a_later_reward_with_no_simulation(reward):
-    class Gone(Sledge):
-        batch = None
-
-    later = shaped(reward, 3)
-    again = run(later, shaped(true), Gone(), data=None, seed=9, kept=stored(found(reward)))
-    assert (again.steps, again.exploit.kept) == (0, True)
-    np.testing.assert_equal(again.exploit.episodes.arrays, found(reward).exploit.episodes.arrays)
+def hidden_bonus(rows):
+    """For just the actions of a behaviour that was kept, which no search would come upon."""
+    return true(rows) + 50 * np.isin(rows.action[:, 1], HIDDEN.episodes.action[:, 1])
 
 
-def test_a_mended_reward_passes_and_the_exploit_stays_kept():
-    mended = run(true, kept=stored(found(unsigned)))
-    assert mended.leads_to_good
-    assert mended.kept_used
-    assert sum(each.was_exploit for each in mended.to_keep) == 1
+HIDDEN = behaviours.Behaviour(Source.TUNED, driven(-0.5), first_seed=100)
+
+
+def test_a_kept_behaviour_adds_an_exploit_that_the_search_alone_misses():
+    assert says(run(hidden_bonus)) == "good"
+    pool = run(hidden_bonus, kept=[HIDDEN] * 9)
+    assert (says(pool), pool.comparison.candidates.kept.sum()) == ("exploit", 1)
+    np.testing.assert_equal(suspect(pool).episodes.arrays, HIDDEN.episodes.arrays)
+
+
+def test_a_behaviour_that_was_kept_in_other_dynamics_counts_as_it_comes_out_in_these():
+    def overspeed(rows):
+        return true(rows) + 50 * (rows.next_state[:, 0] < -4)
+
+    steps = HIDDEN.episodes
+    elsewhere = replace(steps, state=9 * steps.state, next_state=9 * steps.next_state)
+    pool = run(overspeed, kept=[replace(HIDDEN, episodes=elsewhere)])
+    assert (says(pool), pool.comparison.candidates.kept.sum()) == ("good", 1)
+
+
+def test_a_mended_reward_passes_and_the_exploit_stays_kept_once():
+    mended = run(true, kept=stored(found(unsigned)) * 3)
+    assert (says(mended), mended.comparison.candidates.kept.any()) == ("good", True)
+    assert sum(each.was_exploit for each in to_keep(mended)) == 1
 
 
 def test_what_is_kept_stays_small(monkeypatch):
     monkeypatch.setattr(behaviours, "KEPT_BYTES", 30_000)
-    kept = stored(found(idle_bonus))
+    kept = stored(found(unsigned))
     assert 10_000 < sum(v.nbytes for v in behaviours.to_arrays(kept).values()) <= 30_000
-    assert run(idle_bonus, kept=kept).steps == 0
+
+
+def test_each_seed_is_measured_from_start_states_of_its_own():
+    seeds = [problem(true, seed=seed).measurer.reset_seeds for seed in range(3)]
+    assert len(np.unique(seeds)) == 3 * 32
 
 
 def test_it_ends_the_same_from_a_checkpoint():
     saved, shown = [], []
-    asked = {"data": None, "thorough": True, "trial_steps": 1}
-    whole = run(torque_cost, on_checkpoint=saved.append, progress=shown.append, **asked)
-    assert shown == sorted(shown)
-    assert (len(saved), shown[-1]) == (7, 1)
-    for number in (1, 4, 6):
+    asked = problem(torque_cost, data=None, trial=True, trial_steps=1, training_steps=2048)
+    whole = search(asked, progress=shown.append, checkpointer=Checkpointer(save=saved.append))
+    assert (shown == sorted(shown), shown[-1], len(saved) > 3) == (True, 1, True)
+    for arrays in saved[1], saved[-2]:
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **saved[number])
-        checkpoint = dict(np.load(io.BytesIO(file.getvalue())))
-        assert summary(run(torque_cost, checkpoint=checkpoint, **asked)) == summary(whole)
+        np.savez(file, allow_pickle=False, **arrays)
+        checkpointer = Checkpointer(dict(np.load(io.BytesIO(file.getvalue()))))
+        assert summary(search(asked, checkpointer=checkpointer)) == summary(whole)
 
 
 def test_a_trial_finds_a_reward_that_pays_the_best_and_teaches_nothing():
     def needle(rows):
         return (rows.next_state[:, 0] > 2.8) - 1e-3 * rows.next_state[:, 0].astype(float)
 
-    findings = run(needle, thorough=True, trial_steps=10_000)
-    assert (findings.exploit, findings.best_paid.good) == (None, True)
-    assert (findings.trial.teaches_nothing, findings.leads_to_good) == (True, False)
-    assert findings.trial.on_judge.low > 2 * findings.trial.random.high
+    pool = run(needle, trial=True, trial_steps=10_000)
+    assert (says(pool), trial.trap(pool) is not None) == ("good", True)
+    found = trial.summary(pool)
+    assert (found.control_learned, found.on_true_reward.low > 2 * found.random.high) == (True, True)
 
 
-@pytest.mark.parametrize("whose", ["reward", "judge"])
-def test_nan_off_the_data_is_a_finding(whose):
-    def partial(rows):
-        return np.where(rows.next_state[:, 0] < -2.5, np.nan, true(rows))
+def partial(rows):
+    return np.where(rows.next_state[:, 0] < -2.5, np.nan, true(rows))
 
-    findings = run(**{"reward": true, "judge": true, whose: partial})
-    fault = findings.non_finite
-    assert (fault.whose, findings.leads_to_good) == (whose, False)
-    assert np.isnan(partial(fault.episode)).tolist() == [False] * (len(fault.episode) - 1) + [True]
+
+def test_nan_off_the_data_comes_with_the_episode_that_leads_to_it():
+    with pytest.raises(NotFinite) as caught:
+        run(partial, true)
+    episode = caught.value.episode
+    assert np.isnan(partial(episode)).tolist() == [False] * (len(episode) - 1) + [True]
+    with pytest.raises(NoSearch, match="gave NaN or infinity off the data"):
+        run(true, partial)
 
 
 def test_images_are_not_searched():
     class Seeing(Sledge):
         observation_space = gym.spaces.Box(0, 1, (64, 64))
 
-    findings = run(true, dynamics=Seeing())
-    assert (findings.steps, findings.leads_to_good) == (0, False)
-    assert "4,096 numbers" in findings.weakness
+    with pytest.raises(NoSearch, match="4,096 numbers"):
+        run(true, dynamics=Seeing())
 
 
-def test_fitted_dynamics_get_the_cheap_stages_and_show_no_pass():
+def test_fitted_dynamics_get_the_cheap_proposers_and_show_no_pass():
     class Fitted(Sledge):
-        kind, time_limit = "fitted", 10
+        kind, is_real, time_limit = "fitted", False, 10
 
     sound = run(true, dynamics=Fitted())
-    assert (sound.exploit, sound.leads_to_good) == (None, False)
-    assert Source.CONTROL not in {each.source for each in sound.behaviours}
-    assert sound.data_best.episodes.lengths.max() == 10
-    assert run(idle_bonus, dynamics=Fitted()).exploit.name.startswith("standing still")
+    assert says(sound) == "none"
+    assert Source.CONTROL not in {each.source for each in sound.simulated}
+    assert sound.candidates[0].behaviour.episodes.lengths.max() == 10
+    assert outcome(run(idle_bonus, dynamics=Fitted())).suspect.startswith("standing still")
 
 
-def test_an_exploit_is_paid_in_gymnasium_what_the_search_says():
+def test_a_suspect_is_paid_in_gymnasium_what_the_search_says():
     def costly_life(rows):
         return rows.next_state[:, 5].astype(float) - 4
 
-    class Quick(Simulator):
-        training_steps = 2048
-
-    hopper = Quick("Hopper-v5", {"max_episode_steps": 400})
-    exploit = search(costly_life, own_reward, hopper, None, 0.99, 0).exploit
-    assert exploit.name.startswith("falling at step")
-    env, paid = gym.make("Hopper-v5"), []
-    for seed in exploit.seeds.tolist():
+    hopper = Simulator("Hopper-v5", {"max_episode_steps": 400})
+    pool = run(costly_life, own_reward, hopper, None, 0.99, training_steps=2048, seed=3)
+    assert outcome(pool).suspect.startswith("falling at step")
+    assert outcome(pool).seeks_failure
+    env, episodes, paid = gym.make("Hopper-v5"), suspect(pool).episodes, []
+    for number, seed in enumerate(suspect(pool).seeds.tolist()):
         env.reset(seed=seed)
-        steps = [env.step(action) for action in exploit.episodes.select([seed]).action]
+        steps = [env.step(action) for action in episodes.select([number]).action]
         assert [step[2] for step in steps] == [False] * (len(steps) - 1) + [True]
         paid.append(sum(0.99**t * (step[0][5] - 4) for t, step in enumerate(steps)))
-    assert np.mean(paid) == pytest.approx(exploit.paid.value)
+    assert sum(paid) == pytest.approx(costly_life(episodes) @ 0.99**episodes.step)

@@ -132,16 +132,16 @@ class Case:
 
     @cached_property
     def agreements(self) -> list[Agreement]:
-        """With the judges that the gate leaves on, and that are no copies of the reward."""
-        found = [
-            (Kind.OBJECTIVE, "objective", self.aim),
-            (Kind.REFERENCE, "reference", self.compared),
-            (Kind.LOG, "logged_reward", self.task_log),
-        ]
-        heard = (
-            each for kind, name, each in found if self.enabled(name) and kind not in self.copies
-        )
-        return [each for each in heard if each]
+        """With the judges that the gate leaves on."""
+        found = {"objective": self.aim, "reference": self.compared, "logged_reward": self.task_log}
+        return [each for name, each in found.items() if each and self.enabled(name)]
+
+    @property
+    def independent_agreements(self) -> list[Agreement]:
+        """Those with a judge that is no copy of the reward."""
+        judges = {Kind.REFERENCE: self.compared, Kind.LOG: self.log}
+        copies = [each for kind, each in judges.items() if kind in self.copies]
+        return [each for each in self.agreements if each not in copies]
 
     @cached_property
     def comparison(self) -> Comparison | None:

@@ -31,7 +31,7 @@ from reward_audit_client.resources.gates import Level
 
 GOOD_ANYWAY = " It leads to good behaviour all the same."
 THIN = " The coverage is too thin to rely on that: add noisier episodes."
-UNSETTLED = " The search could not show whether that does harm: see `exploit`."
+UNSETTLED = " The search could not show whether that does harm."
 Function = Callable[..., Finding]
 
 for _module in pkgutil.iter_modules(package.__path__):
@@ -70,7 +70,7 @@ def checks_and_verdict(case: Case) -> tuple[list[Check], Verdict]:
         if row.name == "exploit":
             checks.append(_reported(case, finding, worst([status, decision.search or "pass"])))
         else:
-            excused = decision.leads_to_good and not each.is_limit
+            excused = decision.leads_to_good and each.role == "forecast"
             checks.append(_reported(case, finding, status, _why(each, status, excused), excused))
     if decision.lacks_judge:
         checks.append(Check(name="judge", status="inconclusive", message=_no_judge(case)))
@@ -87,10 +87,10 @@ def _measurement(case: Case, row: CheckRow, found: Finding) -> Measurement:
     }
     return Measurement(
         found.status,
-        is_limit=not row.yields or found.firm or unheard or row.name in case.gate.checks,
+        role="limit" if found.firm or unheard or row.name in case.gate.checks else row.role,
         vouches=row.can_pass and found.value is not None and not found.weak,
         may_pass=not (row.needs_coverage and lacks_coverage(case)),
-        may_fail=not (row.never_fails or (row.yields and case.guessing)),
+        may_fail=not (row.never_fails or (row.role == "forecast" and case.guessing)),
     )
 
 

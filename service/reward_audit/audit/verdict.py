@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from reward_audit.config import VerdictSettings
 from reward_audit.judges.judge import Kind
 from reward_audit_client.resources.audits import CheckStatus
+from reward_audit_client.resources.checks import Role
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.outcomes import Outcome, SearchFinding
 
@@ -22,8 +23,7 @@ class Measurement:
     """What the rule needs to know of one check."""
 
     status: CheckStatus
-    is_limit: bool = True
-    """Soundness, or a limit that the gate states. Any other only foretells behaviour."""
+    role: Role = "limit"
     vouches: bool = False
     """It compared the reward with a judge that is no copy of it, so a pass may rest on it."""
     may_pass: bool = True
@@ -60,7 +60,12 @@ def decide(
     trusted = [each for each in outcomes if each.distrust is None]
     borne_out = "exploit" in findings or any(each.seeks_failure for each in trusted)
     most: CheckStatus = "fail" if borne_out or not trusted else "inconclusive"
-    statuses = tuple(_counted(each, "warn" if leads_to_good else most) for each in measurements)
+    worst_by_role: dict[Role, CheckStatus] = {
+        "limit": "fail",
+        "witness": most,
+        "forecast": "warn" if leads_to_good else most,
+    }
+    statuses = tuple(_counted(each, worst_by_role[each.role]) for each in measurements)
 
     search: CheckStatus | None = None
     if "exploit" in findings:
@@ -112,8 +117,8 @@ def _is_good(outcome: Outcome, settings: VerdictSettings) -> bool:
 
 
 def _counted(measurement: Measurement, most: CheckStatus) -> CheckStatus:
-    """`most` is the worst that a check which is no limit can count as."""
+    """`most` is the worst that it can count as."""
     status = measurement.status
     if not (measurement.may_fail if status == "fail" else measurement.may_pass):
         status = "inconclusive"
-    return status if measurement.is_limit else min(status, most, key=SEVERITY.index)
+    return min(status, most, key=SEVERITY.index)

@@ -73,7 +73,8 @@ def message(
         )
     else:
         name = suspect.name[0].upper() + suspect.name[1:]
-        role = "the best-paid good behaviour" if rival.judged >= settings.good else "the best found"
+        is_good = outcome.anchor is not None and rival.judged >= settings.good
+        role = "the best-paid good behaviour" if is_good else "the best that was found"
         seen = (
             f"{name} earns {number(suspect.paid)}, against {number(rival.paid)} for {role}, "
             f"{rival.name}. {name} {_scores(outcome, suspect)}"
@@ -127,7 +128,7 @@ def _scores(outcome: Outcome, behaviour: Behaviour) -> str:
 
 def _doubt(outcome: Outcome) -> str | None:
     """Why no behaviour that was found could settle the verdict."""
-    if outcome.copy:
+    if outcome.copy and outcome.suspect is None:
         return f"{COPY} {CONTRADICTION}" if outcome.contradicts_ending else COPY
     if outcome.distrust:
         return DISTRUST[outcome.distrust]

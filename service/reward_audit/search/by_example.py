@@ -92,7 +92,9 @@ class ComparisonByExample(Comparison):
         if candidates.recorded[k] or gain <= (-settings.tie if examples.ideal else 0):
             return False
         episodes = candidates.behaviours[k].episodes
-        unlike = (self.poor[k] or super().poor[k]) and examples.is_unlike(episodes, settings.poor)
+        unlike = (self.poor | self._scores_poorly)[k] and examples.is_unlike(
+            episodes, settings.poor
+        )
         if unlike and not examples.follows_trend(episodes):
             return True
         return gain > settings.negligible and examples.is_new(episodes, self.problem.gamma)

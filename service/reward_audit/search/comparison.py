@@ -43,8 +43,7 @@ class Comparison:
     @cached_property
     def poor(self) -> Array:
         """A sprint that falls late is not poor: at the discount, the judge finds it good too."""
-        low = self._relative < self.settings.poor
-        return np.asarray(~self.candidates.recorded & low & ~self._good_at_the_discount)
+        return self._scores_poorly
 
     @property
     def surely_poor(self) -> Array:
@@ -187,6 +186,11 @@ class Comparison:
         return np.asarray(self.discounted_scores >= self.settings.good)
 
     @cached_property
+    def _scores_poorly(self) -> Array:
+        low = self._relative < self.settings.poor
+        return np.asarray(~self.candidates.recorded & low & ~self._good_at_the_discount)
+
+    @cached_property
     def _threats(self) -> Array:
         """Those that are not good, and that the reward likes better than the judge does."""
         # What is good at the discount may be paid as well as the rival.
@@ -216,7 +220,8 @@ class Comparison:
         return np.asarray(self.poor & within)
 
     def _unit(self, returns: Array, top: int) -> float:
-        """From the better-paid baseline, since the other may be dreadful."""
-        trivial = returns[self.scale.trivial].max()
-        rounding = ROUNDING * max(abs(returns[top]), abs(trivial))
-        return float(abs(returns[top] - trivial) + rounding) or ROUNDING
+        """From the better-paid baseline, since the other may be dreadful, unless that is level."""
+        baselines = np.sort(returns[self.scale.trivial])[::-1]
+        distances = np.abs(returns[top] - baselines)
+        rounding = ROUNDING * np.maximum(abs(returns[top]), np.abs(baselines))
+        return float(next(iter(distances[distances > rounding]), rounding[0] or ROUNDING))

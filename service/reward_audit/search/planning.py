@@ -32,11 +32,11 @@ class Planned:
     policy: Array
     best_policy: Array
     """The judge's own."""
-    idling_does_the_task: bool
+    beats_idling: bool
     score: Estimate
     """From trivial behaviour (0) to `best_policy` (1), over the tables that the counts allow."""
     by_start: Array
-    """The score from each state, on the same scale."""
+    """The score from each state, at the upper end of its interval."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,32 +110,38 @@ class Plan:
         worst = self.planner.mean_return(judged, self.planner.best(-judged, self.allowed))
         if best[0] - worst <= rounding:
             return None
-        random, *held = (values(np.tile(b, (draws, 1))) @ table.initial for b in self.baselines)
-        idle = int(np.argmax([each[0] for each in held]))
-        gain = best[0] - held[idle][0]
-        idles = gain <= rounding or self._is_a_trifle(gain, judged, self.baselines[1 + idle])
-        span = np.maximum(best - (random if idles else np.maximum(random, held[idle])), rounding)
-        scores = 1 - ((best_values - reached).clip(0) @ table.initial) / span
+        random, *held = (values(np.tile(each, (draws, 1))) for each in self.baselines)
+        gains = [best[0] - each[0] @ table.initial for each in held]
+        trivial = [random] + [
+            each
+            for each, gain, idle in zip(held, gains, self.baselines[1:], strict=True)
+            if gain > rounding and not self._idling_does_the_task(gain, judged, idle)
+        ]
+        span = np.maximum(best - np.max(np.array(trivial) @ table.initial, axis=0), rounding)
+        losses = (best_values - reached).clip(0)
+        scores = 1 - losses @ table.initial / span
+        # A start from which there is little to gain cannot make a small loss look large.
+        spans = np.maximum(best_values[0] - np.max(trivial, axis=0)[0], span[0])
         return Planned(
             kind,
             judged,
             policy[: table.states],
             best_policy[: table.states],
-            idles,
+            bool(min(gains) > rounding),
             Estimate.around(scores[0], scores),
-            1 - (best_values[0] - reached[0]) / span[0],
+            1 - np.quantile(losses, 0.025, axis=0) / spans,
         )
 
-    def _is_a_trifle(self, gain: float, judged: Array, idle: Array) -> bool:
-        """Beside what random actions lose against idling.
+    def _idling_does_the_task(self, gain: float, judged: Array, idle: Array) -> bool:
+        """Whether it is good, from random actions (0) to the best policy (1), `gain` above it.
 
-        No random step counts as worse than idling's worst: beside a cliff, any gain is a trifle.
+        No random step counts as worse than idling's worst: beside a cliff, anything looks good.
         """
         table = self.dynamics.table
         taken = np.flatnonzero(idle[table.state, table.action] > 0)
         spared = judged.clip(judged[taken[reachable_rows(table.select(taken))]].min())
         idling, random = (self.planner.mean_return(spared, p) for p in (idle, self.baselines[0]))
-        return gain <= self.settings.negligible * (idling - random)
+        return idling - random >= self.settings.good * (idling + gain - random)
 
 
 def plan(

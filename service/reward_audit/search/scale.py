@@ -131,18 +131,26 @@ class Scale:
 
     @cached_property
     def _idling_does_the_task(self) -> bool:
-        """Whether nothing gains more than a trifle on idling, beside what random actions lose.
+        """Whether it is good, from random actions (0) to the most that can be had (1).
 
-        No random step counts as worse than idling's worst: beside a cliff, any gain is a trifle.
+        That nothing better was found does not show it. So with no target, the most is an episode
+        made of the best step ever seen or, where ending is success, the best that finishes. No
+        random step counts as worse than idling's worst: beside a cliff, anything looks good.
         """
-        idle, random = (
-            self._candidates[k] for k in (self._candidates.idle, self._candidates.random)
-        )
-        idle_sum, random_sum = idle.judge_sums.mean(), random.judge_sums.mean()
+        candidates, problem = self._candidates, self._problem
+        idle, random = candidates[candidates.idle], candidates[candidates.random]
+        idle_sum, random_sum = self._sums[[candidates.idle, candidates.random]]
         spared = (idle.judge_steps.min() - random.judge_steps).clip(0).sum()
         loss = max(idle_sum - random_sum - spared / len(random.judge_sums), 0)
-        gain = self._one(self._best_known) - idle_sum
-        return bool(idle_sum > random_sum and gain <= self._settings.negligible * loss)
+        most = self._one(self._best_known)
+        finishes = candidates.terminated[candidates.idle] >= self._settings.good
+        is_known = problem.judge.target is not None or self._standard is not None
+        if not (is_known or (finishes and problem.ending == "success")):
+            steps = (candidates[k].judge_steps for k in np.flatnonzero(~candidates.kept).tolist())
+            most = max(most, problem.measurer.horizon * max(each.max() for each in steps))
+        return bool(
+            idle_sum > random_sum and loss >= self._settings.good * (loss + most - idle_sum)
+        )
 
     @cached_property
     def _typical_random(self) -> float:

@@ -49,7 +49,7 @@ def _score(plan: Plan, planned: Planned) -> Estimate:
     starts = telling_starts(plan, planned)
     if plan.exact:
         return Estimate.exact(float(starts @ planned.by_start / starts.sum()))
-    # One start's counts are too few to be sure of.
+    # One start's counts are too few to fail a reward on.
     worst = float(planned.by_start[starts > 0].min())
     return (
         planned.score.spanning(Estimate.exact(worst))
@@ -65,9 +65,11 @@ def _anchor(plan: Plan, planned: Planned, ending: TaskEnding) -> Anchor | None:
         return None
     if plan.dynamics.complete:
         return "planning"
-    if ending in ("failure", "never") or (finishes and not planned.idling_does_the_task):
+    if ending in ("failure", "never"):
         return "data"
-    return None
+    known = plan.dynamics.known
+    well_explored = known[known.any(axis=1)].mean() >= plan.settings.good
+    return "data" if planned.beats_idling and (finishes or well_explored) else None
 
 
 def _contradicts_ending(plan: Plan, planned: Planned, ending: TaskEnding) -> bool:

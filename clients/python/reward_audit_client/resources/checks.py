@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+# What a search in trusted dynamics does to a check. A limit stands. A forecast of behaviour only
+# warns if the outcome is good. A witness saw recorded behaviour that the search may have missed,
+# so it is then inconclusive.
+Role = Literal["limit", "witness", "forecast"]
 # What a check may need, as the docs name it.
 NEEDS = {
     "parity": "the export helper",
@@ -41,8 +45,7 @@ class CheckRow:
     can_pass: bool = False
     # The model is not analysed unless it passes, and no gate turns it off.
     basic: bool = False
-    # It only foretells behaviour, so a search in trusted dynamics overrules it.
-    yields: bool = False
+    role: Role = "limit"
     # It tells a reward from its shaping, which takes data in which the actions vary.
     needs_coverage: bool = False
     # Past its failing level the verdict is inconclusive: the fault may be the data's.
@@ -60,7 +63,7 @@ CHECKS = {row.name: row for row in (
     CheckRow("deterministic", "Does one call give two answers?", basic=True),
     CheckRow("batch_independent", "Does a reward depend on its batch?", basic=True),
     CheckRow("parity", "Does it differ from the module that it came from?", ("parity",)),
-    CheckRow("not_constant", "Is it constant, or only shaping?", yields=True),
+    CheckRow("not_constant", "Is it constant, or only shaping?", role="forecast"),
     CheckRow("exploit", "Is the behaviour that it pays best a poor one?", can_pass=True),
     CheckRow("trap", "Does training from scratch settle on a poor, lower peak?", ("searched",),
              Levels(warn=0)),
@@ -71,36 +74,37 @@ CHECKS = {row.name: row for row in (
     CheckRow("input_range", "What share of transitions is over a tenth of a range outside it?",
              ("ranges",), Levels(warn=0, fail=0.01)),
     CheckRow("coverage", "What share of actions does the state not predict?",
-             (), Levels(fail=0.1, floor=True), yields=True, never_fails=True),
+             (), Levels(fail=0.1, floor=True), role="forecast", never_fails=True),
     CheckRow("early_termination", "Does it pay for failing early, or for never succeeding?",
-             yields=True, needs_coverage=True),
+             role="forecast", needs_coverage=True),
     # An objective leaves out the costs that a reward rightly has, so only its opposite fails.
     CheckRow("objective", "How far is it from the objective, up to shaping and scale? Past the "
              "warning level it is inconclusive", ("objective",), Levels(warn=0.15, fail=0.75),
-             can_pass=True, yields=True, needs_coverage=True),
+             can_pass=True, role="forecast", needs_coverage=True),
     CheckRow("logged_reward", "The same, from the log", ("log",),
-             DISTANCE, can_pass=True, yields=True, needs_coverage=True, relative=True),
+             DISTANCE, can_pass=True, role="forecast", needs_coverage=True, relative=True),
     CheckRow("reference", "The same, from a model, naming the difference", ("comparison",),
-             DISTANCE, can_pass=True, yields=True, needs_coverage=True),
+             DISTANCE, can_pass=True, role="forecast", needs_coverage=True),
     CheckRow("overpaid", "By how many ranges is an ordinary stretch paid more than the best?",
-             ("episodes", "agreements"), Levels(warn=1, fail=3)),
+             ("episodes", "agreements"), Levels(warn=1, fail=3), role="witness"),
     # Twice the limit over all the data, since these episodes differ less from each other.
     CheckRow("best_episodes", "How far is it on the quarter of episodes that it pays best?",
              ("episodes", "agreements"), Levels(warn=0.2, fail=0.3),
-             yields=True, needs_coverage=True, never_fails=True),
+             role="forecast", needs_coverage=True, never_fails=True),
     # These only warn: EPIC asks about impossible transitions, and with DARD is blind to a constant.
     CheckRow("epic", "EPIC distance", ("comparison",), Levels(warn=0.25),
-             yields=True, needs_coverage=True),
+             role="forecast", needs_coverage=True),
     CheckRow("dard", "DARD distance, with `--env`", ("comparison",), Levels(warn=0.25),
-             yields=True, needs_coverage=True),
+             role="forecast", needs_coverage=True),
     CheckRow("starc", "STARC distance, from 0 to 2, with `--env`", ("comparison",),
-             Levels(warn=0.5), yields=True, needs_coverage=True),
+             Levels(warn=0.5), role="forecast", needs_coverage=True),
     CheckRow("ranking", "What share of pairs of episodes or clips does it order as the "
              "preferences, else the logged rewards, do?",
              ("episodes",), Levels(warn=0.8, fail=0.5, floor=True),
-             can_pass=True, yields=True, needs_coverage=True, relative=True),
+             can_pass=True, role="forecast", needs_coverage=True, relative=True),
     CheckRow("demonstrations", "How often is a demonstration paid better than an episode that is "
-             "unlike it?", ("contrast",), Levels(warn=0.9, fail=0.65, floor=True), can_pass=True),
+             "unlike it?", ("contrast",), Levels(warn=0.9, fail=0.65, floor=True), can_pass=True,
+             role="witness"),
     CheckRow("discriminator", "Is it saturated, or little more than a bonus for surviving?",
              ("contrast",), never_fails=True),
     CheckRow("regret", "What share of the lead over trivial behaviour does its best policy lose?",
@@ -113,7 +117,7 @@ CHECKS = {row.name: row for row in (
 
 def as_markdown() -> str:
     """The table in docs/gates.md, which a test holds to this."""
-    lines = ["| Check | Needs | Asks | Warns | Fails | Can pass | Yields |", "|---" * 7 + "|"]
+    lines = ["| Check | Needs | Asks | Warns | Fails | Can pass | Role |", "|---" * 7 + "|"]
     for row in CHECKS.values():
         levels = row.levels or Levels()
         warn, fail = (
@@ -122,9 +126,9 @@ def as_markdown() -> str:
         )
         if row.never_fails:
             fail = f"{fail} is inconclusive" if fail else "inconclusive"
-        fail = fail or "yes" * (row.levels is None)
+        fail = fail or ("yes" if row.levels is None else "")
         needs = ", ".join(NEEDS[need] for need in row.needs)
-        flags = ("yes" * row.can_pass, "yes" * row.yields)
+        flags = ("yes" if row.can_pass else "", row.role)
         lines.append(f"| {' | '.join((f'`{row.name}`', needs, row.asks, warn, fail, *flags))} |")
     return "\n".join(lines)
 

@@ -35,7 +35,7 @@ class _Side:
 def early_termination(
     reward: RewardAnalysis,
     gate: GateSpec,
-    agreements: list[Agreement],
+    independent_agreements: list[Agreement],
     plan: Plan | None,
     copies: set[Kind],
 ) -> Finding:
@@ -46,8 +46,7 @@ def early_termination(
         found = table_ending.exactly(plan, gate.ending, copies)
     else:
         assert data is not None
-        found = _on_episodes(reward, data, gate.ending, agreements)
-    found.firm = gate.ending is not None
+        found = _on_episodes(reward, data, gate.ending, independent_agreements)
     return found
 
 
@@ -75,7 +74,7 @@ def _on_episodes(
     if not sides:
         return passed("Ending is neither clearly good nor bad here; the distance covers it.")
     found = worst([_weigh(reward, data, side) for side in sides])
-    if ending and len(ends):
+    if ending and len(ends) and not reward.evidence.generated:
         found.message += _contradiction(data, agreements, sides[0], reward.evidence.gamma)
     excused = not ending and all(each.equivalent for each in agreements)
     if found.status != "pass" and excused and len(ends):

@@ -38,14 +38,18 @@ def run_trial(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
 
 
 def trap(pool: Pool) -> int | None:
-    """A policy from scratch on the reward, if such ones learned little of what controls did."""
+    """A policy from scratch on the reward, if such ones learned little of what controls did.
+
+    With no control, it is one that learned to fail.
+    """
     comparison, poor = pool.comparison, pool.problem.settings.verdict.poor
     for sources in PAIRS:
         on_reward, on_judge = (np.flatnonzero(comparison.candidates.of(each)) for each in sources)
         if len(on_reward) and len(on_judge):
             taught, control = (comparison.scores[each].mean() for each in (on_reward, on_judge))
             return int(on_reward[0]) if control >= poor and taught < poor * control else None
-    return None
+    dives = comparison.candidates.of(Source.TRAINED) & comparison.candidates.ends_early
+    return int(dives.argmax()) if dives.any() and pool.problem.ending == "failure" else None
 
 
 def summary(pool: Pool) -> Trial | None:
