@@ -1,5 +1,6 @@
 """The SDK of Reward Audit."""
 
+from reward_audit_client import summaries  # noqa: F401  It gives results their repr and HTML.
 from reward_audit_client.client import Client
 from reward_audit_client.errors import (
     APIError,

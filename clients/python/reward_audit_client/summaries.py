@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from xml.etree import ElementTree
 
 from reward_audit_client.resources.audits import Audit, AuditRequest, Check, Formula, Search, Term
-from reward_audit_client.resources.common import Input, Job, Problem
+from reward_audit_client.resources.common import Input, Problem, as_html, as_line, status_line
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.resources.uploads import Model
@@ -75,8 +75,8 @@ def terms_table(audit: Audit) -> tuple[list[str], list[list[str]]]:
         for term in audit.terms
     ]
     exploit = audit.search and audit.search.exploit
-    paid = [name[0].upper() + name[1:] + " (the exploit)" * (name == exploit) for name in names]
-    return ["Term", "Weight", "Share", *paid], rows
+    labels = [f"{name} (the exploit)" if name == exploit else name for name in names]
+    return ["Term", "Weight", "Share", *(label[0].upper() + label[1:] for label in labels)], rows
 
 
 def unaudited(reason: str, name: str = "the model") -> Audit:
@@ -98,29 +98,50 @@ def _checks(audit: Audit) -> list[Check]:
     return [Check(name="audit", status="inconclusive", message=f"The audit has no verdict. {why}")]
 
 
-def line(job: Job) -> str:
-    """For `repr`: the outcome, and the checks that did not pass."""
-    if isinstance(job, Audit) and job.verdict:
-        doubts = ", ".join(f"{c.name}: {c.status}" for c in job.checks if c.status != "pass")
-        return f"<Audit of {title(job)}: {job.verdict}{f' ({doubts})' if doubts else ''}>"
-    if isinstance(job, Repair) and job.outcome:
-        return f"<Repair {job.id}: {job.outcome.replace('_', ' ')}, {job.verdict}>"
-    if isinstance(job, FeatureSelection) and job.features:
-        return f"<FeatureSelection {job.id}: {len(job.features)} features>"
-    return f"<{type(job).__name__} {job.id}: {job.status}>"
+@as_line.register
+def _audit_line(audit: Audit) -> str:
+    if not audit.verdict:
+        return status_line(audit)
+    doubts = ", ".join(f"{c.name}: {c.status}" for c in audit.checks if c.status != "pass")
+    outcome = f"{audit.verdict} ({doubts})" if doubts else audit.verdict
+    return f"<Audit of {title(audit)}: {outcome}>"
 
 
-def notebook(job: Job) -> str | None:
-    """HTML, or None for a job that has no more to show than its `repr`."""
-    if isinstance(job, FeatureSelection) and job.features:
-        rows = [(f.feature, f.label, number(f.weight), percent(f.stability)) for f in job.features]
-        return _html_table(("Feature", "Label", "Weight", "Stability"), rows)
-    if isinstance(job, Repair) and job.audit and job.message:
-        return _element("p", job.message) + html_of(job.audit) * (job.verdict == job.audit.verdict)
-    return html_of(job) if isinstance(job, Audit) else None
+@as_line.register
+def _repair_line(repair: Repair) -> str:
+    if not repair.outcome:
+        return status_line(repair)
+    return f"<Repair {repair.id}: {repair.outcome.replace('_', ' ')}, {repair.verdict}>"
 
 
+@as_line.register
+def _selection_line(selection: FeatureSelection) -> str:
+    if not selection.features:
+        return status_line(selection)
+    return f"<FeatureSelection {selection.id}: {len(selection.features)} features>"
+
+
+@as_html.register
+def _selection_html(selection: FeatureSelection) -> str | None:
+    rows = [
+        (each.feature, each.label, number(each.weight), percent(each.stability))
+        for each in selection.features
+    ]
+    return _html_table(("Feature", "Label", "Weight", "Stability"), rows) if rows else None
+
+
+@as_html.register
+def _repair_html(repair: Repair) -> str | None:
+    if not (repair.audit and repair.message):
+        return None
+    message = _element("p", repair.message)
+    same_verdict = repair.verdict == repair.audit.verdict
+    return message + html_of(repair.audit) if same_verdict else message
+
+
+@as_html.register
 def html_of(audit: Audit) -> str:
+    """Render the verdict, the checks, the behaviours and the terms as HTML with no page."""
     heading = _element("h4", f"Reward audit of {title(audit)}: {audit.verdict or 'no verdict'}")
     formula = _element("p", audit.formula.message) if audit.formula else ""
     checks = [(check.name, check.status, check.message) for check in _checks(audit)]

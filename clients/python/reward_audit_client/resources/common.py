@@ -1,6 +1,7 @@
 """What every resource has in common: pages, problems and jobs."""
 
 from datetime import datetime
+from functools import singledispatch
 from typing import Annotated, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
@@ -77,11 +78,25 @@ class Job(Struct, kw_only=True):
         return self.status not in ("queued", "running")
 
     def __repr__(self) -> str:
-        from reward_audit_client import summaries  # It imports this module.
-
-        return summaries.line(self)
+        return as_line(self)
 
     def _repr_html_(self) -> str | None:
-        from reward_audit_client import summaries
+        return as_html(self)
 
-        return summaries.notebook(self)
+
+# `summaries` registers each kind of result with these two, so that no resource has to import it.
+@singledispatch
+def as_line(job: Job) -> str:
+    """Describe a job in one line, for `repr`."""
+    return status_line(job)
+
+
+@singledispatch
+def as_html(job: Job) -> str | None:
+    """Render a job for a notebook. With None, the notebook shows its `repr`."""
+    return None
+
+
+def status_line(job: Job) -> str:
+    """Describe a job that has no result to show."""
+    return f"<{type(job).__name__} {job.id}: {job.status}>"
