@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from reward_audit.app import demo
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from tests.support.files import Files, flat, hopper, linear
 
 ROOT = Path(__file__).parents[1]
@@ -68,4 +68,4 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_is_documented():
     listed = re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/configuration.md").read_text(), re.M)
-    assert {name.lower() for name in listed} == {"url", *Settings.model_fields}
+    assert {name.lower() for name in listed} == {"url", *DeploymentSettings.model_fields}

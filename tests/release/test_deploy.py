@@ -10,7 +10,7 @@ import pytest
 import typer
 import yaml
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit_client.cli.main import build
 
 ROOT = Path(__file__).parents[2]
@@ -76,7 +76,7 @@ def test_the_commands_and_settings_that_deployments_name_exist():
         path.read_text() for path in [*MANIFESTS, DEPLOY / "compose.yaml", ROOT / "Dockerfile"]
     )
     assert {name.lower() for name in re.findall(r"REWARD_AUDIT_(\w+)", text)} <= set(
-        Settings.model_fields
+        DeploymentSettings.model_fields
     )
     listed = re.findall(r"(?:args|command): (\[.*\])", text)
     assert len(listed) == 6

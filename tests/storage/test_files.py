@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit.storage import backups, tables
 from reward_audit.storage.errors import SetupError
 from reward_audit_client import APIError, JobFailed
@@ -67,9 +67,9 @@ def test_a_lost_file_blocks_no_backup_but_a_damaged_backup_is_refused(deployment
     with Deployment(tmp_path / "restored", fleet).configured():
         (tmp_path / "backup" / whole.key).write_text("other")
         with pytest.raises(SetupError, match="missing or damaged"):
-            backups.restore(Settings(), tmp_path / "backup")
+            backups.restore(DeploymentSettings(), tmp_path / "backup")
         (tmp_path / "backup" / whole.key).write_text("whole")
-        assert backups.restore(Settings(), tmp_path / "backup") == saved
+        assert backups.restore(DeploymentSettings(), tmp_path / "backup") == saved
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit.storage.objects import S3_TIMEOUTS, Objects
 
 SECONDS = 33  # Past obstore's default limit on a whole request.
@@ -35,6 +35,6 @@ def test_a_body_may_take_as_long_as_it_needs(tmp_path, monkeypatch):
         monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
         for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
             monkeypatch.setenv(name, "dummy")
-        objects = Objects(Settings(data_dir=tmp_path, store_url="s3://audits"))
+        objects = Objects(DeploymentSettings(data_dir=tmp_path, store_url="s3://audits"))
         objects.fetch("key", hashlib.sha256(b"x" * SECONDS).hexdigest(), tmp_path / "file")
     assert (tmp_path / "file").read_bytes() == b"x" * SECONDS

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from reward_audit.app.settings import DATABASE_FILE, Settings
+from reward_audit.deployment import DATABASE_FILE, DeploymentSettings
 from reward_audit.storage import backups, catalogue, jobs, tables
 from reward_audit.storage import files as stored
 from tests.support.catalogue import Project
@@ -53,9 +53,9 @@ def copy_database(live, other):
 
 def restore_backup(live, other):
     with live.configured():
-        backups.save(Settings(), other.folder / "backup")
+        backups.save(DeploymentSettings(), other.folder / "backup")
     with other.configured():
-        backups.restore(Settings(), other.folder / "backup")
+        backups.restore(DeploymentSettings(), other.folder / "backup")
 
 
 @pytest.mark.parametrize(

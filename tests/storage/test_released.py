@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 import sqlalchemy as sa
 
-from reward_audit.app.settings import STORE_FOLDER
+from reward_audit.deployment import STORE_FOLDER
 from reward_audit.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.storage import catalogue, files, names, tables
 from reward_audit_client import APIError

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import httpx
 import psycopg
 
-from reward_audit.app.settings import STORE_FOLDER, Settings
+from reward_audit.deployment import STORE_FOLDER, DeploymentSettings
 from reward_audit.storage import keys
 from reward_audit.storage.backend import open_backend
 from reward_audit_client import Client
@@ -96,7 +96,7 @@ class Deployment:
 
     @contextmanager
     def backend(self, migrate=False):
-        with self.configured(), open_backend(Settings(), migrate) as backend:
+        with self.configured(), open_backend(DeploymentSettings(), migrate) as backend:
             yield backend
 
     def new_key(self, project=None, scope="admin"):

@@ -1,1 +1,1 @@
-"""Commands, processes, settings, logs and the demo."""
+"""The library, commands, processes, logs and the demo."""

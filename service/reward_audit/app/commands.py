@@ -11,7 +11,7 @@ from reward_audit_client.errors import RewardAuditError, UsageError
 from reward_audit_client.resources.keys import KeyRequest, Scope
 
 if TYPE_CHECKING:
-    from reward_audit.app.settings import Settings
+    from reward_audit.deployment import DeploymentSettings
     from reward_audit.storage.backups import Copied
 
 app = typer.Typer()
@@ -22,15 +22,17 @@ DataDir = Annotated[Path | None, typer.Option(help="Default: REWARD_AUDIT_DATA_D
 
 
 @contextmanager
-def _configured(data_dir: Path | None) -> Iterator["Settings"]:
+def _configured(data_dir: Path | None) -> Iterator["DeploymentSettings"]:
     from pydantic import ValidationError
 
     from reward_audit.app import logs
-    from reward_audit.app.settings import Settings
+    from reward_audit.deployment import DeploymentSettings
     from reward_audit.storage.errors import SetupError
 
     try:
-        settings = Settings() if data_dir is None else Settings(data_dir=data_dir)
+        settings = (
+            DeploymentSettings() if data_dir is None else DeploymentSettings(data_dir=data_dir)
+        )
     except ValidationError as error:
         faults = [f"REWARD_AUDIT_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors()]
         raise UsageError(" ".join(faults)) from None

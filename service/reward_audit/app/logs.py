@@ -9,7 +9,7 @@ import structlog
 from dbos import error
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 
 # Keys that we make, and the password of any URL.
 SECRETS = re.compile(r"ra_[\w-]{32,}|(?<=:)[^:/@\s]+(?=@)")
@@ -27,7 +27,7 @@ def _is_no_cancellation(record: logging.LogRecord) -> bool:
     return not CANCELLED.search(record.getMessage())
 
 
-def configure(settings: Settings) -> None:
+def configure(settings: DeploymentSettings) -> None:
     render: Callable[[WrappedLogger, str, EventDict], str | bytes] = (
         structlog.processors.JSONRenderer()
         if settings.log_format == "json"

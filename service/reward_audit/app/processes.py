@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 import structlog
 import uvicorn
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit.jobs.launcher import Launcher
 from reward_audit.jobs.periodic import repeating
 from reward_audit.jobs.worker import working
@@ -26,7 +26,7 @@ SHUTDOWN_SECONDS = 20
 FLUSH_SECONDS = 2
 
 
-def work(settings: Settings) -> None:
+def work(settings: DeploymentSettings) -> None:
     stop = threading.Event()
     _on_stop(stop.set)
     with (
@@ -38,7 +38,7 @@ def work(settings: Settings) -> None:
 
 
 def serve(
-    settings: Settings, host: str, port: int, worker: bool, migrate: bool, tethered: bool
+    settings: DeploymentSettings, host: str, port: int, worker: bool, migrate: bool, tethered: bool
 ) -> None:
     """A `tethered` service belongs to one client, and ends when that closes its standard input."""
     with ExitStack() as stack:

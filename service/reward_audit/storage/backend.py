@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit.storage import database, ownership, scratch
 from reward_audit.storage.errors import SetupError, not_found
 from reward_audit.storage.objects import Objects
@@ -21,7 +21,7 @@ Row = TypeVar("Row", bound=Owned)
 
 @dataclass(frozen=True)
 class Backend:
-    settings: Settings
+    settings: DeploymentSettings
     engine: sa.Engine
     objects: Objects
     queues: Queues
@@ -91,7 +91,7 @@ class Tenant:
 
 
 @contextmanager
-def open_backend(settings: Settings, migrate: bool) -> Iterator[Backend]:
+def open_backend(settings: DeploymentSettings, migrate: bool) -> Iterator[Backend]:
     try:
         settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         settings.scratch.mkdir(exist_ok=True, mode=0o700)

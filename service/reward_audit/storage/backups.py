@@ -13,7 +13,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 from reward_audit.storage import database, files, scratch, tables
 from reward_audit.storage.backend import Backend, open_backend
 from reward_audit.storage.errors import SetupError
@@ -33,7 +33,7 @@ class Copied:
     lost: list[str]
 
 
-def save(settings: Settings, folder: Path) -> Copied:
+def save(settings: DeploymentSettings, folder: Path) -> Copied:
     if folder.exists() and any(folder.iterdir()):
         raise SetupError(f"{folder} is not empty. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -60,7 +60,7 @@ def save(settings: Settings, folder: Path) -> Copied:
     return copied
 
 
-def restore(settings: Settings, folder: Path) -> Copied:
+def restore(settings: DeploymentSettings, folder: Path) -> Copied:
     if not (folder / DATABASE).is_file():
         raise SetupError(f"{folder} is not a finished backup: it has no {DATABASE}.")
     with (

@@ -11,7 +11,7 @@ from pathlib import Path
 from obstore.exceptions import BaseError as StoreError
 from obstore.store import LocalStore, S3Store
 
-from reward_audit.app.settings import STORE_FOLDER, Settings
+from reward_audit.deployment import STORE_FOLDER, DeploymentSettings
 from reward_audit.storage.errors import SetupError
 
 CHUNK = 2**20
@@ -41,7 +41,7 @@ def _present(key: str) -> Iterator[None]:
 
 
 class Objects:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DeploymentSettings) -> None:
         url = settings.store_url
         self.folder: Path | None = None
         self._store: LocalStore | S3Store

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from reward_audit.app.settings import DATABASE_FILE, STORE_FOLDER
+from reward_audit.deployment import DATABASE_FILE, STORE_FOLDER
 from reward_audit_client.documents import digest
 
 # A data folder's own database and store, which are moved and copied together.

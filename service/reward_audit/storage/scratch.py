@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reward_audit.app.settings import Settings
+from reward_audit.deployment import DeploymentSettings
 
 LOCK = ".lock"
 
 
 @contextmanager
-def folder(settings: Settings) -> Iterator[Path]:
+def folder(settings: DeploymentSettings) -> Iterator[Path]:
     with (
         TemporaryDirectory(dir=settings.scratch, ignore_cleanup_errors=True) as name,
         (new := Path(name, f"{LOCK}.new")).open("wb") as lock,
@@ -24,7 +24,7 @@ def folder(settings: Settings) -> Iterator[Path]:
         yield Path(name)
 
 
-def sweep(settings: Settings) -> None:
+def sweep(settings: DeploymentSettings) -> None:
     """Delete the folders of processes that were killed."""
     oldest = time.time() - settings.orphan_grace_seconds - settings.long_job_seconds
     for path in settings.scratch.iterdir():

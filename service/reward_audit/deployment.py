@@ -1,4 +1,7 @@
-"""Configuration, from `REWARD_AUDIT_*`. Entry points read it; nothing does at import."""
+"""An operator's settings, from `REWARD_AUDIT_*`. Entry points read them; nothing does at import.
+
+They say where data is kept and what a job may use. Those that decide a result are in `config`.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,7 +18,7 @@ EnvName = Annotated[str, Field(pattern=r"^[A-Za-z][\w/-]{0,99}$")]
 Entry = Annotated[str, Field(pattern=r"^\w[\w.]*:\w[\w/-]*$")]  # module:function, or module:Env-v0
 
 
-class Settings(BaseSettings):
+class DeploymentSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="REWARD_AUDIT_", env_ignore_empty=True, hide_input_in_errors=True
     )
