@@ -2,7 +2,9 @@ import inspect
 
 import pytest
 
-from reward_audit_client import UsageError
+from reward_audit_client import Client, UsageError
+from reward_audit_client.calls import AuditKeywords
+from reward_audit_client.cli.requests import FeatureOptions, RepairOptions, RunOptions
 from reward_audit_client.jobs import Audits, FeatureSelections
 from reward_audit_client.resources.audits import AuditRequest
 from reward_audit_client.resources.selections import SelectionRequest
@@ -20,6 +22,19 @@ from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionS
 def test_every_field_of_a_request_is_one_typed_keyword(jobs, settings, kind):
     named = set(inspect.signature(jobs.create).parameters) - {"self", "idempotency_key", "settings"}
     assert sorted([*named, *settings.__annotations__]) == sorted(kind.__struct_fields__)
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "keywords"),
+    [
+        (RunOptions(model="m"), Client.audit, AuditKeywords),
+        (RepairOptions(model="m"), Client.repair, AuditKeywords),
+        (FeatureOptions(demonstrations="d"), Client.features, SelectionSettings),
+    ],
+)
+def test_every_option_of_a_command_is_a_typed_keyword(options, method, keywords):
+    taken = {*inspect.signature(method).parameters, *keywords.__annotations__}
+    assert set(options.keywords()) <= taken
 
 
 def test_every_read_option_is_a_typed_keyword():

@@ -23,7 +23,7 @@ def test_an_audit_is_given_what_was_found_in_its_own_project_and_environment(pro
     searched(project, "b", "fail", env_options={"g": 3.0})
     searched(project, "c", "fail", env="CartPole-v1")
     searched(Project(project.backend, f"not {project.name}"), "d", "fail")
-    assert given(project, project.submit("e", **ENV)) == {f"kept_{first.id}.npz": "found on a"}
+    assert given(project, project.submit("e", **ENV)) == {f"_kept_{first.id}.npz": "found on a"}
     assert given(project, project.submit("e", search=False, **ENV)) == {}
 
 
@@ -33,7 +33,7 @@ def test_a_retry_is_given_the_same_whatever_was_found_or_deleted_since(project):
     before = given(project, job)
     searched(project, "c", "fail")
     jobs.delete(project.backend, project.name, first.id, jobs.AUDIT)
-    assert given(project, job) == before == {f"kept_{first.id}.npz": "found on a"}
+    assert given(project, job) == before == {f"_kept_{first.id}.npz": "found on a"}
     project.finish(job, {}, {})
     assert list(given(project, project.submit("d", **ENV)).values()) == ["found on c"]
 

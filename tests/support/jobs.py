@@ -92,7 +92,13 @@ def analyse(model, data=None, gate="{}", reference=None, simulator=None, **setti
     submitted = Submitted(of_arrays(model))
     other = reference and (submitted if reference is model else Submitted(of_arrays(reference)))
     recording = whole(data) if isinstance(data, Episodes) else data
-    inputs = AuditInputs(submitted, recording, simulator, other, gate=parse_gate(gate.encode()))
+    inputs = AuditInputs(
+        model=submitted,
+        recording=recording,
+        simulator=simulator,
+        reference=other,
+        gate=parse_gate(gate.encode()),
+    )
     request = AuditRequest(model="-", **settings)
     result = Audit(id="-", status="running", created_at=datetime.now(UTC), settings=request)
     return run_audit(inputs, Journal(result))

@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeAlias, Unpack
+from typing import Any, Self, Unpack
 
 import httpx
 
 from reward_audit_client import local, task_files
+from reward_audit_client.calls import AuditCall, AuditKeywords, AuditUploads, EnvLike, ModelLike
 from reward_audit_client.connection import Connection, Progress
-from reward_audit_client.documents import GateLike, SignatureLike
 from reward_audit_client.errors import RewardAuditError, UsageError
 from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J, Repairs
 from reward_audit_client.modules import Exports
@@ -20,15 +20,17 @@ from reward_audit_client.resources.audits import Audit, AuditRequest, why_bad_ga
 from reward_audit_client.resources.gates import Gate
 from reward_audit_client.resources.repairs import Repair
 from reward_audit_client.resources.selections import FeatureSelection, SelectionRequest
-from reward_audit_client.resources.signature import Role
 from reward_audit_client.resources.uploads import Dataset, Model, Task
-from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings, checked
+from reward_audit_client.settings import (
+    ReadSettings,
+    SelectionSettings,
+    checked,
+    settings_of,
+)
 from reward_audit_client.stored import Datasets, Gates, Keys, Models, Tasks
 
 # A bare name is never taken for something stored: a mistyped path must not audit an old upload.
 STORED = re.compile(r"[0-9a-f]{25}|[0-9a-f]{64}|.+@(\d+|latest)")
-ModelLike: TypeAlias = Model | str | Path | Callable[..., Any]
-EnvLike: TypeAlias = Task | str | Path
 
 
 class Client:
@@ -94,95 +96,79 @@ class Client:
         model: ModelLike,
         data: Any = None,
         *,
-        env: EnvLike | None = None,
-        reference: ModelLike | None = None,
-        gate: Gate | GateLike | None = None,
-        policy: Model | str | Path | None = None,
-        demonstrations: Any = None,
-        name: str | None = None,
-        signature: SignatureLike | None = None,
-        inputs: Sequence[Role] | None = None,
-        examples: Any = None,
-        read_options: ReadSettings | None = None,
-        reuse: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
-        **settings: Unpack[AuditSettings],
+        **keywords: Unpack[AuditKeywords],
     ) -> Audit:
-        """Upload, submit and wait.
+        """Audit a reward: upload its inputs, submit the job and wait for its result.
 
         Each input is a path, a stored resource, its id or `name@version`. `data` and
         `demonstrations` may also be whatever `datasets.upload` takes, with `read_options` as its
         keywords, and `gate` a dict. `model` and `reference` may be a torch module or a function,
         which `export.to_onnx` exports with `inputs`, and with `examples` or else the transitions
-        of `data`.
+        of `data`. `name` and `signature` are the model's.
+
+        It also takes `env`, `policy`, `reuse`, and the other fields of `AuditRequest`.
         """
-        given = model, data, env, reference, gate, policy, demonstrations, name, signature
-        stored = self._upload(*given, inputs, examples, read_options, settings)
-        return _finish(self.audits.create(**stored, reuse=reuse, **settings), timeout)
+        fields = self._request_fields({"model": model, "data": data, **keywords})
+        return _finish(self.audits.create(**fields), timeout)
 
     def repair(
         self,
         model: ModelLike,
         data: Any = None,
         *,
-        env: EnvLike | None = None,
-        reference: ModelLike | None = None,
-        gate: Gate | GateLike | None = None,
-        policy: Model | str | Path | None = None,
-        demonstrations: Any = None,
-        name: str | None = None,
-        signature: SignatureLike | None = None,
-        inputs: Sequence[Role] | None = None,
-        examples: Any = None,
-        read_options: ReadSettings | None = None,
         rounds: int | None = None,
-        reuse: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
-        **settings: Unpack[AuditSettings],
+        **keywords: Unpack[AuditKeywords],
     ) -> Repair:
-        """As `audit`. A repaired reward is stored as `model_id`, and no name comes to mean it."""
-        given = model, data, env, reference, gate, policy, demonstrations, name, signature
-        stored = self._upload(*given, inputs, examples, read_options, settings)
-        return _finish(
-            self.repairs.create(**stored, rounds=rounds, reuse=reuse, **settings), timeout
-        )
+        """Change a reward as little as will do, and audit it afresh. It takes what `audit` takes.
 
-    def _upload(
-        self,
-        model: Any,
-        data: Any,
-        env: Any,
-        reference: Any,
-        gate: Any,
-        policy: Any,
-        demonstrations: Any,
-        name: str | None,
-        signature: SignatureLike | None,
-        inputs: Sequence[Role] | None,
-        examples: Any,
-        read_options: ReadSettings | None,
-        settings: AuditSettings,
-    ) -> dict[str, Any]:
-        """The inputs of an audit, stored, by their roles."""
+        A repaired reward is stored as `model_id`, and no name comes to mean it.
+        """
+        fields = self._request_fields({"model": model, "data": data, **keywords})
+        return _finish(self.repairs.create(**fields, rounds=rounds), timeout)
+
+    def _request_fields(self, call: AuditCall) -> dict[str, Any]:
+        """Check a call's settings and, if they hold, upload its inputs."""
+        settings = settings_of(call, AuditUploads, without=("model", "data"))
         if reason := why_bad_gamma(checked(AuditRequest, model="-", **settings).gamma):
             raise UsageError(reason)
-        if signature is not None and _is_stored(model):
+        return dict(**self._upload(call), **settings)
+
+    def _upload(self, call: AuditCall) -> dict[str, Any]:
+        """Store the inputs of an audit, and return them by their roles in its request."""
+        name, signature = call.get("name"), call.get("signature")
+        if signature is not None and _is_stored(call["model"]):
             raise UsageError("A signature goes with a file. Give the model's path.")
         # First, because an upload below may move `name@latest`.
-        model, reference, policy = (self._pinned(each) for each in (model, reference, policy))
-        gate = _stored(gate, self.gates.upload)
-        # Uploaded, a task file could take the very name that the gate holds it to.
-        by_content = task_files.is_path(env) and self._fixes_a_task(gate)
-        env = task_files.sha256(env) if by_content else self._env(env)
-        dataset, shown = (self._dataset(each, read_options) for each in (data, demonstrations))
+        model, reference, policy = map(
+            self._pinned, (call["model"], call.get("reference"), call.get("policy"))
+        )
+        gate = _stored(call.get("gate"), self.gates.upload)
+        env = self._gates_env(call.get("env"), gate)
+        dataset = self._dataset(call["data"], call.get("read_options"))
+        demonstrations = self._dataset(call.get("demonstrations"), call.get("read_options"))
         with TemporaryDirectory() as folder:
-            exports = Exports(self.datasets, dataset or shown, examples, inputs, Path(folder))
+            exports = Exports(
+                datasets=self.datasets,
+                dataset=dataset or demonstrations,
+                examples=call.get("examples"),
+                inputs=call.get("inputs"),
+                folder=Path(folder),
+            )
             policy = _stored(policy, self.models.upload)
             reference = _stored(reference, lambda each: self.models.upload(exports.file(each)))
             # Last, so that it is the latest of a name that it shares with its reference.
             model = _stored(model, lambda m: self.models.upload(exports.file(m), name, signature))
-        others = {"reference": reference, "gate": gate, "policy": policy, "demonstrations": shown}
-        return {"model": model, "dataset": dataset, "env": env} | others
+        return {
+            "model": model,
+            "dataset": dataset,
+            "env": env,
+            "reference": reference,
+            "gate": gate,
+            "policy": policy,
+            "demonstrations": demonstrations,
+        }
 
     def features(
         self,
@@ -196,7 +182,7 @@ class Client:
         timeout: float = DEFAULT_TIMEOUT,
         **settings: Unpack[SelectionSettings],
     ) -> FeatureSelection:
-        """Upload, submit and wait. `name` is for the model that it makes."""
+        """Learn a short reward from demonstrations. `name` is for the model that it makes."""
         checked(SelectionRequest, demonstrations="-", name=name, **settings)
         shown, other = (self._dataset(data, read_options) for data in (demonstrations, background))
         job = self.feature_selections.create(
@@ -214,6 +200,14 @@ class Client:
             "The service runs no code that is sent to it, so `env` is an id or a task file. For a "
             "function, use `reward_audit.audit`, or have it installed on a worker."
         )
+
+    def _gates_env(self, env: Any, gate: Gate | str | None) -> Task | str | None:
+        """As `_env`, but where the gate fixes a task file, one is named by its content.
+
+        Uploaded, it could take the very name that the gate holds it to.
+        """
+        by_content = task_files.is_path(env) and self._fixes_a_task(gate)
+        return task_files.sha256(env) if by_content else self._env(env)
 
     def _fixes_a_task(self, gate: Gate | str | None) -> bool:
         """Whether the gate's `env` is a task file that is stored."""

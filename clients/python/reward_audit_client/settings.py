@@ -69,8 +69,20 @@ class SelectionSettings(_Shared, total=False):
     batch: int | None
 
 
+def settings_of(
+    call: Mapping[str, object], *groups: type, without: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Return the arguments of a call that go into its request as they are.
+
+    They are all but the keys of the typed dicts `groups`, and those named in `without`. So a
+    misspelt keyword is among them, and `checked` refuses it.
+    """
+    others = {*without, *(key for group in groups for key in group.__annotations__)}
+    return {key: value for key, value in call.items() if key not in others}
+
+
 def checked(kind: type[R], **settings: Any) -> R:
-    """Settings as a request, refused here if the service would refuse their form."""
+    """Make a request of settings, and refuse it here if the service would refuse its form."""
     given = {
         k: v.id if isinstance(v, Model | Dataset | Gate | Task) else v for k, v in settings.items()
     }

@@ -11,6 +11,7 @@ from litestar.response import Stream
 
 from reward_audit.api import access, routing, versions
 from reward_audit.api.routing import BINARY, Caller, Cursor, Limit, delete, get, post
+from reward_audit.file_names import handling
 from reward_audit.reports import rendering
 from reward_audit.storage import jobs, submissions, tables
 from reward_audit.storage.errors import Refusal, not_found
@@ -92,8 +93,8 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
     )
     async def download(caller: Caller, id: FromPath[str], name: FromPath[str]) -> Stream:
         row = await asyncio.to_thread(row_of, caller, kind, id)
-        file = next((f for f in row.files if f.name == name and name[0] != jobs.PRIVATE), None)
-        if file is None:
+        file = next((f for f in row.files if f.name == name), None)
+        if file is None or handling(name).private:
             raise not_found("file", name)
         headers = routing.attachment(name) | {"Content-Length": str(file.size)}
         content = await caller.backend.objects.stream(file.key)

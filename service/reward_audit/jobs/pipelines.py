@@ -16,7 +16,7 @@ from reward_audit.core import memo
 from reward_audit.datasets.recording import Recording
 from reward_audit.envs import opening
 from reward_audit.envs.simulator import Simulator
-from reward_audit.file_names import MEMO
+from reward_audit.file_names import CHECKPOINT, KEPT_PREFIX, MEMO
 from reward_audit.irl.pipeline import FeatureInputs, features
 from reward_audit.jobs import uploads
 from reward_audit.jobs.task import Reporter, Task
@@ -31,7 +31,6 @@ from reward_audit_client.resources.repairs import FILE, Repair
 from reward_audit_client.resources.selections import FeatureSelection
 
 R = TypeVar("R", Audit, FeatureSelection, Repair)
-CHECKPOINT = "_checkpoint.npz"
 # What the job's row holds, and its result does not.
 OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"} - {"device", "notes", "timings"}
 
@@ -50,17 +49,17 @@ def _audit_inputs(task: Task) -> AuditInputs:
     assert model is not None
     same = task.inputs.get("reference") == task.inputs["model"]
     policy, gate = _submitted(task, "policy"), task.inputs.get("gate")
-    kept = sorted(Path(task.folder).glob("kept_*.npz"))
+    kept = sorted(Path(task.folder).glob(f"{KEPT_PREFIX}*.npz"))
     return AuditInputs(
-        model,
-        _recording(task, "dataset"),
-        _simulator(task),
-        model if same else _submitted(task, "reference"),
-        policy.source if policy and isinstance(policy.source, onnx.ModelProto) else None,
-        (gate and gate.spec) or GateSpec(),
-        {path.stem.removeprefix("kept_"): path.read_bytes() for path in kept},
-        task.device,
-        _recording(task, "demonstrations"),
+        model=model,
+        recording=_recording(task, "dataset"),
+        simulator=_simulator(task),
+        reference=model if same else _submitted(task, "reference"),
+        policy=policy.source if policy and isinstance(policy.source, onnx.ModelProto) else None,
+        gate=(gate and gate.spec) or GateSpec(),
+        kept={path.stem.removeprefix(KEPT_PREFIX): path.read_bytes() for path in kept},
+        device=task.device,
+        demonstrations=_recording(task, "demonstrations"),
     )
 
 
@@ -99,8 +98,8 @@ def _run(
         reporter.save()
 
     journal.save = save
-    if (kept := Path(task.folder, MEMO.lstrip("_"))).exists():
-        memo.load(kept)
+    if (earlier_fits := Path(task.folder, MEMO)).exists():
+        memo.load(earlier_fits)
     known = memo.names()
     pipeline(journal)
     if memo.names() - known:

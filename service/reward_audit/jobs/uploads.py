@@ -9,11 +9,10 @@ import onnx
 from reward_audit.audit.inputs import counts
 from reward_audit.datasets import formats
 from reward_audit.envs import task_file
+from reward_audit.file_names import UPLOAD
 from reward_audit.jobs.task import Reporter, Task
 from reward_audit.models import onnx_file
 from reward_audit_client.resources.uploads import ReadOptions, Tensor
-
-UPLOADED = "_upload"
 
 
 def model_summary(model: onnx.ModelProto) -> dict[str, list[Tensor]]:
@@ -27,7 +26,7 @@ def model_summary(model: onnx.ModelProto) -> dict[str, list[Tensor]]:
 def read_model(task: Task, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read model"):
-        model = onnx_file.load(Path(task.folder, UPLOADED))
+        model = onnx_file.load(Path(task.folder, UPLOAD))
         onnx_file.Session(model)
         reporter.set(summary=model_summary(model))
 
@@ -35,7 +34,7 @@ def read_model(task: Task, reporter: Reporter) -> None:
 def read_task(task: Task, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read task"):
-        simulator = task_file.load_archive(Path(task.folder, UPLOADED), {})
+        simulator = task_file.load_archive(Path(task.folder, UPLOAD), {})
         names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
         reporter.set(summary=dict(names))
 
@@ -45,7 +44,7 @@ def read_dataset(task: Task, reporter: Reporter) -> None:
     folder = Path(task.folder)
     reporter.set(device="cpu")
     with reporter.stage("read dataset"):
-        name, recording, notes = formats.read(folder / UPLOADED, options, folder / "unpacked")
+        name, recording, notes = formats.read(folder / UPLOAD, options, folder / "unpacked")
         recording.save(reporter.file("dataset.npz"))
         data = recording.episodes
         summary: dict[str, Any] = {

@@ -5,7 +5,7 @@ and a write that does not carry the latest one changes nothing.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,14 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.file_names import MEMO
+from reward_audit.file_names import MEMO, UPLOAD, handling
 from reward_audit.methods import METHOD_VERSION, READER_VERSION
-from reward_audit.storage import behaviours, catalogue, decisions, files, jobs, repairs, tables
+from reward_audit.storage import catalogue, decisions, files, jobs, repairs, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.objects import Lost, Stored
-from reward_audit.storage.submissions import UPLOADED
 from reward_audit_client.resources.common import Problem
 from reward_audit_client.resources.repairs import FILE as REPAIRED
 
-KEPT = jobs.PRIVATE + behaviours.PREFIX
 OLD_READING = (
     "An older release read this dataset, so a pass on it clears nothing. Upload its file again."
 )
@@ -52,15 +50,15 @@ class Attempt:
             if job.result.get("method_version") != METHOD_VERSION:
                 # Steps saved by another release do not mix with this one's.
                 job.result = {"method_version": METHOD_VERSION}
-                job.files = [file for file in job.files if file.name.startswith((UPLOADED, KEPT))]
+                job.files = [file for file in job.files if handling(file.name).any_release]
                 dataset = decisions.dataset_of(tenant, job)
                 if dataset and dataset.reader_version != READER_VERSION:
                     job.result = job.result | {"notes": [OLD_READING]}
         return cls(backend, job)
 
     def fetch_inputs(self, folder: Path) -> None:
-        """Each input into a file named by its role, and the job's private files by their names."""
-        stored = {f.name: (f.key, f.sha256) for f in self.job.files if f.name[0] == jobs.PRIVATE}
+        """Fetch each input into a file named by its role, and each private file by its name."""
+        stored = {f.name: (f.key, f.sha256) for f in self.job.files if handling(f.name).private}
         with self.backend.reading(self.job.project) as tenant:
             if memo := self._latest_memo(tenant):
                 stored[memo.name] = memo.key, memo.sha256
@@ -72,11 +70,11 @@ class Attempt:
                     dataset = tenant.get(tables.Dataset, each.dataset_id)
                     stored[each.role] = dataset.key, dataset.content_sha256
         for name, (key, sha256) in stored.items():
-            if name.startswith((KEPT, MEMO)):
-                with suppress(Lost):
-                    self.backend.objects.fetch(key, sha256, folder / name.lstrip(jobs.PRIVATE))
-            else:
+            try:
                 self.backend.objects.fetch(key, sha256, folder / name)
+            except Lost:
+                if not handling(name).optional:
+                    raise
 
     def _latest_memo(self, tenant: Tenant) -> tables.JobFile | None:
         """What the last job on one of this job's datasets fitted to the data alone."""
@@ -128,7 +126,7 @@ class Attempt:
         with self._owned() as (_, job):
             made = {file.name: file for file in job.files}
         as_sent = job.kind in (jobs.MODEL_UPLOAD, jobs.TASK_UPLOAD)
-        model = made.get(UPLOADED) if as_sent else made.get("reward.onnx") or made.get(REPAIRED)
+        model = made.get(UPLOAD) if as_sent else made.get("reward.onnx") or made.get(REPAIRED)
         content = self.backend.objects.read(model.key) if model else b""
         file = made["dataset.npz"] if job.kind == jobs.DATASET_UPLOAD else None
         sha256 = job.request.get("sha256", "")

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from reward_audit.file_names import BEHAVIOURS
+from reward_audit.file_names import BEHAVIOURS, KEPT_PREFIX
 from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.tables import KeptBehaviours
 from reward_audit_client.documents import digest
 
-PREFIX = "kept_"
 MOST = 24
 
 
@@ -22,8 +21,8 @@ class Kept:
 
     @property
     def name(self) -> str:
-        """In the folder of the job that is given it."""
-        return f"{PREFIX}{self.audit_id}.npz"
+        """The file's name among those of the job that is given it."""
+        return f"{KEPT_PREFIX}{self.audit_id}.npz"
 
 
 def keep(tenant: Tenant, audit: tables.Job) -> None:

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from reward_audit.file_names import MEMO
+from reward_audit.file_names import handling
 from reward_audit.storage import behaviours, decisions, files, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.counters import Tally
@@ -13,16 +13,9 @@ from reward_audit_client.resources.common import Job, Problem, Status
 
 Resource = TypeVar("Resource", bound=Job)
 
-AUDIT, SELECTION, MODEL_UPLOAD, DATASET_UPLOAD = (
-    "audit",
-    "feature_selection",
-    "model_upload",
-    "dataset_upload",
-)
-TASK_UPLOAD = "task_upload"
-REPAIR = "repair"
+AUDIT, REPAIR, SELECTION = "audit", "repair", "feature_selection"
+MODEL_UPLOAD, DATASET_UPLOAD, TASK_UPLOAD = "model_upload", "dataset_upload", "task_upload"
 UPLOADS = (MODEL_UPLOAD, DATASET_UPLOAD, TASK_UPLOAD)
-PRIVATE = "_"  # Files whose names start so are not for users. All but the memo go when a job ends.
 
 
 def view(row: tables.Job, resource: type[Resource]) -> Resource:
@@ -37,7 +30,7 @@ def view(row: tables.Job, resource: type[Resource]) -> Resource:
         "finished_at": row.finished_at,
         "settings": row.request,
         "inputs": row.snapshots,
-        "files": [file for file in row.files if not file.name.startswith(PRIVATE)],
+        "files": [file for file in row.files if not handling(file.name).private],
         "verdict": row.result.get("verdict") if row.status == "succeeded" else None,
     }
     return msgspec.convert(fields, resource, from_attributes=True)
@@ -60,8 +53,8 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
             for step, seconds in row.result.get("timings", {}).items():
                 tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
     tally.add_to(tenant.session)
-    kept = status == "succeeded" and row.kind not in UPLOADS
-    spent = [f for f in row.files if not kept or (f.name[0] == PRIVATE and f.name != MEMO)]
+    has_results = status == "succeeded" and row.kind not in UPLOADS
+    spent = [file for file in row.files if not (has_results and handling(file.name).outlives_job)]
     row.files = [file for file in row.files if file not in spent]
     return [file.key for file in spent]
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reward_audit.file_names import handling
 from reward_audit.storage import catalogue, jobs, submissions, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.audits import AuditRequest
@@ -12,7 +13,7 @@ def record(tenant: Tenant, repair: tables.Job, content: bytes) -> None:
     """`content` is that of its file. Under a stored gate, each audit that is left is a decision."""
     result = dict(repair.result)
     [given] = (each for each in repair.inputs if each.role == "model")
-    public = {f.name: f for f in repair.files if f.name[0] != jobs.PRIVATE and f.name != FILE}
+    public = {f.name: f for f in repair.files if not handling(f.name).private and f.name != FILE}
     of_audit = {name: f for name, f in public.items() if not name.startswith(ORIGINAL)}
     of_original = {n.removeprefix(ORIGINAL): f for n, f in public.items() if n not in of_audit}
     changed = bool(result["changes"])

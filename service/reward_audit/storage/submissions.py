@@ -8,6 +8,7 @@ import structlog
 from msgspec.structs import replace
 
 from reward_audit import methods
+from reward_audit.file_names import UPLOAD
 from reward_audit.storage import (
     behaviours,
     catalogue,
@@ -32,7 +33,6 @@ from reward_audit_client.resources.selections import SelectionRequest
 log = structlog.get_logger(__name__)
 
 Source = tables.Model | tables.Task | tables.Dataset | tables.Gate
-UPLOADED = f"{jobs.PRIVATE}upload"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def submit(
     job.fingerprint = reuse.fingerprint(job.kind, job.request, plan.sources, device)
     if isinstance(request, AuditRequest) and request.search and request.runs("checks"):
         kept = behaviours.chosen(tenant, job) if plan.request.env else []
-        job.files = [each.file.shared_as(jobs.PRIVATE + each.name) for each in kept]
+        job.files = [each.file.shared_as(each.name) for each in kept]
         job.known_exploits = [each.audit_id for each in kept if each.exploit]
     # Installed code has no hash, and may have changed under its name.
     if request.reuse and not env.installed and reuse.answer(tenant, job):
@@ -99,7 +99,7 @@ def _repeats(request: AuditRequest | SelectionRequest, earlier: tables.Job) -> b
 def submit_upload(tenant: Tenant, kind: str, request: dict[str, Any], file: Stored) -> tables.Job:
     """Uploaded bytes are parsed only in a job's limited process, so reading them in is a job."""
     quotas.require_storage_room(tenant, file.size)
-    upload = tables.JobFile(name=UPLOADED, **asdict(file))
+    upload = tables.JobFile(name=UPLOAD, **asdict(file))
     request = request | {"sha256": file.sha256}
     return _enqueue(
         tenant, tables.Job(kind=kind, queue=queues.UPLOADS, request=request, files=[upload])

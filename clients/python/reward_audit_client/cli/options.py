@@ -7,7 +7,7 @@ import msgspec
 import typer
 
 from reward_audit_client.errors import UsageError
-from reward_audit_client.resources.common import Device, Verdict
+from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.uploads import Endings
 from reward_audit_client.settings import ReadSettings
 
@@ -19,20 +19,11 @@ def option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
-Model = Annotated[str, typer.Argument(help="An ONNX file, or a stored model as name@version.")]
-Data = Annotated[str | None, option("A file or folder of trajectories.")]
-Gamma = Annotated[float | None, option("The discount. Default: the gate's, else 0.99.")]
-Reference = Annotated[str | None, option("A model to compare with.")]
-Gate = Annotated[str | None, option("A gate file. Default: the default gate.")]
-Preferences = Annotated[Path | None, option("Pairs of episodes or clips: YAML or CSV.")]
-Demonstrations = Annotated[str | None, option("Trajectories of what is wanted.")]
 Json = Annotated[bool, option("Print the API's resource.", "Output", "--json")]
 Out = Annotated[Path | None, option("A folder for the result files.", "Output", file_okay=False)]
 Report = Annotated[Path | None, option("Save the HTML report.", "Output", dir_okay=False)]
 JUnit = Annotated[Path | None, option("Save the checks as JUnit XML.", "Output", dir_okay=False)]
 Markdown = Annotated[Path | None, option("Save the checks as Markdown.", "Output", dir_okay=False)]
-Env = Annotated[str | None, option("An id, such as Hopper-v5, or a task.yaml.", "Simulator")]
-EnvOption = Annotated[list[str] | None, option("NAME=VALUE; repeatable.", "Simulator")]
 Column = Annotated[
     list[str] | None,
     option("FIELD=NAME,NAME, as in observations=x,v*; repeatable.", "Reading data"),
@@ -41,10 +32,6 @@ TimeLimit = Annotated[int | None, option("The environment's, in steps.", "Readin
 Ending = Annotated[Endings | None, option("Why episodes ended, if not stated.", "Reading data")]
 SignatureFile = Annotated[Path | None, option("A YAML file: how to feed the model.")]
 Name = Annotated[str | None, option("The name to store it under.")]
-Seed = Annotated[int | None, option("Default: 0.")]
-On = Annotated[Device | None, option("Default: auto.")]
-Reuse = Annotated[bool, option("Answer identical work from its stored result.")]
-Timeout = Annotated[float, option("Seconds to wait for the result.")]
 
 
 def _pairs(given: list[str] | None, name: str) -> list[tuple[str, str]]:

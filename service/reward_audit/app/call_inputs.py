@@ -1,0 +1,243 @@
+"""Open what a library call names (models, data, a gate, a simulator) as a pipeline's inputs."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Generic, TypeVar
+
+import onnx
+import torch
+
+from reward_audit import methods
+from reward_audit.app.calls import (
+    AuditCall,
+    AuditSources,
+    FeatureCall,
+    FeatureSources,
+    Model,
+    Outputs,
+    PathLike,
+)
+from reward_audit.audit.inputs import AuditInputs
+from reward_audit.core.devices import why_unusable
+from reward_audit.datasets import formats
+from reward_audit.datasets.recording import Recording
+from reward_audit.envs import opening, registry
+from reward_audit.envs.opening import Env
+from reward_audit.envs.simulator import Simulator
+from reward_audit.irl.pipeline import FeatureInputs
+from reward_audit.models import functions, onnx_file
+from reward_audit.models.onnx_reward import ROLES
+from reward_audit.models.opening import Submitted
+from reward_audit_client import documents, export, packing, task_files
+from reward_audit_client.errors import UsageError
+from reward_audit_client.resources.gates import GateSpec
+from reward_audit_client.resources.selections import SelectionRequest
+from reward_audit_client.resources.signature import Signature
+from reward_audit_client.resources.uploads import ReadOptions
+from reward_audit_client.settings import ReadSettings, checked, settings_of
+
+Request = TypeVar("Request")
+Inputs = TypeVar("Inputs")
+
+
+@dataclass(frozen=True)
+class OpenedCall(Generic[Request, Inputs]):
+    """A call that is ready to run. `notes` say what reading its data inferred or dropped."""
+
+    request: Request
+    inputs: Inputs
+    notes: list[str]
+
+
+def open_audit(
+    call: AuditCall,
+    make_request: Callable[..., methods.Asked],
+    resolve: Callable[[methods.Asked, GateSpec], methods.Asked],
+) -> OpenedCall[methods.Asked, AuditInputs]:
+    """Check the call of an audit or a repair, and open its inputs.
+
+    `make_request` takes the request's fields, and `resolve` fills in what the gate fixes.
+    """
+    gate_file, policy = call.get("gate"), call.get("policy")
+    gate = GateSpec() if gate_file is None else documents.read_gate(gate_file)
+    env, options = call.get("env"), call.get("env_options")
+    simulator = _gates_simulator(env, options, gate) if gate.env else _simulator(env, options)
+    asked = make_request(
+        model=_name(call["model"], "model"),
+        env=simulator and simulator.id,
+        **_names(
+            dataset=call["data"],
+            reference=call.get("reference"),
+            gate=gate_file,
+            policy=policy,
+            demonstrations=call.get("demonstrations"),
+        ),
+        **settings_of(call, AuditSources, Outputs, without=("model", "data")),
+    )
+    request = resolve(asked, gate)
+    _require_what_is_fixed(gate, call["data"], call.get("reference"))
+    model = _submitted(call["model"], call.get("signature"))
+    reference = _reference(call, model)
+    recording, notes = _read(call["data"], call.get("read_options"))
+    inputs = AuditInputs(
+        model=model,
+        recording=recording,
+        simulator=simulator,
+        reference=reference,
+        policy=None if policy is None else _graph(policy),
+        gate=gate,
+        kept={name: _content(path) for name, path in (call.get("kept") or {}).items()},
+        device=_device(request.device),
+        demonstrations=_read(call.get("demonstrations"), call.get("read_options"))[0],
+    )
+    return OpenedCall(request, inputs, notes)
+
+
+def open_features(call: FeatureCall) -> OpenedCall[SelectionRequest, FeatureInputs]:
+    """Check the call of `features`, and open its inputs."""
+    simulator = _simulator(call.get("env"), call.get("env_options"))
+    asked = checked(
+        SelectionRequest,
+        demonstrations=_name(call["demonstrations"], "demonstrations"),
+        env=simulator and simulator.id,
+        **_names(background=call.get("background")),
+        **settings_of(call, FeatureSources, Outputs, without=("demonstrations",)),
+    )
+    request = methods.resolved_selection(asked)
+    demonstrations, notes = _read(call["demonstrations"], call.get("read_options"))
+    background, _ = _read(call.get("background"), call.get("read_options"))
+    if demonstrations is None:
+        raise UsageError("Give the demonstrations: a path, or arrays.")
+    inputs = FeatureInputs(demonstrations, background, simulator, _device(request.device))
+    return OpenedCall(request, inputs, notes)
+
+
+def with_traced_model(inputs: AuditInputs, model: Model) -> AuditInputs:
+    """Trace a module or a function to ONNX, if it can be: a repair is written only into a graph."""
+    recording = inputs.recording or inputs.demonstrations
+    if isinstance(model, str | os.PathLike) or recording is None:
+        return inputs
+    examples = {role: getattr(recording.episodes, role) for role in ROLES}
+    with suppress(UsageError), TemporaryDirectory() as folder:
+        file = export.to_onnx(model, Path(folder, "model.onnx"), examples)
+        return replace(inputs, model=replace(inputs.model, source=_graph(file)))
+    return inputs
+
+
+def _reference(call: AuditCall, model: Submitted) -> Submitted | None:
+    """Return `model` itself where the reference is the same reward, so that the audit can tell."""
+    given = call.get("reference")
+    if given is None:
+        return None
+    reference = _submitted(given)
+    if call.get("signature") is not None:
+        return reference
+    return model if given is call["model"] or reference.source == model.source else reference
+
+
+def _require_what_is_fixed(gate: GateSpec, data: Any, reference: Model | None) -> None:
+    """A gate may name what a service stores, and there is no service to ask here."""
+    if gate.reference and reference is None:
+        raise UsageError(f"The gate compares with {gate.reference!r}. Give it as `reference`.")
+    if gate.dataset and not (isinstance(data, str | os.PathLike) and _hash(data) == gate.dataset):
+        raise UsageError(f"The gate counts only the file with SHA-256 {gate.dataset}.")
+
+
+def _hash(path: PathLike) -> str:
+    with packing.dataset_file(packing.existing(Path(path), "dataset")) as packed:
+        return packing.sha256(packed)
+
+
+def _content(path: PathLike) -> bytes:
+    return packing.existing(Path(path), "file").read_bytes()
+
+
+def _names(**given: object) -> dict[str, str]:
+    return {role: _name(each, role) for role, each in given.items() if each is not None}
+
+
+def _name(given: object, role: str) -> str:
+    """Name an input in the request: after its file or its function, or else after its role."""
+    if isinstance(given, str | os.PathLike):
+        name = Path(given).name
+    else:
+        name = getattr(given, "__name__", "")
+    valid = isinstance(name, str) and name.isprintable() and 0 < len(name) <= 200
+    return name if valid else role
+
+
+def _device(wanted: str) -> str:
+    if wanted == "cpu":
+        return "cpu"
+    reason = why_unusable("cuda") if torch.cuda.is_available() else "it finds none"
+    if reason and wanted == "cuda":
+        raise UsageError(f"torch cannot use a GPU here: {reason}. Ask for the device auto or cpu.")
+    return "cpu" if reason else "cuda"
+
+
+def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:
+    return None if env is None or env == "" else opening.simulator(env, options or {})
+
+
+def _gates_simulator(env: Env | None, given: Mapping[str, Any] | None, gate: GateSpec) -> Simulator:
+    """With no service to say what a name stands for, `env` must itself go by the gate's name.
+
+    A function cannot stand for a built-in id, since it may wrap or change that environment.
+    """
+    fixed, options = gate.env or "", methods.gate_options(given, gate)
+    if fixed in registry.ENVIRONMENTS:
+        if env in (None, "", fixed):
+            return opening.simulator(fixed, options)
+        raise UsageError(f"The gate fixes the simulator as {fixed!r}. Give no other.")
+    if env is None or env == "":
+        raise UsageError(
+            f"The gate fixes the simulator as {fixed!r}, which is not built in. Give its task "
+            "file, or the function that makes it, as `env`."
+        )
+    simulator = opening.simulator(env, options)
+    names = [simulator.id]
+    if isinstance(env, str | os.PathLike) and task_files.is_path(env):
+        names = [task_files.stored_name(Path(env)), task_files.sha256(env)]
+    if not {fixed, re.sub(r"@(\d+|latest)$", "", fixed)} & set(names):
+        raise UsageError(
+            f"The gate fixes the simulator as {fixed!r}, and this one is {names[0]!r}. Give no "
+            "other."
+        )
+    return simulator
+
+
+def _read(data: Any, options: ReadSettings | None) -> tuple[Recording | None, list[str]]:
+    """Read a dataset. Also return what was inferred or dropped, which a service would keep."""
+    if data is None:
+        return None, []
+    _, recording, notes = formats.read_any(
+        data, documents.read(options or {}, ReadOptions, "read options")
+    )
+    return recording, [note.message for note in notes if note.kind != "read"]
+
+
+def _graph(path: PathLike) -> onnx.ModelProto:
+    with packing.model_file(packing.existing(Path(path), "model")) as packed:
+        return onnx_file.load(packed)
+
+
+def _submitted(model: Model, signature: documents.SignatureLike | None = None) -> Submitted:
+    stated = None if signature is None else documents.read_signature(signature)
+    if isinstance(model, str | os.PathLike):
+        return Submitted(_graph(model), stated)
+    if stated and stated != Signature(terms=stated.terms):
+        raise UsageError(
+            "Apart from `terms`, a signature goes with an ONNX file. Do that work in the function."
+        )
+    if isinstance(model, torch.nn.Module):
+        return Submitted(functions.of_module(export.with_usual_inputs(model)), stated)
+    if not callable(model):
+        raise UsageError(
+            f"A model is an ONNX path, a torch module or a function, not a {type(model).__name__}."
+        )
+    return Submitted(model, stated)

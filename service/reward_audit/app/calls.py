@@ -1,0 +1,63 @@
+"""What the library's functions take. A call's arguments travel as one of these typed dicts.
+
+A new input is a key here, and is opened in `call_inputs`. A new setting is a key of the SDK's
+`AuditSettings` or `SelectionSettings`, and reaches the request by itself.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+import torch
+
+from reward_audit.envs.opening import Env
+from reward_audit_client.documents import GateLike, SignatureLike
+from reward_audit_client.settings import AuditSettings, ReadSettings, SelectionSettings
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Model: TypeAlias = PathLike | torch.nn.Module | Callable[..., Any]
+
+
+class Outputs(TypedDict, total=False):
+    """Where a call's files and its progress go."""
+
+    out: PathLike | None
+    progress: Callable[[str, float], None] | None
+
+
+class AuditSources(TypedDict, total=False):
+    """What an audit or a repair opens, besides its model and its data."""
+
+    env: Env | None
+    gate: GateLike | None
+    reference: Model | None
+    policy: PathLike | None
+    demonstrations: Any
+    signature: SignatureLike | None
+    read_options: ReadSettings | None
+    kept: Mapping[str, PathLike] | None
+
+
+class AuditKeywords(AuditSources, AuditSettings, Outputs):
+    """The keywords of `audit` and `repair`."""
+
+
+class AuditCall(AuditKeywords):
+    model: Model
+    data: Any
+
+
+class FeatureSources(TypedDict, total=False):
+    """What `features` opens, besides its demonstrations."""
+
+    background: Any
+    env: Env | None
+    read_options: ReadSettings | None
+
+
+class FeatureKeywords(FeatureSources, SelectionSettings, Outputs):
+    """The keywords of `features`."""
+
+
+class FeatureCall(FeatureKeywords):
+    demonstrations: Any
