@@ -56,7 +56,7 @@ class Connection:
                 return
 
     def download(self, path: str, target: Path) -> Path:
-        """The file appears whole or not at all."""
+        """Download to `path`. The file appears whole or not at all."""
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{target.name}.partial")
         try:
@@ -76,7 +76,7 @@ class Connection:
         repeatable: bool = True,
         **more: Any,
     ) -> httpx.Response:
-        """A request that is not `repeatable` is retried only if it never arrived."""
+        """Send a request. One that is not `repeatable` is retried only if it never arrived."""
         more["params"] = {k: v for k, v in (params or {}).items() if v is not None}
         started = time.monotonic()
         for attempt in itertools.count():

@@ -26,7 +26,7 @@ MAX_BYTES = 256 * 1024
 
 
 def read_gate(given: GateLike) -> GateSpec:
-    """From a file, or from a value, which is held to the same rules."""
+    """Read a gate from a file, or from a value, which is held to the same rules."""
     return _consistent(read(given, GateSpec, "gate"))
 
 
@@ -115,7 +115,10 @@ def _require_ordered(levels: OutcomeLevels) -> None:
 
 
 def gate_schema() -> dict[str, Any]:
-    """For editors. A bare number under `checks` is short for `fail`, which the type cannot say."""
+    """Return the JSON Schema of a gate file, for editors.
+
+    A bare number under `checks` is short for `fail`, which the type cannot say.
+    """
     schema: dict[str, Any] = msgspec.json.schema(GateSpec)
     checks = schema["$defs"]["GateSpec"]["properties"]["checks"]
     checks["additionalProperties"] = {"anyOf": [{"type": "number"}, checks["additionalProperties"]]}
@@ -128,7 +131,10 @@ def digest(value: object) -> str:
 
 
 def gate_digest(spec: GateSpec) -> str:
-    """Unset keys are left out, so that a release that adds a key keeps every gate's hash."""
+    """Hash a gate's rules.
+
+    Unset keys are left out, so that a release that adds a key keeps every gate's hash.
+    """
     rules = msgspec.to_builtins(msgspec.structs.replace(spec, name=None))
 
     def stated(value: Any) -> Any:

@@ -27,15 +27,15 @@ from reward_audit_client.resources.parity import PARITY_KEY, Parity
 from reward_audit_client.resources.signature import TERMS_KEY, Role, role_of
 
 ROLES: tuple[Role, ...] = get_args(Role)
-USUAL = ROLES[:4]
+DEFAULT_ROLES = ROLES[:4]
 TAKEN = ("", "reward", *ROLES)  # Names that no term's output can have.
 MAX_PAIRS, MAX_PAIR_NUMBERS = 128, 250_000
 
 
-class Usual(nn.Module):
-    """`forward` takes these tensors, and gives the rewards or a dict of their terms."""
+class RewardModule(nn.Module):
+    """A reward as a module: `forward` takes these tensors, and gives rewards or a dict of terms."""
 
-    takes: tuple[Role, ...] = USUAL
+    takes: tuple[Role, ...] = DEFAULT_ROLES
 
 
 def to_onnx(
@@ -53,7 +53,7 @@ def to_onnx(
     is_reward_net = hasattr(module, "predict_processed")
     original = copy.deepcopy(module).cpu().eval() if is_reward_net else module
     found = _examples(_sampled(original) if examples is None and is_reward_net else examples)
-    bound = with_usual_inputs(module, inputs)
+    bound = as_reward_module(module, inputs)
     arrays = [found[role] for role in bound.takes]
     if isinstance(module, nn.Module):
         expected = original.predict_processed(*arrays) if is_reward_net else _run(bound, arrays)
@@ -73,8 +73,8 @@ def to_onnx(
     return Path(path)
 
 
-def with_usual_inputs(module: Any, inputs: Sequence[Role] | None = None) -> Usual:
-    """A copy in eval mode, on the CPU."""
+def as_reward_module(module: Any, inputs: Sequence[Role] | None = None) -> RewardModule:
+    """Wrap a copy of a module or a function to take transitions, in eval mode on the CPU."""
     if not callable(module):
         raise UsageError(f"A model is a torch module or a function, not a {type(module).__name__}.")
     if isinstance(module, nn.Module):
@@ -99,7 +99,7 @@ def _run(bound: nn.Module, arrays: list[Any]) -> Any:
     return {name: np.resize(term.double().numpy(), rows) for name, term in answer.items()}
 
 
-def _traced(bound: Usual, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
+def _traced(bound: RewardModule, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
     """The ONNX program. Only a `strict` trace, which reads the bytecode, follows NumPy's calls."""
     names = list(expected) if isinstance(expected, dict) else []
     if not names and np.size(expected) != len(arrays[0]):
@@ -192,7 +192,9 @@ def _sampled(net: Any) -> dict[str, Any]:
     # Some spaces give float32's largest number as a bound.
     states = [np.tanh(each / 100) * 100 if each.dtype.kind == "f" else each for each in states]
     done = np.arange(MAX_PAIRS) % 8 == 0
-    return dict(zip(USUAL, (states[0], draws(net.action_space, 2), states[1], done), strict=True))
+    return dict(
+        zip(DEFAULT_ROLES, (states[0], draws(net.action_space, 2), states[1], done), strict=True)
+    )
 
 
 def _examples(examples: Any) -> dict[Role, Any]:
@@ -216,7 +218,7 @@ def _examples(examples: Any) -> dict[Role, Any]:
 class _Flat(nn.Module):
     """The rewards, then each of their terms."""
 
-    def __init__(self, bound: Usual) -> None:
+    def __init__(self, bound: RewardModule) -> None:
         super().__init__()
         self.bound = bound
 
@@ -229,7 +231,7 @@ class _Flat(nn.Module):
         return sum(terms, zeros), *terms
 
 
-class _Bound(Usual):
+class _Bound(RewardModule):
     """A module or a function with the usual inputs, and the previous action if it takes that."""
 
     def __init__(self, module: Callable[..., Any], inputs: Sequence[Role] | None) -> None:
@@ -244,7 +246,7 @@ class _Bound(Usual):
                 f"The names of the model's parameters, {needed}, do not say what they take. Give "
                 '`inputs`, such as ("state", "action").'
             )
-        self.takes = ROLES if "previous_action" in self.roles else USUAL
+        self.takes = ROLES if "previous_action" in self.roles else DEFAULT_ROLES
         self.joined = len(needed) == 1 and len(self.roles) > 1
         self.dtype = next((p.dtype for p in self.parameters()), torch.float32)
 
@@ -266,7 +268,7 @@ class _Bound(Usual):
         return torch.as_tensor(answer).reshape(-1) * 1.0
 
 
-class _Processed(Usual):
+class _Processed(RewardModule):
     """`predict_processed` in torch: imitation does these steps outside `forward`, in numpy."""
 
     def __init__(self, net: nn.Module) -> None:

@@ -39,7 +39,7 @@ class Handle(Generic[J]):
         return self.latest
 
     def wait(self, timeout: float = DEFAULT_TIMEOUT) -> J:
-        """The job, once it has succeeded. A failing verdict is a success: see `Audit.verdict`."""
+        """Wait for the job to succeed, and return it. A failing verdict is a success."""
         started = time.monotonic()
         while not (job := self.latest).finished:
             self._connection.progress(job.stage or job.status, job.progress)
@@ -78,12 +78,12 @@ class Jobs(Generic[J]):
         self._connection.send("DELETE", self._at(id))
 
     def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
-        """Every file that the job made. An earlier audit's exploit is removed from `folder`."""
+        """Download every file that the job made. An earlier audit's exploit leaves `folder`."""
         job = self.get(id)
         return self._download(job, [file.name for file in job.files], folder)
 
     def report(self, id: str, path: str | Path) -> Path:
-        """One HTML file that works offline."""
+        """Download the report, as one HTML file that works offline."""
         return self._connection.download(f"{self._at(id)}/report", Path(path))
 
     def _download(self, job: J, names: Sequence[str], folder: str | Path) -> tuple[Path, ...]:
@@ -147,20 +147,20 @@ class Repairs(_OfModels[Repair]):
         return super().create(model, dataset, **settings)
 
     def download(self, id: str, folder: str | Path) -> tuple[Path, ...]:
-        """Every file that it made. An earlier repaired.onnx in `folder` is renamed."""
+        """Download every file that it made. An earlier repaired.onnx in `folder` is renamed."""
         job = self.get(id)
         saved = self.save_evidence(job, folder)
         self.save_reward(job, folder)
         return (*saved, Path(folder, FILE)) if job.model_id else saved
 
     def save_evidence(self, job: Repair, folder: str | Path) -> tuple[Path, ...]:
-        """The files of its audits."""
+        """Download the files of its audits."""
         return self._download(job, [file.name for file in job.files if file.name != FILE], folder)
 
     def save_reward(
         self, job: Repair, folder: str | Path, inputs: Iterable[object] = ()
     ) -> Path | None:
-        """Its repaired.onnx, if it has one. Returns where an earlier one went.
+        """Download its repaired.onnx, if it has one, and return where an earlier one went.
 
         With none to take its place, an earlier one that is among the paths in `inputs` stays.
         """

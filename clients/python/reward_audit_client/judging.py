@@ -6,11 +6,13 @@ JUDGES = {"objective": "objective", "reference": "reference", "logged_reward": "
 
 
 def judge_of(audit: Audit) -> str | None:
-    """The one that led the search or, with no search, all that the checks consulted."""
+    """Name the judge that led the search or, with no search, all that the checks consulted."""
     if audit.search:
         return audit.search.judge
     ran = {check.name for check in audit.checks if check.value is not None}
     names = [name for check, name in JUDGES.items() if check in ran]
-    names += ["preferences"] * bool(audit.settings.preferences)
-    names += ["demonstrations"] * ("demonstrations" in audit.inputs)
+    if audit.settings.preferences:
+        names.append("preferences")
+    if "demonstrations" in audit.inputs:
+        names.append("demonstrations")
     return ", ".join(names) or None

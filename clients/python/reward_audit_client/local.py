@@ -42,7 +42,10 @@ def advertised(data_dir: Path, url: str, instance: str) -> Iterator[None]:
 
 
 def running(data_dir: Path) -> str | None:
-    """The URL, if that very service answers: a stranger on its old port must not get the key."""
+    """Return the URL of the service that runs on this folder, or None.
+
+    That very service must answer: a stranger on its old port must not get the key.
+    """
     with suppress(OSError, ValueError, KeyError, TypeError, httpx.HTTPError):
         note = json.loads((data_dir / SERVICE_FILE).read_bytes())
         health = httpx.get(f"{note['url']}/health", timeout=10, trust_env=False).json()
@@ -53,7 +56,7 @@ def running(data_dir: Path) -> str | None:
 
 @contextmanager
 def started(data_dir: Path, api_key: str | None) -> Iterator[str]:
-    """A service that ends with this process, however that ends."""
+    """Start a service that ends with this process, however that ends, and yield its URL."""
     if find_spec("reward_audit") is None:
         raise UsageError(
             "No service is installed here. Set REWARD_AUDIT_URL and REWARD_AUDIT_API_KEY."

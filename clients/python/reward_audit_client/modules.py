@@ -23,7 +23,7 @@ class Exports:
     folder: Path
 
     def file(self, reward: Any) -> str | Path:
-        """A path stays as it is. An export is named after its function or class."""
+        """Return a path as it is, or export a reward to a file that is named after it."""
         if isinstance(reward, str | os.PathLike):
             return os.fspath(reward)
         if not callable(reward):

@@ -25,7 +25,7 @@ T = TypeVar("T", Model, Dataset, Gate, Task)
 UPLOAD_WAIT = 20
 
 
-class Named(Generic[T]):
+class NamedCollection(Generic[T]):
     """A reference is an id, a SHA-256, a name (its latest) or `name@version`."""
 
     path: str
@@ -69,7 +69,7 @@ class Named(Generic[T]):
         return self.get(read.model_id or read.dataset_id or read.task_id or "")
 
 
-class Models(Named[Model]):
+class Models(NamedCollection[Model]):
     path, resource = "/v1/models", Model
 
     def upload(
@@ -78,7 +78,7 @@ class Models(Named[Model]):
         name: str | None = None,
         signature: SignatureLike | None = None,
     ) -> Model:
-        """The latest version of `name`, by default the file's. Side files go with it."""
+        """Store an ONNX file, with its side files, as the latest of `name`: by default its own."""
         source = packing.existing(path, "model")
         name = name or packing.name_of(source)
         stated = None if signature is None else documents.read_signature(signature)
@@ -103,21 +103,21 @@ class Models(Named[Model]):
         return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
 
 
-class Tasks(Named[Task]):
+class Tasks(NamedCollection[Task]):
     path, resource = "/v1/tasks", Task
 
     def upload(self, path: str | os.PathLike[str], name: str | None = None) -> Task:
-        """A task file with the files that it needs. A `task.yaml` is named after its folder."""
+        """Store a task file with the files that it needs. A `task.yaml` takes its folder's name."""
         source = packing.existing(path, "task file")
         with task_files.packed(source) as file:
             return self._as_latest(file, name or task_files.stored_name(source))
 
     def download(self, reference: str, path: str | Path) -> Path:
-        """As a zip, which serves wherever a task file does."""
+        """Download it as a zip, which serves wherever a task file does."""
         return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
 
 
-class Datasets(Named[Dataset]):
+class Datasets(NamedCollection[Dataset]):
     path, resource = "/v1/datasets", Dataset
 
     def upload(
@@ -129,7 +129,7 @@ class Datasets(Named[Dataset]):
         time_limit: int | None = None,
         endings: Endings | None = None,
     ) -> Dataset:
-        """A file, a folder, a dict of arrays, a DataFrame or a Stable-Baselines3 replay buffer."""
+        """Store a file, a folder, a dict of arrays, a DataFrame or an SB3 replay buffer."""
         listed = {k: [v] if isinstance(v, str) else v for k, v in (columns or {}).items()}
         options = checked(
             ReadOptions, columns=listed or None, time_limit=time_limit, endings=endings
@@ -145,7 +145,7 @@ class Datasets(Named[Dataset]):
             return self._read(Path(folder, "arrays.npz"), name or "arrays", options)
 
     def download(self, reference: str, path: str | Path) -> Path:
-        """The transitions as they were read, in a flat npz."""
+        """Download the transitions as they were read, in a flat npz."""
         return self._connection.download(f"{self.path}/{self.get(reference).id}/file", Path(path))
 
     def _read(self, file: Path, name: str, options: ReadOptions) -> Dataset:
@@ -163,11 +163,11 @@ class Datasets(Named[Dataset]):
         )
 
 
-class Gates(Named[Gate]):
+class Gates(NamedCollection[Gate]):
     path, resource = "/v1/gates", Gate
 
     def upload(self, path: GateLike, name: str | None = None) -> Gate:
-        """A gate file, or what one holds as a dict."""
+        """Store a gate file, or what one holds as a dict."""
         spec = documents.read_gate(path)
         unnamed = packing.name_of(Path(path)) if isinstance(path, str | Path) else None
         params = {"name": name or spec.name or unnamed}

@@ -21,7 +21,7 @@ BEHAVIOUR_HEADERS = ("Behaviour", "Paid", "Judged (0 is doing nothing, 1 the bes
 
 
 def printable(text: str) -> str:
-    """Names come from users, and control characters would act in a terminal or break XML."""
+    """Blank out control characters, which in a user's name would act in a terminal or break XML."""
     return "".join(c if c.isprintable() else " " for c in text)
 
 
@@ -43,7 +43,10 @@ def title(audit: Audit) -> str:
 
 
 def shares(formula: Formula) -> list[tuple[Term, float | None]]:
-    """Of what varies, so the constant has none. A stored result may have given it one."""
+    """Pair each term with its share of what varies in the reward.
+
+    The constant has none, though a stored result may have given it one.
+    """
     varying = sum(term.share for term in formula.terms if term.feature != "1") or 1
     return [
         (term, None if term.feature == "1" else formula.r2 * term.share / varying)
@@ -80,7 +83,7 @@ def terms_table(audit: Audit) -> tuple[list[str], list[list[str]]]:
 
 
 def unaudited(reason: str, name: str = "the model") -> Audit:
-    """Stands in for an audit that was not made, or does not count."""
+    """Make a stand-in for an audit that was not made, or does not count."""
     return Audit(
         id="none",
         status="failed",
@@ -167,7 +170,10 @@ def _html_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def junit(audit: Audit) -> str:
-    """A failed check is a failure and an inconclusive one an error, so that neither is green."""
+    """Render the checks as JUnit XML.
+
+    A failed check is a failure and an inconclusive one an error, so that neither is green.
+    """
     checks = _checks(audit)
     statuses = [check.status for check in checks]
     suite = ElementTree.Element(

@@ -73,7 +73,7 @@ def read(given: str | os.PathLike[str]) -> TaskFile:
 
 @contextmanager
 def packed(path: Path) -> Iterator[Path]:
-    """One file of all that a task needs, and nothing else of its folder."""
+    """Pack all that a task needs, and nothing else of its folder, into one file."""
     if path.suffix.lower() == ".zip":
         yield path
     else:
@@ -82,7 +82,7 @@ def packed(path: Path) -> Iterator[Path]:
 
 
 def sha256(given: str | os.PathLike[str]) -> str:
-    """The one that it has once it is stored."""
+    """Compute the SHA-256 that a task file has once it is stored."""
     with packed(packing.existing(given, "task file")) as file:
         return packing.sha256(file)
 

@@ -16,7 +16,7 @@ MAX_DEPTH = 16
 
 
 def load(content: bytes, what: str) -> Any:
-    """None if there is no document."""
+    """Parse YAML. Return None if there is no document."""
     try:
         return _document(iter(yaml.parse(content, yaml.CBaseLoader)))
     except yaml.MarkedYAMLError as error:
@@ -30,7 +30,7 @@ def load(content: bytes, what: str) -> Any:
 
 
 def plain(word: str) -> str:
-    """Keys that are the same by this are one key."""
+    """Normalise a key, so that case, spaces and hyphens do not tell two apart."""
     return re.sub(r"[\s-]+", "_", word.strip().lower())
 
 

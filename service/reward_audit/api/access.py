@@ -54,7 +54,10 @@ class RateLimit:
 
 
 async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    """Reading needs `read` and all else `submit`, unless a route names its scope."""
+    """Refuse a request unless its key has the scope that the route needs.
+
+    Reading needs `read` and all else `submit`, unless a route names its scope.
+    """
     state = connection.app.state
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
     # The cookie opens pages only, which change nothing, so no other site can act through it.

@@ -8,7 +8,7 @@ from litestar.params import FromPath, JSONBody, QueryParameter
 
 from reward_audit.api import access, routing
 from reward_audit.api.routing import Caller, Cursor, Filter, Limit, Name, get, post
-from reward_audit.storage import clearances, decisions, grounds, names, tables
+from reward_audit.storage import clearances, decision_views, decisions, names, tables
 from reward_audit_client.resources.common import Page
 from reward_audit_client.resources.decisions import Clearance, Decision, WithdrawalRequest
 from reward_audit_client.resources.signature import Signature
@@ -47,7 +47,7 @@ def list_decisions(
     caller: Caller, model_sha256: Filter = None, cursor: Cursor = None, limit: Limit = 50
 ) -> Page[Decision]:
     equal = {"model_sha256": model_sha256}
-    return routing.page(caller, tables.Decision, grounds.view, cursor, limit, **equal)
+    return routing.page(caller, tables.Decision, decision_views.view, cursor, limit, **equal)
 
 
 @post(
@@ -61,7 +61,7 @@ def withdraw_failure(
 ) -> Decision:
     """Set a failure aside, by its id or its audit's. It stays on record with the reason."""
     with caller.writing() as tenant:
-        return grounds.view(decisions.withdraw(tenant, id, data.reason, caller.key_id))
+        return decision_views.view(decisions.withdraw(tenant, id, data.reason, caller.key_id))
 
 
 router = Router(

@@ -43,7 +43,7 @@ def row_of(caller: access.Caller, kind: str, id: str) -> tables.Job:
 
 
 def report_of(caller: access.Caller, row: tables.Job) -> rendering.Report:
-    """The job, with what was read of its datasets, the files to draw from, and its model."""
+    """Gather what a report shows: the job, its datasets' notes, its files and its model."""
     job = jobs.view(row, RESOURCES[row.kind])
     with caller.reading() as tenant:
         used = [tenant.get(tables.Dataset, i.dataset_id) for i in row.inputs if i.dataset_id]

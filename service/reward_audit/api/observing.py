@@ -49,7 +49,7 @@ class RequestCounts:
 
 
 def observed(app: ASGIApp, counts: RequestCounts) -> ASGIApp:
-    """Outside the app, so that requests that match no route are seen too."""
+    """Wrap the app to log and count every request, even one that matches no route."""
 
     async def observe(scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] != "http":

@@ -60,7 +60,7 @@ def model_page(caller: Caller, name: Name, cursor: Cursor = None) -> Response[st
 
 @get("/compare")
 def compare(caller: Caller, a: Name, b: Name, name: Filter = None) -> Response[str]:
-    """`a` and `b` are models or, with `name`, versions of it."""
+    """Show two models side by side: `a` and `b` or, with `name`, those versions of it."""
     with caller.reading() as tenant:
         rows = [names.find(tenant, tables.Model, f"{name}@{v}" if name else v) for v in (a, b)]
         pair = [versions.version(tenant, row) for row in rows]
@@ -155,7 +155,7 @@ def _error_page(request: AnyRequest, error: Exception) -> Response[Any]:
 
 
 def respond(request: AnyRequest, error: Exception) -> Response[Any]:
-    """A browser that strays from the pages gets a page. A program gets problem details."""
+    """Answer an error with a page for a browser, and with problem details for a program."""
     browser = MediaType.HTML in request.headers.get("accept", "")
     if browser and not request.url.path.startswith("/v1/"):
         return _error_page(request, error)

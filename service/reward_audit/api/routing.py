@@ -45,20 +45,20 @@ def page(
         return Page(list(map(view, rows)), following)
 
 
-def found(caller: access.Caller, table: type[names.Named], reference: str) -> names.Named:
+def found(caller: access.Caller, table: type[names.NamedRow], reference: str) -> names.NamedRow:
     with caller.reading() as tenant:
         return names.find(tenant, table, reference)
 
 
-def id_of(caller: access.Caller, table: type[names.Named], reference: str | None) -> str | None:
-    """For a list's `reference` filter, which also takes names that a path cannot hold."""
+def id_of(caller: access.Caller, table: type[names.NamedRow], reference: str | None) -> str | None:
+    """Resolve a list's `reference` filter to an id, or to "" if it names nothing."""
     try:
         return found(caller, table, reference).id if reference else None
     except Refusal:
         return ""
 
 
-def remove(caller: access.Caller, table: type[names.Named], reference: str) -> None:
+def remove(caller: access.Caller, table: type[names.NamedRow], reference: str) -> None:
     with caller.writing() as tenant:
         catalogue.delete(tenant, names.find(tenant, table, reference))
 

@@ -3,7 +3,7 @@
 import msgspec
 import sqlalchemy as sa
 
-from reward_audit.reports.history import Standing, Version
+from reward_audit.reports.history import GateAnswer, Version
 from reward_audit.reports.reading import AnyJob
 from reward_audit.storage import catalogue, clearances, jobs, tables
 from reward_audit.storage.backend import Tenant
@@ -17,30 +17,30 @@ def version(tenant: Tenant, model: tables.Model) -> Version:
     used = sa.select(tables.JobInput.job_id).filter_by(model_id=model.id, role="model")
     query = tenant.select(tables.Job, kind=jobs.AUDIT).where(tables.Job.id.in_(used))
     audits = [jobs.view(row, Audit) for row in tenant.session.scalars(query.limit(MOST_AUDITS))]
-    return Version(catalogue.model_view(model), audits, standings(tenant, model))
+    return Version(catalogue.model_view(model), audits, gate_answers(tenant, model))
 
 
 def of_job(tenant: Tenant, job: AnyJob) -> Version | None:
-    """The model that a job audited or made, unless that has been deleted."""
+    """Find the model that a job audited or made, unless that has been deleted."""
     id = job.inputs["model"].id if isinstance(job, Audit) else job.model_id
     model = tenant.first(tables.Model, id=id) if id else None
     return version(tenant, model) if model else None
 
 
-def standings(tenant: Tenant, model: tables.Model) -> list[Standing]:
-    """For each gate that has decided on this file, under any name. Failures come first."""
+def gate_answers(tenant: Tenant, model: tables.Model) -> list[GateAnswer]:
+    """Ask each gate that has decided on this file, under any name. Failures come first."""
     made = tenant.session.scalars(tenant.select(tables.Decision, model_sha256=model.sha256))
     latest = {row.gate_sha256: row for row in reversed(list(made))}
     signature, found = msgspec.convert(model.signature or {}, Signature), []
     for sha256, row in latest.items():
         answer = clearances.Question(tenant, model.sha256, sha256, signature).answer()
         name = "{name}@{version}".format_map(row.audit.snapshots["gate"])
-        found.append(Standing(name, answer, (answer.decision or row).audit_id))
+        found.append(GateAnswer(name, answer, (answer.decision or row).audit_id))
     return sorted(found, key=lambda each: (each.clearance.verdict != "fail", each.gate))
 
 
 def plotted(tenant: Tenant, name: str) -> list[Version]:
-    """Each version of a name with its latest verdict alone, in a few queries."""
+    """List each version of a name with its latest verdict alone, in a few queries."""
     model, job, used = tables.Model, tables.Job, tables.JobInput
     newest = tenant.select(model, name=name).limit(MOST_PLOTTED)
     models = {row.id: row for row in tenant.session.scalars(newest)}
@@ -60,6 +60,6 @@ def plotted(tenant: Tenant, name: str) -> list[Version]:
         audit = jobs.view(row, Audit)
         own = models[audit.inputs["model"].id]
         overruled = audit.verdict != "fail" and own.sha256 in failed
-        standing = standings(tenant, own) if overruled else []
-        found.append(Version(catalogue.model_view(own), [audit], standing))
+        answers = gate_answers(tenant, own) if overruled else []
+        found.append(Version(catalogue.model_view(own), [audit], answers))
     return found

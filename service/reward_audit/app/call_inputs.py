@@ -235,7 +235,7 @@ def _submitted(model: Model, signature: documents.SignatureLike | None = None) -
             "Apart from `terms`, a signature goes with an ONNX file. Do that work in the function."
         )
     if isinstance(model, torch.nn.Module):
-        return Submitted(functions.of_module(export.with_usual_inputs(model)), stated)
+        return Submitted(functions.of_module(export.as_reward_module(model)), stated)
     if not callable(model):
         raise UsageError(
             f"A model is an ONNX path, a torch module or a function, not a {type(model).__name__}."

@@ -40,7 +40,10 @@ def work(settings: DeploymentSettings) -> None:
 def serve(
     settings: DeploymentSettings, host: str, port: int, worker: bool, migrate: bool, tethered: bool
 ) -> None:
-    """A `tethered` service belongs to one client, and ends when that closes its standard input."""
+    """Run the API and the pages, with a worker if asked, until told to stop.
+
+    A `tethered` service belongs to one client, and ends when that closes its standard input.
+    """
     with ExitStack() as stack:
         # Started first, so that it imports torch while this process imports the app.
         launcher = stack.enter_context(closing(Launcher())) if worker else None

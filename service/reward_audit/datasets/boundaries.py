@@ -6,7 +6,7 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, bounds_of
 from reward_audit.datasets import flags, resets
-from reward_audit.datasets.motion import JUMP, ODD, Fitted
+from reward_audit.datasets.motion import JUMP, ODD, FittedMotion
 from reward_audit.datasets.steps import Steps
 from reward_audit.datasets.survey import NUMBERS, Survey, numbered_ends
 from reward_audit_client.resources.uploads import Note
@@ -30,14 +30,14 @@ class Boundaries:
 
     @classmethod
     def stated(cls, steps: Steps) -> "Boundaries":
-        """Those of a stored dataset, in which nothing is left to infer."""
+        """Take the boundaries of a stored dataset, in which nothing is left to infer."""
         assert steps.stated is not None
         none = np.zeros(len(steps), bool)
         return cls(numbered_ends(steps), steps.stated["lacks_next"], none, none, none)
 
 
 def find(steps: Steps, notes: list[Note]) -> tuple[Steps, Boundaries]:
-    """The steps with their flags put right, and their boundaries."""
+    """Find where episodes end. Return the steps with their flags put right, and the boundaries."""
     survey = Survey(steps, notes)
     goal_flags = [name for name in ("terminals", "dones") if name in survey.marks]
     flags.find_autoreset_rows(survey)
@@ -86,7 +86,7 @@ def _find_unmarked_ends(survey: Survey) -> Array:
 
 
 def _resets(survey: Survey) -> Array:
-    if not isinstance(survey.motion, Fitted) or survey.steps.observations.dtype.kind != "f":
+    if not isinstance(survey.motion, FittedMotion) or survey.steps.observations.dtype.kind != "f":
         return np.zeros(0, int)
     before_junk = np.roll(survey.junk, -1)
     restarted = survey.marked & (survey.broken | survey.borrowed | (survey.surprise > JUMP))
@@ -94,7 +94,7 @@ def _resets(survey: Survey) -> Array:
     searched = (survey.has_next | ~survey.ends | before_junk) & ~survey.junk & ~survey.borrowed
     # A file that marks its time limits is overruled by plain jumps only.
     least = JUMP if survey.marks_time_limits and survey.marked.any() else ODD
-    return resets.Finder(survey.motion, searched).find(np.flatnonzero(starts), least)
+    return resets.ResetFinder(survey.motion, searched).find(np.flatnonzero(starts), least)
 
 
 def _at_time_limit(survey: Survey, found: Array) -> Array:

@@ -53,7 +53,7 @@ def _parse(name: str) -> tuple[Column, str, str] | None:
 
 
 def assign(names: Iterable[str], options: ReadOptions) -> dict[Column, dict[str, str]]:
-    """For each field, the names that hold it, in order, each with its label."""
+    """Map each field to the columns that hold it, in order, each with its label."""
     names = list(names)
     mapped: dict[Column, dict[str, str]] = {}
     field: Column
@@ -71,7 +71,8 @@ def assign(names: Iterable[str], options: ReadOptions) -> dict[Column, dict[str,
     taken = {name for chosen in mapped.values() for name in chosen}
     families: dict[Column, dict[str, dict[str, str]]] = {}
     for name in names:
-        if name not in taken and (parsed := _parse(name)) and parsed[0] not in mapped:
+        parsed = None if name in taken else _parse(name)
+        if parsed and parsed[0] not in mapped:
             field, family, suffix = parsed
             families.setdefault(field, {}).setdefault(family, {})[name] = suffix
     for field, found_families in families.items():
@@ -106,7 +107,7 @@ def _members(family: dict[str, str]) -> dict[str, str]:
 
 
 def in_dict_order(source: Source) -> Source:
-    """Parts such as `observations/speed` as Gymnasium orders a dict: by key, level by level."""
+    """Sort parts such as `observations/speed` as Gymnasium sorts a dict: by key, level by level."""
 
     def place(name: str) -> list[tuple[int, str]]:
         # In a column such as `obs.speed_m/s`, the slash is a unit's.

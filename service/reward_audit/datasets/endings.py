@@ -11,7 +11,7 @@ SHARED_LENGTH = 3  # This many episodes of exactly the longest length are no coi
 
 
 def settled(endings: Array, lengths: Array, options: ReadOptions) -> Array:
-    """A stored dataset's endings, with the unknown ones as the user now gives them."""
+    """Fill in a stored dataset's unknown endings from what the user now says."""
     limit = options.time_limit
     early = Ending[(options.endings or ("terminated" if limit else "unknown")).upper()]
     given = np.where(lengths >= (limit or np.inf), Ending.TRUNCATED, early)
@@ -21,7 +21,7 @@ def settled(endings: Array, lengths: Array, options: ReadOptions) -> Array:
 def decide(
     steps: Steps, found: Boundaries, lengths: Array, word: Endings | None, notes: list[Note]
 ) -> Array:
-    """The `Ending` of each episode."""
+    """Decide the `Ending` of each episode, and note each guess."""
     last = np.flatnonzero(found.ends)
     limit = steps.time_limit
     longest = lengths == lengths.max()

@@ -3,12 +3,15 @@
 import numpy as np
 
 from reward_audit.core.transitions import Array
-from reward_audit.datasets.motion import JUMP, ODD, Counted, Fitted
+from reward_audit.datasets.motion import JUMP, ODD, CountedMotion, FittedMotion
 from reward_audit.datasets.survey import NEARLY_ALL, NUMBERS, SURE, Survey
 
 
 def find_autoreset_rows(survey: Survey) -> None:
-    """After an end, Gymnasium's vector environments pay nothing and go to the next start."""
+    """Mark the rows that only reset the environment.
+
+    After an end, Gymnasium's vector environments pay nothing and go to the next start.
+    """
     flagged, broken = survey.steps.flagged, survey.broken
     last = survey.followed(flagged if flagged.any() else survey.marked)
     after = last + 1
@@ -30,7 +33,8 @@ def align(survey: Survey) -> None:
     for name, flags in survey.marks.items():
         rows, seam = survey.followed(flags), survey.seam
         certain = survey.steps.whole and survey.marks[NUMBERS][rows].all()
-        if len(rows) and not certain and (by := _offset(survey, rows, name)):
+        by = _offset(survey, rows, name) if len(rows) and not certain else 0
+        if by:
             survey.marks[name] = np.roll(flags & ~seam, 1) if by > 0 else np.roll(flags, -1) & ~seam
             when = f"one row {'before' if by > 0 else 'after'} the resets"
             survey.note(len(rows), f"{len(rows):,} {name} come {when}, and were moved.")
@@ -50,7 +54,10 @@ def _offset(survey: Survey, rows: Array, name: str) -> int:
 
 
 def find_those_with_no_reset(survey: Survey, name: str) -> None:
-    """D4RL's mazes flag every step at the goal as terminal, and the episode goes on."""
+    """Find the flags of this `name` after which the episode goes on.
+
+    D4RL's mazes flag every step at the goal as terminal, and the episode goes on.
+    """
     flags, motion = survey.marks[name], survey.motion
     others = np.any([mask for kind, mask in survey.marks.items() if kind != name], axis=0)
     rows = survey.followed(flags & ~others & ~survey.broken)
@@ -62,7 +69,7 @@ def find_those_with_no_reset(survey: Survey, name: str) -> None:
         # Lone flags, in a task that never resets, are the only episodes that it has.
         survey.goes_on[rows] = True
         return
-    if isinstance(motion, Counted) and motion.restarts(leaving, starts):
+    if isinstance(motion, CountedMotion) and motion.restarts(leaving, starts):
         rows = np.setdiff1d(rows, leaving)
     flags[rows] = False
     flags[survey.seam | survey.marks.get("timeouts", survey.seam)] = False
@@ -70,7 +77,7 @@ def find_those_with_no_reset(survey: Survey, name: str) -> None:
 
 
 def find_borrowed_states(survey: Survey) -> None:
-    """Last steps whose s' is the next episode's first state, as with a same-step autoreset."""
+    """Mark last steps whose s' is the next episode's first state, as with a same-step autoreset."""
     for marked in (survey.marked, *survey.marks.values()):
         rows = survey.followed(marked & ~survey.goes_on)
         linked = rows[~survey.broken[rows]]
@@ -81,7 +88,7 @@ def find_borrowed_states(survey: Survey) -> None:
 
 def _are_resets(survey: Survey, rows: Array) -> bool:
     surprise = survey.surprise[rows]
-    if isinstance(survey.motion, Fitted):
+    if isinstance(survey.motion, FittedMotion):
         return bool(np.quantile(surprise, 0.25) > ODD or survey.motion.gathering(rows) > JUMP)
     if survey.motion is None:
         return len(rows) >= 3 and bool(survey.steps.flagged[rows].all())

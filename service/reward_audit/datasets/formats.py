@@ -47,7 +47,7 @@ KNOWN = f"Send one of these: {'; '.join(reader.NAME for reader in READERS)}."
 
 
 def read_any(data: Any, options: ReadOptions | None = None) -> tuple[str, Recording, list[Note]]:
-    """What the service would store of a file, a folder, or data in memory."""
+    """Read a file, a folder or data in memory, as the service would store it."""
     with TemporaryDirectory() as folder:
         if not isinstance(data, str | os.PathLike):
             arrays.save(data, Path(folder, "arrays"))
@@ -57,7 +57,7 @@ def read_any(data: Any, options: ReadOptions | None = None) -> tuple[str, Record
 
 
 def read(path: Path, options: ReadOptions, scratch: Path) -> tuple[str, Recording, list[Note]]:
-    """`path` is a file, a folder or a zip of one, which is unpacked into `scratch`."""
+    """Read a file, a folder, or a zip of one, which is unpacked into `scratch`."""
     with reading():
         if path.is_file() and zipfile.is_zipfile(path) and not npz.recognise(path):
             archives.refuse_pickle(path, CONVERT)

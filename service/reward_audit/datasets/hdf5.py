@@ -30,7 +30,7 @@ def recognise(path: Path) -> bool:
 def read(
     path: Path, options: ReadOptions, arranged: Callable[[Source], Source] = in_dict_order
 ) -> tuple[str, Steps]:
-    """`arranged` puts the parts of an episode's observations and actions in their order."""
+    """Read an HDF5 file. `arranged` orders the parts of an episode's observations and actions."""
 
     def episodes(groups: dict[str, Arrays], report_unused: bool) -> Steps:
         parts = {}

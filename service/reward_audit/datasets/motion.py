@@ -19,7 +19,7 @@ ODD = 1.5
 
 
 def spread(rows: Array, count: int = FIT_ROWS) -> Array:
-    """At most `count` of the rows, drawn at random since a stride could match a period."""
+    """Sample at most `count` of the rows, at random since a stride could match a period."""
     if len(rows) <= count:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]
@@ -61,7 +61,10 @@ def is_countable(state: Array) -> bool:
 
 
 def varying_columns(state: Array) -> Array:
-    """Those worth following. Contact forces, which mostly rest, would drown the others."""
+    """Choose the columns of the state that usually vary.
+
+    Contact forces, which mostly rest, would drown the others.
+    """
     sample = _sample(state)
     active = np.mean(sample != np.median(sample, axis=0), axis=0)
     chosen = active > (0.5 if np.sum(active > 0.5) >= 8 else 0)
@@ -76,7 +79,7 @@ def _rows_per_chunk(values: Array) -> int:
     return max(MIN_ROWS, CHUNK * MAX_COLUMNS // int(np.prod(values.shape[1:])))
 
 
-class Counted:
+class CountedMotion:
     """Countable states. A move surprises if no other ordinary step makes it."""
 
     def __init__(self, state: Array, successor: Array, ordinary: Array) -> None:
@@ -90,7 +93,7 @@ class Counted:
     def gathering(self, rows: Array) -> float:
         """Large if steps from several states all lead to the state that the file starts in."""
         several = len(rows) >= 8 and len(set(self._state[rows])) > 1
-        return 100.0 * (several and self.restarts(rows, np.zeros(1, int)))
+        return 100.0 if several and self.restarts(rows, np.zeros(1, int)) else 0.0
 
     def goes_on(self, rows: Array, starts: Array) -> bool:
         """Whether the steps lead to a few states in which episodes do not start."""
@@ -124,7 +127,7 @@ def _apart(landed: Array, begun: Array, least: float) -> bool:
     return bool(within * len(begun) >= least and across < within / 4)
 
 
-class Fitted:
+class FittedMotion:
     """Other states. s' - s is fitted to s and a, and a step surprises by its error.
 
     The fit is least squares, reweighted so that resets among the ordinary steps do not bend it.
@@ -210,16 +213,16 @@ class Fitted:
         return np.hstack(terms[: self._degree + 1])
 
 
-Motion: TypeAlias = Counted | Fitted
+Motion: TypeAlias = CountedMotion | FittedMotion
 
 
 def learn(state: Array, action: Array, successor: Array, ordinary: Array) -> Motion | None:
-    """`ordinary` marks the rows to learn from. None if they are too few to judge by."""
+    """Learn how states move from the `ordinary` rows. None if they are too few to judge by."""
     if ordinary.sum() < MIN_ROWS:
         return None
     if is_countable(state):
-        return Counted(state, successor, ordinary)
-    return Fitted(state, action, successor, ordinary)
+        return CountedMotion(state, successor, ordinary)
+    return FittedMotion(state, action, successor, ordinary)
 
 
 def _degree(rows: int, inputs: int) -> int:

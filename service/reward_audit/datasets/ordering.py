@@ -19,7 +19,7 @@ FLOOR = 0.001  # Added to each misfit, so that perfect fits compare as equal.
 
 
 def in_order(steps: Steps, notes: list[Note]) -> tuple[Steps, Array]:
-    """The steps by environment and episode, and the row that each came from."""
+    """Sort the steps by environment and episode. Also return the row that each came from."""
     rows = np.arange(len(steps))
     if steps.stated is not None:
         return steps, rows
@@ -136,7 +136,7 @@ class _Misfit:
             action = self._steps.actions[rows]
             given = [state, action] if is_discrete(action) else [state]
             return _entropy(*given, later) - _entropy(*given) + FLOOR
-        fit = motion.Fitted(state, self._steps.actions[rows], later, np.ones(len(rows), bool))
+        fit = motion.FittedMotion(state, self._steps.actions[rows], later, np.ones(len(rows), bool))
         errors = np.abs(fit.errors(np.arange(len(rows)))) / fit.scale
         return float(np.median(errors.mean(axis=1))) + FLOOR
 

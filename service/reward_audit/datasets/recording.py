@@ -98,7 +98,7 @@ class Recording:
 
     @classmethod
     def of(cls, file: Mapping[str, Any]) -> "Recording":
-        """From the arrays that `save` writes."""
+        """Make a recording of the arrays that `save` writes."""
         episodes = Episodes(
             file["observations"],
             file["actions"],

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from reward_audit.core.transitions import Array
-from reward_audit.datasets.motion import JUMP, Fitted, in_chunks, spread
+from reward_audit.datasets.motion import JUMP, FittedMotion, in_chunks, spread
 
 LEAP = 6.0  # Times a column's usual error.
 NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
@@ -28,7 +28,7 @@ class _Starts:
     room: float = 4.5
 
     @classmethod
-    def of(cls, states: Array, motion: Fitted) -> "_Starts":
+    def of(cls, states: Array, motion: FittedMotion) -> "_Starts":
         centre = np.median(states, axis=0)
         scale = np.quantile(np.abs(states - centre), 0.8, axis=0) / 1.28
         scale *= 1 + ENOUGH_STARTS / len(states)  # A few starts understate it.
@@ -46,14 +46,14 @@ class _Starts:
 
 
 @dataclass(frozen=True)
-class Finder:
-    """`searched` marks the rows whose s' is thought to be their own."""
+class ResetFinder:
+    """Finds unmarked resets. `searched` marks the rows whose s' is thought to be their own."""
 
-    motion: Fitted
+    motion: FittedMotion
     searched: Array
 
     def find(self, starts: Array, least: float) -> Array:
-        """The resets among steps of `least` surprise. `starts` are rows that begin an episode."""
+        """Find resets among steps of over `least` surprise. Rows in `starts` begin an episode."""
         motion = self.motion
         rows = np.flatnonzero(self.searched & (motion.surprise > least))
         known = motion.state(spread(starts))

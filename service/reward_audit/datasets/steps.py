@@ -101,7 +101,7 @@ def empty() -> InputError:
 
 
 def require_size(size: int) -> None:
-    """Called with what a file says it holds, before any of it is read."""
+    """Refuse a file that says it holds too many bytes, before any of it is read."""
     if size > MAX_BYTES:
         raise InputError(
             "limit_exceeded",
@@ -162,7 +162,7 @@ def _check(name: str, flat: Array) -> None:
 
 
 def concatenate(named: Mapping[str, Steps]) -> Steps:
-    """Episodes, or files, one after another. No episode runs on from one into the next."""
+    """Join episodes, or files, one after another. No episode runs on from one into the next."""
     named = {name: part for name, part in named.items() if len(part)}
     if not named:
         raise empty()
@@ -188,12 +188,13 @@ def _require_alike(named: Mapping[str, Steps]) -> None:
     for name, own in layouts.items():
         if own != usual:
             has, lacks = (", ".join(sorted(each)) for each in (own - usual, usual - own))
-            seen = " and ".join(["has " + has] * bool(has) + ["lacks " + lacks] * bool(lacks))
+            differences = {"has": has, "lacks": lacks}
+            seen = " and ".join(f"{verb} {what}" for verb, what in differences.items() if what)
             short = not has and lacks.startswith("next_observations")
+            hint = "It may be one observation short. " if short else ""
             raise invalid(
                 f"`{name}` is unlike the other episodes or files: it {seen}. "
-                + "It may be one observation short. " * short
-                + "Mend or remove it."
+                f"{hint}Mend or remove it."
             )
 
 

@@ -22,7 +22,7 @@ def rows_per_call(batch: Batch) -> int:
 
 
 def in_calls(function: Callable[[Batch], Array], batch: Batch, *shape: int) -> Array:
-    """`function` of every row, a few at a time. It gives `shape` for each."""
+    """Apply `function` to a few rows at a time. It gives `shape` for each row."""
     step = rows_per_call(batch)
     parts = [function(batch.rows(slice(i, i + step))) for i in range(0, len(batch), step)]
     return np.concatenate(parts) if parts else np.zeros((0, *shape))
@@ -40,7 +40,7 @@ def fixed_size(model: onnx.ModelProto) -> int | None:
 
 
 def relaxed(model: onnx.ModelProto, size: int) -> onnx.ModelProto:
-    """A guess at the model with a free batch size. The caller must prove it equal."""
+    """Rewrite the model with a free batch size. It is a guess: the caller must prove it equal."""
     freed = onnx.ModelProto()
     freed.CopyFrom(model)
     graph = freed.graph

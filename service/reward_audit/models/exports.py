@@ -33,7 +33,7 @@ PREFIX = "reward_audit."
 
 
 def simplified(model: OnnxReward, result: Simplified, gamma: float, data: Batch) -> bytes:
-    """The original graph plus γ (1 - done) Φ(s') - Φ(s), summed in float64."""
+    """Export the original graph plus γ (1 - done) Φ(s') - Φ(s), summed in float64."""
     graph = Graph()
     inputs = declare_inputs(graph, model.like)
     reward = model.emit(graph, inputs)
@@ -66,7 +66,7 @@ def weighted_sum(reward: WeightedSum, variables: Variables, like: Batch, **metad
 
 
 def repaired(model: OnnxReward, patch: Patch, **metadata: str) -> bytes:
-    """The original graph, as its signature reads it, with the change."""
+    """Export the original graph, as its signature reads it, with the change."""
     graph = Graph()
     inputs = declare_inputs(graph, model.like)
     reward = graph.op("Min", model.emit(graph, inputs, patch.weights), patch.cap)

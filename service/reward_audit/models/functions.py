@@ -11,7 +11,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
 from reward_audit.models.layout import EVERY_ROLE
 from reward_audit.models.terms import Terms, weights_of
-from reward_audit_client.export import Usual
+from reward_audit_client.export import RewardModule
 from reward_audit_client.resources.signature import Role, role_of
 
 
@@ -56,8 +56,8 @@ class FunctionReward:
         return np.column_stack([_one_a_row(name, terms[name], len(batch)) for name in names])
 
 
-def of_module(module: Usual) -> Callable[..., Any]:
-    """As a function of arrays, which takes the previous action only if the module does."""
+def of_module(module: RewardModule) -> Callable[..., Any]:
+    """Wrap a module as a function of arrays, which takes the previous action only if it does."""
 
     @torch.no_grad()
     def rewards(**arrays: Array) -> Any:

@@ -20,7 +20,10 @@ FLOAT32 = np.dtype("float32")
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    """`graph` is there for an ONNX model. `epsilon` is that of its coarsest number type."""
+    """A model that is bound to some data, and can be called.
+
+    `graph` is there for an ONNX model. `epsilon` is that of its coarsest number type.
+    """
 
     reward: Reward
     binding: Binding
@@ -51,7 +54,10 @@ class Submitted:
         return "previous_action" in (role_of(port.name) for port in onnx_file.inputs(self.source))
 
     def open(self, data: Batch, counts: dict[Role, int] | None, device: str) -> Opened:
-        """`counts` are the sizes of the discrete spaces, where an environment tells them."""
+        """Bind the model's inputs to the data.
+
+        `counts` are the sizes of the discrete spaces, where an environment tells them.
+        """
         if not isinstance(self.source, onnx.ModelProto):
             function = FunctionReward(self.source, data, (self.signature or Signature()).terms)
             inputs = {name: str(role) for name, role in function.inputs.items()}

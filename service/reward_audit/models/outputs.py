@@ -45,7 +45,10 @@ class Output:
 
 
 def choose(original: onnx.ModelProto, wanted: str | None, only_state: bool) -> Output:
-    """`wanted` is the signature's `output`. `only_state` if the model takes nothing else."""
+    """Choose the output that is the reward.
+
+    `wanted` is the signature's `output`. `only_state` if the model takes nothing else.
+    """
     model = _without_zipmaps(original)
     names = [value.name for value in model.graph.output]
     named = [n for n in names if n == wanted or (not wanted and "rew" in n.lower())]
@@ -71,7 +74,7 @@ def choose(original: onnx.ModelProto, wanted: str | None, only_state: bool) -> O
 
 
 def several(original: onnx.ModelProto, names: list[str]) -> Output:
-    """These outputs, in this order. The port is that of the coarsest."""
+    """Keep these outputs, in this order. The port is that of the coarsest."""
     model = _without_zipmaps(original)
     _keep(model, names)
     ports = onnx_file.outputs(model)

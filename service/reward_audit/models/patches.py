@@ -27,7 +27,7 @@ class Patch:
         return lambda batch: reward(batch).clip(max=self.cap) + self.added(self.variables(batch))
 
     def as_function(self, reward: Reward, remembers: bool) -> Callable[..., Any]:
-        """For a reward that has no graph to add to."""
+        """Apply the change in a function of arrays, for a reward that has no graph to add to."""
         patched = self.applied(reward)
 
         def repaired(state: Array, action: Array, next_state: Array, done: Array) -> Array:

@@ -16,7 +16,7 @@ from reward_audit_client.resources.signature import TERMS_KEY, Signature
 
 
 @dataclass(frozen=True, eq=False)
-class Named:
+class TermColumns:
     """Reads a matrix with a column for each term. With `total`, their sum comes before them.
 
     That sum is what training uses, so it is what is audited, whatever the terms add up to.
@@ -48,8 +48,8 @@ class Named:
 
 def choose(
     model: onnx.ModelProto, signature: Signature, only_state: bool
-) -> tuple[Output, Named | None]:
-    """The outputs to read, and the terms among them. `only_state` if it takes nothing else."""
+) -> tuple[Output, TermColumns | None]:
+    """Choose the outputs to read, and the terms among them. `only_state` if it takes only that."""
     listed, stated = [port.name for port in onnx_file.outputs(model)], signature.terms
     exported = _exported(model, listed)
     given = {
@@ -61,7 +61,7 @@ def choose(
         wanted = signature.output or (listed[0] if exported else None)
         if not exported or wanted != listed[0] or any(given.values()):
             return outputs.choose(model, wanted, only_state), None
-        named = Named(tuple(exported), weights_of(exported, None), total=True)
+        named = TermColumns(tuple(exported), weights_of(exported, None), total=True)
         return outputs.several(model, listed), named
     for key in filter(given.get, given):
         raise InputError(
@@ -70,15 +70,17 @@ def choose(
             "Remove one of them.",
         )
     if exported:
-        named = Named(tuple(exported), weights_of(exported, stated))
+        named = TermColumns(tuple(exported), weights_of(exported, stated))
         return outputs.several(model, listed[1:]), named
     weights = weights_of(list(stated), stated)
     if signature.output or not (set(stated) & set(listed) or len(listed) > 1):
         chosen = outputs.choose(model, signature.output, only_state=False)
-        return chosen, Named(tuple(stated), weights)
+        return chosen, TermColumns(tuple(stated), weights)
     require_known(stated, listed)
     others = [name for name in listed if name not in stated]
-    return outputs.several(model, list(stated)), Named(tuple(stated), weights, left_out=others)
+    return outputs.several(model, list(stated)), TermColumns(
+        tuple(stated), weights, left_out=others
+    )
 
 
 def _exported(model: onnx.ModelProto, listed: list[str]) -> list[str]:

@@ -21,11 +21,11 @@ class Terms:
     of_few: Callable[[Batch], Array]
 
     def values(self, batch: Batch) -> Array:
-        """(rows, terms) in float64, before the weights."""
+        """Evaluate each term before its weight, as float64 of shape (rows, terms)."""
         return in_calls(self.of_few, batch, len(self.names))
 
     def paid(self, batch: Batch) -> Array:
-        """(rows, terms), which sum to the reward."""
+        """Evaluate each term with its weight, in shape (rows, terms). They sum to the reward."""
         with np.errstate(all="ignore"):
             return np.asarray(self.values(batch) * self.weights)
 
@@ -35,12 +35,12 @@ class Terms:
 
 
 def terms_of(reward: Reward) -> Terms | None:
-    """None unless it has named terms."""
+    """Return a reward's named terms, or None if it has none."""
     return reward if isinstance(reward, Terms) else getattr(reward, "terms", None)
 
 
 def weights_of(names: Sequence[str], stated: Mapping[str, float] | None) -> Array:
-    """A signature's weight for each of a model's terms; with none, 1."""
+    """Return a signature's weight for each of a model's terms; with no signature, 1."""
     if not 0 < len(names) <= MAX_TERMS:
         raise InputError(
             "limit_exceeded",

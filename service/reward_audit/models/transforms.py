@@ -51,7 +51,7 @@ FROM_LOGIT: dict[Transform, Transform] = {"gail_probability": "gail_logit", "air
 
 
 def are_probabilities(values: Array) -> bool:
-    """NaN is let through, for the check that looks for it."""
+    """Tell whether all lie in [0, 1]. NaN is let through, for the check that looks for it."""
     return not ((values < -ROUNDING) | (values > 1 + ROUNDING)).any()
 
 

@@ -36,7 +36,7 @@ class Line(Struct, omit_defaults=True):
 
 
 class Lines(Struct, tag_field="kind", tag="lines", omit_defaults=True):
-    """In a `spiky` one, a few far values are marked at the edge. `whole` is for x."""
+    """A line chart. In a `spiky` one, a few far values are marked at the edge. `whole` is for x."""
 
     series: list[Line]
     x: str
@@ -88,13 +88,13 @@ def lines(series: Mapping[str, Mapping[int, float]], x: str, y: str) -> Lines:
 
 
 def behaviours(search: Search, replays: Mapping[str, int]) -> Lines:
-    """Pay against the judge's score. `replays` numbers the behaviours that can be played."""
-    points = []
+    """Plot return against the judge's score. `replays` numbers those that can be played."""
+    points, accusation = [], "exploit" if search.finding == "exploit" else "suspect"
     for each in search.behaviours:
         place, exploit = replays.get(each.name), each.name == search.exploit
         told = [printable(each.name), f"paid {number(each.paid)}, judged {each.judged:z.2f}"]
         mark: Mark = "fail" if exploit else "pass" if each.judged >= GOOD else "plain"
-        label = ("exploit" if search.finding == "exploit" else "suspect") * exploit
+        label = accusation if exploit else ""
         points.append(Point(mark, told, None if place is None else "#player", place, label))
     judged, paid = [e.judged for e in search.behaviours], [e.paid for e in search.behaviours]
     low = min(0, *judged)
@@ -172,7 +172,7 @@ def features(chosen: Sequence[Feature], field: str, title: str) -> Bars:
 
 
 def weights_by_epoch(chosen: Sequence[Feature], epochs: Sequence[Epoch]) -> Lines:
-    """Of the final terms. An epoch may have had others, and one that it lacks has weight zero."""
+    """Plot the final terms' weights by epoch. A term that an epoch lacks has weight zero."""
     names = [each.feature for each in chosen]
     had = {e.number: dict(zip(e.features or names, e.weights, strict=False)) for e in epochs}
     series = {f.label: {k: at.get(f.feature, 0.0) for k, at in had.items()} for f in chosen}

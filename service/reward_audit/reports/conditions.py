@@ -18,14 +18,14 @@ class Condition:
 
 
 def conditions(audit: Audit) -> dict[str, Condition]:
-    pairs = audit.settings.preferences
+    pairs, judge = audit.settings.preferences, judge_of(audit) or "none"
     found = {
         "gate": _input(audit, "gate") or Condition("default", None),
         "data": _data(audit),
         "reference": _input(audit, "reference"),
         "demonstrations": _input(audit, "demonstrations"),
         "preferences": Condition(f"{len(pairs):,} pairs", pairs) if pairs else None,
-        "judge": Condition(judge := judge_of(audit) or "none", judge),
+        "judge": Condition(judge, judge),
         "dynamics": _dynamics(audit),
         "discount": Condition(f"γ = {audit.settings.gamma}", audit.settings.gamma),
     }
@@ -49,7 +49,8 @@ def _env(audit: Audit) -> Condition:
     settings = audit.settings
     options = ", ".join(f"{name} = {value}" for name, value in settings.env_options.items())
     task = _input(audit, "env") or Condition(settings.env or "", settings.env)
-    return Condition(task.text + f" ({options})" * bool(options), (task.key, settings.env_options))
+    text = f"{task.text} ({options})" if options else task.text
+    return Condition(text, (task.key, settings.env_options))
 
 
 def _data(audit: Audit) -> Condition:

@@ -16,7 +16,7 @@ WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
-class Standing:
+class GateAnswer:
     """What `reward-audit gate` answers now. `audit_id` is the audit to read about it."""
 
     gate: str
@@ -30,7 +30,7 @@ class Version:
 
     model: Model
     audits: list[Audit]
-    standings: list[Standing] = field(default_factory=list)
+    gate_answers: list[GateAnswer] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -49,12 +49,12 @@ class Version:
         return next((a.formula for a in self.audits if a.formula and a.status == "succeeded"), None)
 
     @property
-    def failures(self) -> list[Standing]:
-        return [each for each in self.standings if each.clearance.verdict == "fail"]
+    def failures(self) -> list[GateAnswer]:
+        return [each for each in self.gate_answers if each.clearance.verdict == "fail"]
 
 
 def over_versions(versions: Sequence[Version]) -> dict[str, Lines]:
-    """Charts by caption, from each version's latest verdict. A failure that stands overrules it."""
+    """Chart each version's latest verdict, by caption. A failure that stands overrules it."""
     judged = sorted((v for v in versions if v.judged), key=lambda each: each.model.version)
     if len(judged) < 2:
         return {}
@@ -71,7 +71,7 @@ def over_versions(versions: Sequence[Version]) -> dict[str, Lines]:
 
 
 def drift(versions: Sequence[Version]) -> Lines | None:
-    """A term that a version's formula lacks has weight zero there."""
+    """Plot the formula's weights by version. A term that a version lacks has weight zero."""
     fitted = {
         each.model.version: {term.label: term.weight for term in each.formula.terms}
         for each in sorted(versions, key=lambda each: each.model.version)

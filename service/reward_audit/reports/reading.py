@@ -20,7 +20,7 @@ CONTRASTED = "Chosen for differing from the background: "
 
 
 @dataclass(frozen=True)
-class Film:
+class ReplayFile:
     """A file of replays, which the page gets as it is."""
 
     packed: bytes
@@ -42,12 +42,12 @@ class Film:
 
 
 def worst_first(checks: Iterable[Check]) -> list[Check]:
-    """An exploit says most, so it leads its kind."""
+    """Sort checks by severity. An exploit says most, so it leads its kind."""
     return sorted(checks, key=lambda each: (SEVERITY.index(each.status), each.name != "exploit"))
 
 
 def reasons(audit: Audit, most: int = MOST_REASONS) -> list[tuple[Check, str]]:
-    """The checks behind the verdict, each with what it says that none before it has."""
+    """Pick the checks behind the verdict, each with what it says that none before it has."""
     doubts = [each for each in worst_first(audit.checks) if each.status != "pass"]
     thin = [each for each in doubts if (each.name, each.status) == ("coverage", audit.verdict)]
     found, said = [], set[str]()
@@ -59,7 +59,10 @@ def reasons(audit: Audit, most: int = MOST_REASONS) -> list[tuple[Check, str]]:
 
 
 def by_score(job: FeatureSelection) -> dict[str, list[Feature]]:
-    """The two kinds of score do not compare. A stored result may tell them apart only in a note."""
+    """Group the features by the kind of score that chose them.
+
+    The two kinds of score do not compare. A stored result may tell them apart only in a note.
+    """
     note = next((each for each in job.notes if each.startswith(CONTRASTED)), "")
     noted = note.removeprefix(CONTRASTED).partition(". ")[0].split(", ")
     kinds: dict[str, list[Feature]] = {}
@@ -88,10 +91,12 @@ def _stages(job: AnyJob) -> Sequence[str]:
         ]
     asked = job.settings
     wanted = {
+        "evaluate": True,
+        "repair": isinstance(job, Repair),
+        "coverage": True,
         "simplify": asked.runs("simplify"),
         "formula": asked.runs("formula"),
         "search": asked.runs("checks") and asked.search,
         "checks": asked.runs("checks"),
     }
-    first = ["evaluate", *["repair"] * isinstance(job, Repair), "coverage"]
-    return [*first, *(stage for stage, runs in wanted.items() if runs)]
+    return [stage for stage, runs in wanted.items() if runs]

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from reward_audit.presentation import schema
 from reward_audit.reports import charts, conditions, history, reading
 from reward_audit.reports.history import Version
-from reward_audit.reports.reading import AnyJob, Film
+from reward_audit.reports.reading import AnyJob, ReplayFile
 from reward_audit_client import summaries
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.repairs import Repair
@@ -58,7 +58,7 @@ def _digest(name: str) -> str:
 
 def _packed(value: object) -> Markup:
     """Gzipped JSON in base64, which is small, and cannot close the element that holds it."""
-    packed = value.packed if isinstance(value, Film) else None
+    packed = value.packed if isinstance(value, ReplayFile) else None
     content = packed or gzip.compress(msgspec.json.encode(value), 6, mtime=0)
     return Markup(base64.b64encode(content).decode())
 
@@ -119,7 +119,7 @@ def report(found: Report, standalone: bool) -> str:
         notes=found.notes,
         version=found.version,
         pictures=msgspec.json.decode(kept.get(schema.FILE, b"{}"), type=schema.Pictures),
-        replays=Film(kept[schema.BEHAVIOURS]) if schema.BEHAVIOURS in kept else None,
-        cited=Film(kept[schema.CITED]) if schema.CITED in kept else None,
+        replays=ReplayFile(kept[schema.BEHAVIOURS]) if schema.BEHAVIOURS in kept else None,
+        cited=ReplayFile(kept[schema.CITED]) if schema.CITED in kept else None,
         standalone=standalone,
     )

@@ -32,7 +32,7 @@ class Superseded(Exception):
 
 @dataclass(frozen=True)
 class Attempt:
-    """`job` is the row as it stood when this turn began."""
+    """One worker's try at a job. `job` is the row as it stood when the try began."""
 
     backend: Backend
     job: tables.Job
@@ -96,7 +96,7 @@ class Attempt:
         self._update(stage=stage, progress=progress)
 
     def note_failure(self, problem: Problem) -> None:
-        """What the job will fail with, if no later try does better."""
+        """Record what the job will fail with, if no later try does better."""
         self._update(error=msgspec.to_builtins(problem))
 
     def save(self, result: dict[str, Any], paths: list[Path]) -> None:
@@ -122,7 +122,7 @@ class Attempt:
         files.discard(self.backend, spent)
 
     def succeed(self) -> None:
-        """What the job made joins the catalogue in the transaction that ends it."""
+        """End the job, and add what it made to the catalogue in the same transaction."""
         with self._owned() as (_, job):
             made = {file.name: file for file in job.files}
         as_sent = job.kind in (jobs.MODEL_UPLOAD, jobs.TASK_UPLOAD)

@@ -65,7 +65,7 @@ class Tenant:
     project: str
 
     def select(self, table: type[Row], **equal: Any) -> sa.Select[Row]:
-        """Newest first."""
+        """Make a query for this project's rows, newest first."""
         return sa.select(table).filter_by(project=self.project, **equal).order_by(table.id.desc())
 
     def first(self, table: type[Row], **equal: Any) -> Row | None:

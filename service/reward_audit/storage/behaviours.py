@@ -38,8 +38,9 @@ def keep(tenant: Tenant, audit: tables.Job) -> None:
 
 
 def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
-    """One audit of each model, exploits first, and then any further exploits that have room.
+    """Choose the kept behaviours that this audit tries first.
 
+    One audit of each model, exploits first, and then any further exploits that have room.
     So no run of sound checkpoints pushes an exploit out, and nor do the repeats of one model.
     """
     best_first = KeptBehaviours.exploit.desc(), KeptBehaviours.id.desc()
@@ -66,6 +67,6 @@ def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
 
 
 def environment(job: tables.Job) -> str:
-    """Equal for jobs that ran in the same one. A task file is known by its content."""
+    """Hash a job's environment and its options. A task file is known by its content."""
     options = {name: float(value) for name, value in job.request["env_options"].items()}
     return digest([job.snapshots.get("env", {}).get("sha256", job.request["env"]), options])

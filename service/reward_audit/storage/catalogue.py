@@ -60,7 +60,10 @@ def add_version(
     content: bytes,
     summary: dict[str, Any],
 ) -> Filed:
-    """New bytes under a name are its next version; bytes that it already has are that version."""
+    """Store bytes under a name, and return their row.
+
+    New bytes under a name are its next version; bytes that it already has are that version.
+    """
     if known := tenant.first(table, name=name, sha256=sha256):
         return known
     insert = database.upsert(tenant.session, tables.Blob).values(sha256=sha256, content=content)
@@ -81,7 +84,10 @@ def model_bytes(tenant: Tenant, sha256: str) -> bytes:
 def add_dataset(
     tenant: Tenant, name: str, sha256: str, content: Stored, summary: dict[str, Any]
 ) -> tables.Dataset:
-    """A reading of a file has one row for each of its names, and they share one stored file."""
+    """Store a dataset as it was read, and make the name mean it.
+
+    A reading of a file has one row for each of its names, and they share one stored file.
+    """
     fingerprint = digest([sha256, summary["options"], READER_VERSION, name])
     content = next((_content(row) for row in _readings(tenant, sha256, summary)), content)
     row = tenant.first(tables.Dataset, fingerprint=fingerprint) or tables.Dataset(
@@ -111,7 +117,7 @@ def add_dataset_again(backend: Backend, project: str, id: str, name: str) -> tab
 
 
 def lost_datasets(backend: Backend, project: str, sha256: str) -> set[str]:
-    """The keys, among this file's readings, whose stored file is gone or damaged."""
+    """Return the keys, among this file's readings, whose stored file is gone or damaged."""
     with backend.reading(project) as tenant:
         rows = tenant.session.scalars(tenant.select(tables.Dataset, sha256=sha256))
         contents = set(map(_content, rows))

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from reward_audit.methods import METHOD_VERSION, READER_VERSION
-from reward_audit.storage import behaviours, decisions, grounds, names, signatures, tables
+from reward_audit.storage import behaviours, decision_views, decisions, names, signatures, tables
 from reward_audit.storage.backend import Tenant
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.decisions import Clearance
@@ -159,7 +159,7 @@ class Question:
             message=message,
             model_sha256=self.model_sha256,
             gate_sha256=self.gate_sha256,
-            decision=grounds.view(row) if row else None,
+            decision=decision_views.view(row) if row else None,
         )
 
 

@@ -68,7 +68,7 @@ def migrate(engine: sa.Engine) -> None:
 
 
 def migrate_tables(engine: sa.Engine) -> None:
-    """In one transaction, and one process at a time."""
+    """Bring the schema up to date, in one transaction and one process at a time."""
     with engine.connect() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")

@@ -8,7 +8,7 @@ from reward_audit_client.documents import digest
 
 
 def record(tenant: Tenant, audit: tables.Job) -> None:
-    """An audit under a stored gate is a decision; one under the default gate is only a result."""
+    """Record a decision, if the audit has a verdict under a stored gate and not the default one."""
     inputs = audit.snapshots
     if "gate" in inputs and audit.result.get("verdict"):
         hashes = {
@@ -36,7 +36,7 @@ def dataset_of(tenant: Tenant, audit: tables.Job) -> tables.Dataset | None:
 
 
 def withdraw(tenant: Tenant, id: str, reason: str, key_id: str) -> tables.Decision:
-    """By the decision's id or its audit's. Repeats that were answered from its result go with it.
+    """Withdraw a failure, by its id or its audit's, with the repeats that reused its result.
 
     Withdrawing again changes nothing, so the first reason stays.
     """
@@ -57,7 +57,7 @@ def withdraw(tenant: Tenant, id: str, reason: str, key_id: str) -> tables.Decisi
 
 
 def made(tenant: Tenant, model_sha256: str, gate_sha256: str) -> list[tables.Decision]:
-    """Newest first."""
+    """List the decisions on a model under a gate, newest first."""
     query = tenant.select(tables.Decision, model_sha256=model_sha256, gate_sha256=gate_sha256)
     return list(tenant.session.scalars(query))
 

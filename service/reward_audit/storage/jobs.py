@@ -60,7 +60,7 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
 
 
 def cancel(backend: Backend, project: str, id: str, kind: str) -> tables.Job:
-    """Cancelling a job that has ended changes nothing."""
+    """Cancel a job. If it has ended, nothing changes."""
     with backend.writing(project) as tenant:
         row = tenant.get(tables.Job, id, kind=kind)
         if row.status not in tables.ACTIVE:

@@ -9,20 +9,20 @@ from reward_audit.storage import tables
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import not_found
 
-Named = TypeVar("Named", tables.Model, tables.Task, tables.Dataset, tables.Gate)
+NamedRow = TypeVar("NamedRow", tables.Model, tables.Task, tables.Dataset, tables.Gate)
 Versioned = TypeVar("Versioned", tables.Model, tables.Task, tables.Gate)
 ID_OR_HASH = re.compile("[0-9a-f]{25}|[0-9a-f]{64}")
 PIN = re.compile("(?P<name>.+)@(?:latest|(?P<version>[0-9]{1,9}))")
 
 
-def find(tenant: Tenant, table: type[Named], reference: str) -> Named:
+def find(tenant: Tenant, table: type[NamedRow], reference: str) -> NamedRow:
     if (row := lookup(tenant, table, reference)) is None:
         raise not_found(table.noun, reference)
     return row
 
 
-def lookup(tenant: Tenant, table: type[Named], reference: str) -> Named | None:
-    """By id, SHA-256, `name@version` or name, which is its latest.
+def lookup(tenant: Tenant, table: type[NamedRow], reference: str) -> NamedRow | None:
+    """Find a row by id, SHA-256, `name@version` or name, which is its latest.
 
     No upload can take over one of the first three by being named so. It opens as `name@latest`.
     """
@@ -42,20 +42,20 @@ def lookup(tenant: Tenant, table: type[Named], reference: str) -> Named | None:
     return latest(tenant, table, reference)
 
 
-def latest(tenant: Tenant, table: type[Named], name: str) -> Named | None:
+def latest(tenant: Tenant, table: type[NamedRow], name: str) -> NamedRow | None:
     named = tenant.select(table, name=name).where(table.recency != tables.NEVER_LATEST)
     newest = named.order_by(None).order_by(table.recency.desc(), table.id.desc())
     return tenant.session.scalar(newest.limit(1))
 
 
-def is_latest(table: type[Named]) -> sa.ColumnElement[bool]:
+def is_latest(table: type[NamedRow]) -> sa.ColumnElement[bool]:
     other = sa.orm.aliased(table)
     later = sa.tuple_(other.recency, other.id) > sa.tuple_(table.recency, table.id)
     return ~sa.exists().where(other.project == table.project, other.name == table.name, later)
 
 
-def make_latest(tenant: Tenant, row: Named) -> Named:
-    """Also stores the row, if it is new."""
+def make_latest(tenant: Tenant, row: NamedRow) -> NamedRow:
+    """Make the row the one that its name means, and store it if it is new."""
     last = latest(tenant, type(row), row.name)
     row.recency = (last.recency if last else 0) + 1
     return tenant.add(row)
@@ -67,7 +67,7 @@ def next_version(tenant: Tenant, table: type[Versioned], name: str) -> int:
 
 
 def retire(tenant: Tenant, row: tables.Model | tables.Task | tables.Gate) -> None:
-    """So that a pin to a deleted version never comes to mean other bytes."""
+    """Record a deleted version, so that a pin to it never comes to mean other bytes."""
     tenant.session.add(
         tables.DeletedVersion(
             project=tenant.project, noun=row.noun, name=row.name, version=row.version
@@ -82,5 +82,5 @@ def _last_deleted(tenant: Tenant, noun: str, name: str) -> int:
     )
 
 
-def _was_used(tenant: Tenant, table: type[Named], name: str) -> bool:
+def _was_used(tenant: Tenant, table: type[NamedRow], name: str) -> bool:
     return tenant.first(table, name=name) is not None or _last_deleted(tenant, table.noun, name) > 0

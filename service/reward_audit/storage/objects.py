@@ -63,7 +63,7 @@ class Objects:
             raise SetupError("REWARD_AUDIT_STORE_URL must be s3://bucket/prefix or file:///path.")
 
     def put(self, key: str, path: Path) -> Stored:
-        """The object appears whole or not at all."""
+        """Store a file. The object appears whole or not at all."""
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         self._store.put(key, path, max_concurrency=2)
@@ -106,7 +106,7 @@ class Objects:
             return bytes(self._store.get(key).bytes())
 
     async def stream(self, key: str) -> AsyncIterator[bytes]:
-        """Opened before the first chunk is asked for, so a missing object is still an error."""
+        """Open an object and return its chunks. A missing one raises here, before the first."""
         with _present(key):
             opened = await self._store.get_async(key)
         return (bytes(chunk) async for chunk in opened.stream(CHUNK))
@@ -116,7 +116,7 @@ class Objects:
             self._store.delete(key)
 
     def delete_unfinished(self, keys: Collection[str]) -> None:
-        """A local write that was cut short leaves `key#number`."""
+        """Delete what local writes to these keys left when cut short: `key#number`."""
         if self.folder is not None and keys:
             for path in self.folder.glob("*/*#*"):
                 if path.relative_to(self.folder).as_posix().partition("#")[0] in keys:

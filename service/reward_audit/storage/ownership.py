@@ -16,7 +16,7 @@ _CLUSTER_AND_DATABASE = sa.text(
 
 
 def owner_of(engine: sa.Engine, store: Path | None) -> str:
-    """Where the database is, which is all that a copy does not share with it.
+    """Identify a database by where it is, which is all that a copy does not share with it.
 
     One that has moved is taken for a copy: it then deletes too little, never too much.
     """

@@ -10,7 +10,10 @@ from reward_audit_client.resources.repairs import FILE, ORIGINAL
 
 
 def record(tenant: Tenant, repair: tables.Job, content: bytes) -> None:
-    """`content` is that of its file. Under a stored gate, each audit that is left is a decision."""
+    """Add a repair's audits to the catalogue, and its model if that passed.
+
+    `content` is that of its file. Under a stored gate, each audit that is left is a decision.
+    """
     result = dict(repair.result)
     [given] = (each for each in repair.inputs if each.role == "model")
     public = {f.name: f for f in repair.files if not handling(f.name).private and f.name != FILE}

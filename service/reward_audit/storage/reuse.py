@@ -14,7 +14,7 @@ CONTENTS = ("sha256", "content_sha256", "reader_version")
 def fingerprint(
     kind: str, request: dict[str, Any], sources: Mapping[str, object], device: str
 ) -> str:
-    """What a result depends on, apart from kept behaviours: contents, not names."""
+    """Hash what a result depends on, apart from kept behaviours: contents, not names."""
     contents = {
         role: [
             *(getattr(source, name, None) for name in CONTENTS),

@@ -16,7 +16,7 @@ def same(one: Signature, other: Signature, model: tables.Model) -> bool:
 
 
 def to_hash(stored: dict[str, Any] | None) -> dict[str, Any] | None:
-    """A hash sorts keys, and the order of `terms` says which column each one is."""
+    """Make a list of a signature's `terms`: their order matters, and a hash sorts keys."""
     return (
         stored | {"terms": [*stored["terms"].items()]} if stored and "terms" in stored else stored
     )

@@ -19,24 +19,24 @@ HOW = (
 
 
 @dataclass(frozen=True)
-class Named:
-    """With neither, it is built in or there is none."""
+class ResolvedEnv:
+    """A request's `env`: a task file or an installed one. With neither, built in or absent."""
 
     task: tables.Task | None = None
     installed: str | None = None
 
 
-def find(tenant: Tenant, env: str | None, options: EnvOptions) -> Named:
+def find(tenant: Tenant, env: str | None, options: EnvOptions) -> ResolvedEnv:
     if not env:
-        return Named()
-    named = Named() if env in registry.ENVIRONMENTS else _own(tenant, env)
+        return ResolvedEnv()
+    named = ResolvedEnv() if env in registry.ENVIRONMENTS else _own(tenant, env)
     if reason := registry.why_not_taken(options, registry.ENVIRONMENTS.get(env)):
         raise Refusal(422, "unknown_environment", reason)
     return named
 
 
 def require_the_gates(tenant: Tenant, env: str | None, gate: GateSpec) -> None:
-    """A task file is the gate's if it has the same content, under whatever name."""
+    """Refuse an `env` that is not the gate's. Task files are compared by content, not name."""
     if not gate.env:
         return
     try:
@@ -52,13 +52,13 @@ def require_the_gates(tenant: Tenant, env: str | None, gate: GateSpec) -> None:
     raise invalid(f"The gate fixes the simulator as {gate.env!r}. Give no other.")
 
 
-def _own(tenant: Tenant, env: str) -> Named:
+def _own(tenant: Tenant, env: str) -> ResolvedEnv:
     """No upload can take over a name that the operator gave."""
     installed = sorted({name for _, name in workers.serving(tenant.session) if name})
     if env in installed:
-        return Named(installed=env)
+        return ResolvedEnv(installed=env)
     if task := names.lookup(tenant, tables.Task, env):
-        return Named(task=task)
+        return ResolvedEnv(task=task)
     if task_files.is_path(env):
         reason = f"{env!r} is a path. Upload a zip of its folder to /v1/tasks, and give the id."
     else:

@@ -97,7 +97,7 @@ def _repeats(request: AuditRequest | SelectionRequest, earlier: tables.Job) -> b
 
 
 def submit_upload(tenant: Tenant, kind: str, request: dict[str, Any], file: Stored) -> tables.Job:
-    """Uploaded bytes are parsed only in a job's limited process, so reading them in is a job."""
+    """Queue a job to read an upload: its bytes are parsed only in a job's limited process."""
     quotas.require_storage_room(tenant, file.size)
     upload = tables.JobFile(name=UPLOAD, **asdict(file))
     request = request | {"sha256": file.sha256}
@@ -157,7 +157,7 @@ def _selection(tenant: Tenant, request: SelectionRequest) -> _Plan:
 
 
 def _find(
-    tenant: Tenant, table: type[names.Named], request: object, *roles: str
+    tenant: Tenant, table: type[names.NamedRow], request: object, *roles: str
 ) -> dict[str, Source]:
     named = {role: getattr(request, role) for role in roles}
     return {role: names.find(tenant, table, name) for role, name in named.items() if name}

@@ -21,7 +21,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """UTC, also from SQLite, which keeps no time zone."""
 
     impl = sa.DateTime(timezone=True)
@@ -44,7 +44,7 @@ class Base(DeclarativeBase):
         str: sa.Text(),
         int: sa.BigInteger(),
         float: sa.Double(),
-        datetime: Moment(),
+        datetime: UtcDateTime(),
         dict[str, Any]: sa.JSON(none_as_null=True),
         list[str]: sa.JSON(none_as_null=True),
     }

@@ -11,7 +11,7 @@ from reward_audit_client.summaries import named
 
 
 def view(row: tables.Decision) -> Decision:
-    """The audit is kept for good, so the record need not repeat what that holds."""
+    """Build a decision from its record and its audit, which is kept for good."""
     audit = jobs.view(row.audit, Audit)
     asked, task, shown = audit.settings, audit.inputs.get("env"), audit.inputs.get("demonstrations")
     fields = row.columns() | {
