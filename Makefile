@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
+# Each file goes to one of two workers, in the order that tests/conftest.py gives.
+PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test slow lint bench openapi
 
@@ -8,10 +10,10 @@ demo: $(INSTALLED)
 	$(BIN)/reward-audit demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST) $(ARGS)
 
 slow: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile --slow -m slow
+	$(PYTEST) --slow -m slow $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -28,6 +28,19 @@ from tests.support.deployment import Deployment  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
+# These files start first, so that no worker is left with a long one when the other has finished.
+LONGEST_FIRST = [
+    "release/test_packages.py",
+    "repair/test_repair.py",
+    "reports/test_browser.py",
+    "test_samples.py",
+    "judges/test_demonstrations.py",
+    "audit/test_search.py",
+    "irl/test_features.py",
+    "client/test_command.py",
+    "test_own_robot.py",
+    "test_docs.py",
+]
 
 
 def pytest_configure(config):
@@ -48,8 +61,22 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     off = [mark for mark in ("slow", "fleet", "release", "samples") if not config.getoption(mark)]
     left_out = [item for item in items if any(map(item.get_closest_marker, off))]
+    if config.getoption("fleet"):
+        left_out += [item for item in items if item not in left_out and not _for_the_fleet(item)]
     config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+    items[:] = sorted((item for item in items if item not in left_out), key=_place_in_queue)
+
+
+def _for_the_fleet(item):
+    """Whether a test can show more on PostgreSQL and S3 than it does on SQLite and a folder."""
+    if item.get_closest_marker("fleet"):
+        return True
+    return "fleet" in item.fixturenames and not item.get_closest_marker("any_backend")
+
+
+def _place_in_queue(item):
+    file = item.path.relative_to(Path(__file__).parent).as_posix()
+    return LONGEST_FIRST.index(file) if file in LONGEST_FIRST else len(LONGEST_FIRST)
 
 
 @pytest.fixture(autouse=True)

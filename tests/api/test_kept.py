@@ -6,6 +6,7 @@ from tests.support.files import linear
 
 
 @pytest.mark.slow
+@pytest.mark.any_backend
 def test_a_later_checkpoint_meets_the_exploit_that_an_earlier_audit_found(client, files):
     """Both pay for hanging down, where the pendulum's own reward is for standing up."""
     first, second = (

@@ -48,6 +48,7 @@ def test_the_command_stores_a_version_and_only_that_clears_the_gate(service, fil
 
 
 @pytest.mark.slow
+@pytest.mark.any_backend
 def test_an_exploit_that_a_repair_finds_ends_the_originals_pass(service, files, tmp_path):
     key, task = service.new_key(), robots.slider(tmp_path / "slider")
 

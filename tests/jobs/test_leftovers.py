@@ -87,6 +87,7 @@ def test_a_killed_service_is_tidied_after_and_a_cancelled_job_is_no_error(deploy
 
 
 @pytest.mark.slow
+@pytest.mark.any_backend
 def test_a_command_that_is_terminated_cancels_its_job(service, files):
     key = service.new_key()
     given = {"REWARD_AUDIT_URL": service.url, "REWARD_AUDIT_API_KEY": key}

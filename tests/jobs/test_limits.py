@@ -84,6 +84,7 @@ def test_when_the_gpu_worker_dies_auto_moves_to_the_cpu_and_cuda_fails(deploymen
         assert caught.value.code == "no_gpu_worker"
 
 
+@pytest.mark.any_backend
 def test_a_worker_that_must_have_a_gpu_does_not_start_without_one(deployment):
     environment = {"REWARD_AUDIT_WORKER_DEVICE": "cuda", "CUDA_VISIBLE_DEVICES": ""}
     refused = deployment.run("serve", "--port", 0, **environment)

@@ -41,6 +41,17 @@ def clean(tmp_path):
     shutil.rmtree(tmp_path / "venv")
 
 
+def installed_files(folder):
+    """The bytes of the project's code, command and metadata, less what says where it came from."""
+    venv, about_the_install = folder / "venv", ("RECORD", "direct_url.json", "REQUESTED")
+    paths = [*venv.glob("lib/*/site-packages/reward_audit*/**/*"), *venv.glob("bin/reward-audit")]
+    return {
+        path: path.read_bytes()
+        for path in paths
+        if path.is_file() and path.suffix != ".pyc" and path.name not in about_the_install
+    }
+
+
 def test_the_root_wheel_needs_all_that_the_client_does():
     root, client = (
         tomllib.loads((p / "pyproject.toml").read_text())["project"]
@@ -51,7 +62,7 @@ def test_the_root_wheel_needs_all_that_the_client_does():
 
 
 @pytest.mark.release
-def test_the_images_own_commands_and_a_git_install_each_run_the_demo(clean):
+def test_the_images_own_commands_run_the_demo_and_a_git_install_gives_the_same_files(clean):
     text = (
         (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("/wheels", f"{clean}/wheels")
     )
@@ -80,8 +91,13 @@ def test_the_images_own_commands_and_a_git_install_each_run_the_demo(clean):
         finally:
             service.terminate()
 
-    shell(f"pip uninstall -qy reward-audit && pip install -q git+file://{clean}/source", clean)
-    assert "Verdict: pass" in shell("reward-audit demo", clean)
+    from_the_wheel = installed_files(clean)
+    assert {"main.py", "demo.py", "page.js", "reward-audit"} <= {p.name for p in from_the_wheel}
+    shell("pip uninstall -qy reward-audit", clean)
+    assert not installed_files(clean)
+    shell(f"pip install -q git+file://{clean}/source", clean)
+    assert installed_files(clean) == from_the_wheel
+    assert "demo" in shell("reward-audit --help", clean)
 
 
 @pytest.mark.release
