@@ -13,6 +13,7 @@ from reward_audit.app.call_results import run
 from reward_audit.app.calls import AuditCall, AuditKeywords, FeatureCall, FeatureKeywords, Model
 from reward_audit.audit.pipeline import audit as run_audit
 from reward_audit.core.errors import InputError
+from reward_audit.envs.dynamics import SimulatorError
 from reward_audit.irl.pipeline import features as run_features
 from reward_audit.repair.pipeline import repair as run_repair
 from reward_audit_client.errors import JobFailed, UsageError
@@ -79,4 +80,6 @@ def _refusals(id: str) -> Iterator[None]:
     except InputError as error:
         if error.code in ("invalid_request", "invalid_task", "unknown_environment"):
             raise UsageError(str(error)) from None
-        raise JobFailed(str(error), error.code, id) from None
+        # The traceback that helps is the one into the user's own environment.
+        cause = error.__cause__ if isinstance(error, SimulatorError) else None
+        raise JobFailed(str(error), error.code, id) from cause
