@@ -15,7 +15,7 @@ from reward_audit.core.transitions import Batch, Episodes
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.jobs import kinds
-from reward_audit.jobs.task import Reporter, Saved, Task, TaskInput
+from reward_audit.jobs.work_order import OrderedInput, Reporter, Saved, WorkOrder
 from reward_audit.journal import Journal
 from reward_audit.models.opening import Submitted
 from reward_audit_client.documents import parse_gate
@@ -49,10 +49,10 @@ def run(kind, request, inputs, saved=None, on_save=None):
                 if on_save:
                     on_save(result, files)
 
-        stated = {role: TaskInput(role) for role in inputs}
-        task = Task(kind=kind, folder=name, request=request, inputs=stated, saved=result)
-        reporter = Reporter(task, keep)
-        kinds.RUNNERS[kind](task, reporter)
+        stated = {role: OrderedInput(role) for role in inputs}
+        order = WorkOrder(kind=kind, folder=name, request=request, inputs=stated, saved=result)
+        reporter = Reporter(order, keep)
+        kinds.RUNNERS[kind](order, reporter)
         reporter.save()
     fields = {"id": "-", "status": "succeeded", "created_at": "2000-01-01T00:00:00Z"}
     resource = {"audit": Audit, "repair": Repair, "feature_selection": FeatureSelection}[kind]

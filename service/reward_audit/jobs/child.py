@@ -16,7 +16,7 @@ from typing import NoReturn
 
 import msgspec
 
-from reward_audit.jobs.task import Ended, Event, Reporter, Started, Task
+from reward_audit.jobs.work_order import Ended, Event, Reporter, Started, WorkOrder
 from reward_audit_client.resources.common import Problem
 
 PROOF_SECONDS = 120
@@ -62,14 +62,14 @@ def run(channel: socket.socket) -> NoReturn:
             channel.sendall(msgspec.json.encode(event) + b"\n")
 
         send(Started(os.getpid()))
-        task = msgspec.json.decode(channel.makefile("rb").readline(), type=Task)
+        order = msgspec.json.decode(channel.makefile("rb").readline(), type=WorkOrder)
         threading.Thread(target=_die_with_worker, args=(channel,), daemon=True).start()
-        os.chdir(task.folder)
-        os.environ["TMPDIR"] = task.folder
+        os.chdir(order.folder)
+        os.environ["TMPDIR"] = order.folder
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # macOS does not take this limit.
-            resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
-        send(_outcome(task, Reporter(task, send)))
+            resource.setrlimit(resource.RLIMIT_DATA, (order.memory_bytes, order.memory_bytes))
+        send(_outcome(order, Reporter(order, send)))
         # The worker ends this process, so that the pid is still ours when it does.
         threading.Event().wait()
     finally:
@@ -82,14 +82,14 @@ def _die_with_worker(channel: socket.socket) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _outcome(task: Task, reporter: Reporter) -> Ended:
+def _outcome(order: WorkOrder, reporter: Reporter) -> Ended:
     import torch
 
     from reward_audit.core.errors import InputError
     from reward_audit.jobs import kinds
 
     try:
-        kinds.RUNNERS[task.kind](task, reporter)
+        kinds.RUNNERS[order.kind](order, reporter)
         reporter.save()
     except InputError as error:
         problem = Problem(code=error.code, detail=str(error))
@@ -102,7 +102,7 @@ def _outcome(task: Task, reporter: Reporter) -> Ended:
     except Exception as error:
         if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
             detail = (
-                f"The job needed more than its {task.memory_bytes / 2**30:g} GiB of memory. Use "
+                f"The job needed more than its {order.memory_bytes / 2**30:g} GiB of memory. Use "
                 "less data or a smaller model, or raise REWARD_AUDIT_JOB_MEMORY_BYTES."
             )
             return Ended(Problem(code="out_of_memory", detail=detail))

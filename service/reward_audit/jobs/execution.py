@@ -9,7 +9,7 @@ import sqlalchemy as sa
 import structlog
 
 from reward_audit.jobs.launcher import Launcher
-from reward_audit.jobs.task import Advanced, Ended, Saved, Task, TaskInput
+from reward_audit.jobs.work_order import Advanced, Ended, OrderedInput, Saved, WorkOrder
 from reward_audit.storage import queues, scratch
 from reward_audit.storage.attempts import Attempt, Superseded
 from reward_audit.storage.backend import Backend
@@ -102,17 +102,17 @@ async def _run_in_time(attempt: Attempt, launcher: Launcher) -> Problem | None:
 
 async def _run(attempt: Attempt, launcher: Launcher, folder: Path) -> Problem | None:
     job, settings = attempt.job, attempt.backend.settings
-    task = Task(
+    order = WorkOrder(
         kind=job.kind,
         folder=str(folder),
         request=job.request,
-        inputs={each.role: msgspec.convert(each.snapshot, TaskInput) for each in job.inputs},
+        inputs={each.role: msgspec.convert(each.snapshot, OrderedInput) for each in job.inputs},
         saved=job.result,
         device=queues.device_of(job.queue),
         memory_bytes=settings.job_memory_bytes,
         installed=settings.worker_environments.get(queues.installed_of(job.queue) or ""),
     )
-    async with aclosing(launcher.run(task)) as events:
+    async with aclosing(launcher.run(order)) as events:
         async for event in events:
             match event:
                 case Advanced(stage, progress):

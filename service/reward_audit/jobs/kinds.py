@@ -4,9 +4,9 @@ import importlib
 from collections.abc import Callable
 
 from reward_audit.jobs import pipelines, uploads
-from reward_audit.jobs.task import Reporter, Task
+from reward_audit.jobs.work_order import Reporter, WorkOrder
 
-RUNNERS: dict[str, Callable[[Task, Reporter], None]] = {
+RUNNERS: dict[str, Callable[[WorkOrder, Reporter], None]] = {
     "audit": pipelines.run_audit,
     "repair": pipelines.run_repair,
     "feature_selection": pipelines.run_features,

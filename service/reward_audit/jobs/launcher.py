@@ -13,7 +13,7 @@ from functools import cached_property
 
 import msgspec
 
-from reward_audit.jobs.task import Event, Started, Task
+from reward_audit.jobs.work_order import Event, Started, WorkOrder
 
 MAX_EVENT_BYTES = 64 * 2**20
 # All that a job may see of the worker's environment.
@@ -61,7 +61,7 @@ class Launcher:
         self.ready = True
         return answer == b"G"
 
-    async def run(self, task: Task) -> AsyncGenerator[Event, None]:
+    async def run(self, order: WorkOrder) -> AsyncGenerator[Event, None]:
         """A job's events. They stop early if it crashes; closing the generator kills it."""
         ours, theirs = socket.socketpair()
         with self._lock, theirs:
@@ -72,7 +72,7 @@ class Launcher:
         reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MAX_EVENT_BYTES)
         pid = None
         try:
-            writer.write(msgspec.json.encode(task) + b"\n")
+            writer.write(msgspec.json.encode(order) + b"\n")
             with suppress(ConnectionError):
                 while (line := await reader.readline()).endswith(b"\n"):
                     event: Event = msgspec.json.decode(line, type=Event)

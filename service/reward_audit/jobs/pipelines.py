@@ -19,7 +19,7 @@ from reward_audit.envs.simulator import Simulator
 from reward_audit.file_names import CHECKPOINT, KEPT_PREFIX, MEMO
 from reward_audit.irl.pipeline import FeatureInputs, features
 from reward_audit.jobs import uploads
-from reward_audit.jobs.task import Reporter, Task
+from reward_audit.jobs.work_order import Reporter, WorkOrder
 from reward_audit.journal import Journal, arrays_writer
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Submitted
@@ -35,40 +35,40 @@ R = TypeVar("R", Audit, FeatureSelection, Repair)
 OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"} - {"device", "notes", "timings"}
 
 
-def run_audit(task: Task, reporter: Reporter) -> None:
-    _run(task, reporter, Audit, partial(audit, _audit_inputs(task)))
+def run_audit(order: WorkOrder, reporter: Reporter) -> None:
+    _run(order, reporter, Audit, partial(audit, _audit_inputs(order)))
 
 
-def run_repair(task: Task, reporter: Reporter) -> None:
-    _run(task, reporter, Repair, partial(repair, _audit_inputs(task)))
-    _summarise(Path(task.folder, FILE), reporter)
+def run_repair(order: WorkOrder, reporter: Reporter) -> None:
+    _run(order, reporter, Repair, partial(repair, _audit_inputs(order)))
+    _summarise(Path(order.folder, FILE), reporter)
 
 
-def _audit_inputs(task: Task) -> AuditInputs:
-    model = _submitted(task, "model")
+def _audit_inputs(order: WorkOrder) -> AuditInputs:
+    model = _submitted(order, "model")
     assert model is not None
-    same = task.inputs.get("reference") == task.inputs["model"]
-    policy, gate = _submitted(task, "policy"), task.inputs.get("gate")
-    kept = sorted(Path(task.folder).glob(f"{KEPT_PREFIX}*.npz"))
+    same = order.inputs.get("reference") == order.inputs["model"]
+    policy, gate = _submitted(order, "policy"), order.inputs.get("gate")
+    kept = sorted(Path(order.folder).glob(f"{KEPT_PREFIX}*.npz"))
     return AuditInputs(
         model=model,
-        recording=_recording(task, "dataset"),
-        simulator=_simulator(task),
-        reference=model if same else _submitted(task, "reference"),
+        recording=_recording(order, "dataset"),
+        simulator=_simulator(order),
+        reference=model if same else _submitted(order, "reference"),
         policy=policy.source if policy and isinstance(policy.source, onnx.ModelProto) else None,
         gate=(gate and gate.spec) or GateSpec(),
         kept={path.stem.removeprefix(KEPT_PREFIX): path.read_bytes() for path in kept},
-        device=task.device,
-        demonstrations=_recording(task, "demonstrations"),
+        device=order.device,
+        demonstrations=_recording(order, "demonstrations"),
     )
 
 
-def run_features(task: Task, reporter: Reporter) -> None:
-    shown = _recording(task, "demonstrations")
+def run_features(order: WorkOrder, reporter: Reporter) -> None:
+    shown = _recording(order, "demonstrations")
     assert shown is not None
-    inputs = FeatureInputs(shown, _recording(task, "background"), _simulator(task), task.device)
-    _run(task, reporter, FeatureSelection, partial(features, inputs))
-    _summarise(Path(task.folder, "reward.onnx"), reporter)
+    inputs = FeatureInputs(shown, _recording(order, "background"), _simulator(order), order.device)
+    _run(order, reporter, FeatureSelection, partial(features, inputs))
+    _summarise(Path(order.folder, "reward.onnx"), reporter)
 
 
 def _summarise(made: Path, reporter: Reporter) -> None:
@@ -77,12 +77,12 @@ def _summarise(made: Path, reporter: Reporter) -> None:
 
 
 def _run(
-    task: Task, reporter: Reporter, kind: type[R], pipeline: Callable[[Journal[R]], R]
+    order: WorkOrder, reporter: Reporter, kind: type[R], pipeline: Callable[[Journal[R]], R]
 ) -> None:
     """Starts from what an earlier try saved."""
     row: dict[str, Any] = {"id": "", "status": "running", "created_at": datetime.now(UTC)}
-    result = msgspec.convert(task.saved | row | {"settings": task.request}, kind)
-    journal = Journal(result, _checkpoint(task), watch=reporter.progress)
+    result = msgspec.convert(order.saved | row | {"settings": order.request}, kind)
+    journal = Journal(result, _checkpoint(order), watch=reporter.progress)
     stored = journal.checkpoint
 
     def save() -> None:
@@ -98,7 +98,7 @@ def _run(
         reporter.save()
 
     journal.save = save
-    if (earlier_fits := Path(task.folder, MEMO)).exists():
+    if (earlier_fits := Path(order.folder, MEMO)).exists():
         memo.load(earlier_fits)
     known = memo.names()
     pipeline(journal)
@@ -107,27 +107,27 @@ def _run(
     save()
 
 
-def _checkpoint(task: Task) -> dict[str, Any]:
-    if not (path := Path(task.folder, CHECKPOINT)).exists():
+def _checkpoint(order: WorkOrder) -> dict[str, Any]:
+    if not (path := Path(order.folder, CHECKPOINT)).exists():
         return {}
     with np.load(path, allow_pickle=False) as file:
         return dict(file)
 
 
-def _submitted(task: Task, role: str) -> Submitted | None:
-    if role not in task.inputs:
+def _submitted(order: WorkOrder, role: str) -> Submitted | None:
+    if role not in order.inputs:
         return None
-    return Submitted(onnx_file.load(Path(task.folder, role)), task.inputs[role].signature)
+    return Submitted(onnx_file.load(Path(order.folder, role)), order.inputs[role].signature)
 
 
-def _recording(task: Task, role: str) -> Recording | None:
-    return Recording.load(Path(task.folder, role)) if role in task.inputs else None
+def _recording(order: WorkOrder, role: str) -> Recording | None:
+    return Recording.load(Path(order.folder, role)) if role in order.inputs else None
 
 
-def _simulator(task: Task) -> Simulator | None:
-    env, options = task.request.get("env"), task.request.get("env_options", {})
-    if "env" in task.inputs:
-        return opening.simulator(Path(task.folder, "env"), options)
-    if env and task.installed:
-        return opening.installed(env, task.installed, options)
+def _simulator(order: WorkOrder) -> Simulator | None:
+    env, options = order.request.get("env"), order.request.get("env_options", {})
+    if "env" in order.inputs:
+        return opening.simulator(Path(order.folder, "env"), options)
+    if env and order.installed:
+        return opening.installed(env, order.installed, options)
     return Simulator(env, options) if env else None

@@ -10,7 +10,7 @@ from reward_audit.audit.inputs import counts
 from reward_audit.datasets import formats
 from reward_audit.envs import task_file
 from reward_audit.file_names import UPLOAD
-from reward_audit.jobs.task import Reporter, Task
+from reward_audit.jobs.work_order import Reporter, WorkOrder
 from reward_audit.models import onnx_file
 from reward_audit_client.resources.uploads import ReadOptions, Tensor
 
@@ -23,25 +23,25 @@ def model_summary(model: onnx.ModelProto) -> dict[str, list[Tensor]]:
     }
 
 
-def read_model(task: Task, reporter: Reporter) -> None:
+def read_model(order: WorkOrder, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read model"):
-        model = onnx_file.load(Path(task.folder, UPLOAD))
+        model = onnx_file.load(Path(order.folder, UPLOAD))
         onnx_file.Session(model)
         reporter.set(summary=model_summary(model))
 
 
-def read_task(task: Task, reporter: Reporter) -> None:
+def read_task(order: WorkOrder, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read task"):
-        simulator = task_file.load_archive(Path(task.folder, UPLOAD), {})
+        simulator = task_file.load_archive(Path(order.folder, UPLOAD), {})
         names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
         reporter.set(summary=dict(names))
 
 
-def read_dataset(task: Task, reporter: Reporter) -> None:
-    options = msgspec.convert(task.request["options"], ReadOptions)
-    folder = Path(task.folder)
+def read_dataset(order: WorkOrder, reporter: Reporter) -> None:
+    options = msgspec.convert(order.request["options"], ReadOptions)
+    folder = Path(order.folder)
     reporter.set(device="cpu")
     with reporter.stage("read dataset"):
         name, recording, notes = formats.read(folder / UPLOAD, options, folder / "unpacked")

@@ -17,19 +17,22 @@ FileName = Annotated[str, Meta(pattern=r"^\w[\w.]*$")]
 REPORT_EVERY = 0.25
 
 
-class TaskInput(Struct):
+class OrderedInput(Struct):
     sha256: str
     signature: Signature | None = None
     spec: GateSpec | None = None
 
 
-class Task(Struct, kw_only=True):
-    """Each input is a file in `folder`, named by its role. `saved` is from earlier tries."""
+class WorkOrder(Struct, kw_only=True):
+    """All that a job's process needs to run it.
+
+    Each input is a file in `folder`, named by its role. `saved` is from earlier tries.
+    """
 
     kind: str
     folder: str
     request: dict[str, Any]
-    inputs: dict[str, TaskInput] = {}
+    inputs: dict[str, OrderedInput] = {}
     saved: dict[str, Any] = {}
     device: str = "cpu"
     memory_bytes: int = 0
@@ -63,15 +66,15 @@ Event = Started | Advanced | Saved | Ended
 class Reporter:
     """Sends the worker progress, and results and files to store."""
 
-    def __init__(self, task: Task, send: Callable[[Event], None]) -> None:
-        self._send, self._folder = send, Path(task.folder)
-        self._result = dict(task.saved)
+    def __init__(self, order: WorkOrder, send: Callable[[Event], None]) -> None:
+        self._send, self._folder = send, Path(order.folder)
+        self._result = dict(order.saved)
         self._files: list[str] = []
         self._stage, self._reported = "", 0.0
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """For a job of one stage."""
+        """Report and time the stage of a job that has only one."""
         started = time.perf_counter()
         self.progress(name, 0.0)
         yield
