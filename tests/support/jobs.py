@@ -15,7 +15,7 @@ from reward_audit.core.transitions import Batch, Episodes
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
 from reward_audit.jobs import kinds
-from reward_audit.jobs.task import Reporter, Saved, Task, TaskInput
+from reward_audit.jobs.work_order import OrderedInput, Reporter, Saved, WorkOrder
 from reward_audit.journal import Journal
 from reward_audit.models.opening import Submitted
 from reward_audit_client.documents import parse_gate
@@ -49,10 +49,10 @@ def run(kind, request, inputs, saved=None, on_save=None):
                 if on_save:
                     on_save(result, files)
 
-        stated = {role: TaskInput(role) for role in inputs}
-        task = Task(kind=kind, folder=name, request=request, inputs=stated, saved=result)
-        reporter = Reporter(task, keep)
-        kinds.RUNNERS[kind](task, reporter)
+        stated = {role: OrderedInput(role) for role in inputs}
+        order = WorkOrder(kind=kind, folder=name, request=request, inputs=stated, saved=result)
+        reporter = Reporter(order, keep)
+        kinds.RUNNERS[kind](order, reporter)
         reporter.save()
     fields = {"id": "-", "status": "succeeded", "created_at": "2000-01-01T00:00:00Z"}
     resource = {"audit": Audit, "repair": Repair, "feature_selection": FeatureSelection}[kind]
@@ -92,7 +92,13 @@ def analyse(model, data=None, gate="{}", reference=None, simulator=None, **setti
     submitted = Submitted(of_arrays(model))
     other = reference and (submitted if reference is model else Submitted(of_arrays(reference)))
     recording = whole(data) if isinstance(data, Episodes) else data
-    inputs = AuditInputs(submitted, recording, simulator, other, gate=parse_gate(gate.encode()))
+    inputs = AuditInputs(
+        model=submitted,
+        recording=recording,
+        simulator=simulator,
+        reference=other,
+        gate=parse_gate(gate.encode()),
+    )
     request = AuditRequest(model="-", **settings)
     result = Audit(id="-", status="running", created_at=datetime.now(UTC), settings=request)
     return run_audit(inputs, Journal(result))
