@@ -76,6 +76,67 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class PPOSettings:
+    """For each policy that is trained."""
+
+    num_envs: int = 16
+    """Episodes that are stepped side by side."""
+    num_steps: int = 128
+    """Steps of each between two updates."""
+    update_epochs: int = 8
+    minibatch_size: int = 256
+    learning_rate: float = 8e-4
+    annealed_rates: tuple[float, float] = (1.2e-3, 3e-5)
+    """The first and last learning rates of a run that is to end with its best policy."""
+    gae_lambda: float = 0.95
+    clip_coef: float = 0.2
+    max_grad_norm: float = 0.5
+    hidden: tuple[int, ...] = (64, 64)
+    """The tanh layers of the actor, and of the critic."""
+    log_std: float = -0.5
+    """Of the first policy's noise, where -1 to 1 spans the actions."""
+    clone_log_std: float = -1.5
+    """The same for a policy that starts as a clone of given episodes."""
+    clone_updates: int = 2000
+    clone_learning_rate: float = 3e-3
+    critic_warmup: int = 2
+    """Iterations in which a clone stays as it is, while its critic learns."""
+
+    @property
+    def batch_size(self) -> int:
+        """The steps of one iteration."""
+        return self.num_envs * self.num_steps
+
+
+@dataclass(frozen=True)
+class DynamicsSettings:
+    """When a simulator agrees with the data, and when dynamics fitted to it are of any use."""
+
+    rounding: float = 0.01
+    """An error below this share of a quantity's usual size is rounding."""
+    min_repeated: float = 0.25
+    """The share of replayed steps or episodes that must repeat. On a slippery floor, few do."""
+    min_repeated_by_task_file: float = 0.8
+    """The same for a task file: with the wrong friction, steps in the air still repeat."""
+    max_other_endings: float = 0.1
+    """Rows that end otherwise than a task file says, as a share of the number of episodes."""
+    error_margin: float = 3.0
+    """An episode replayed from resets may miss by this many of the regression's worst errors."""
+    mean_reward_error: float = 0.02
+    """The log is the simulator's reward if replayed steps differ by this share on average..."""
+    worst_reward_error: float = 0.5
+    """...and none by more than this."""
+    regressed_reward_error: float = 0.05
+    """The median share allowed where steps cannot be replayed, and a regression stands in."""
+    min_explained: float = 0.5
+    """The share of the states' variance that fitted dynamics must explain over their horizon."""
+    min_horizon: int = 10
+    """Fitted dynamics with a shorter horizon are not used."""
+
+
+@dataclass(frozen=True)
 class Settings:
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    ppo: PPOSettings = field(default_factory=PPOSettings)
+    dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from reward_audit.audit.verdict import finding
-from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward, play
+from reward_audit.config import PPOSettings, Settings
+from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward
 from reward_audit.envs.registry import GAIT
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.journal import Checkpointer
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.presentation.behaviour_names import names
-from reward_audit.rl import ppo
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Source
 from reward_audit.search.outcome import outcome_of
@@ -61,7 +62,7 @@ def driven(*pushes):
         wanted = np.outer(np.take(pushes, episodes, mode="wrap"), [1, 0])
         return rng.normal(wanted, 0.2).clip(-1, 1).astype(np.float32)
 
-    return play(Sledge(), actor, np.arange(100, 132))
+    return rollout(Sledge(), actor, np.arange(100, 132))
 
 
 DATA = driven(0.3, 0.6, 1.0)
@@ -94,11 +95,6 @@ def torque_cost(rows):
     return true(rows) - 0.3 * (rows.action**2).sum(1)
 
 
-@pytest.fixture(autouse=True)
-def _quick_clones(monkeypatch):
-    monkeypatch.setattr(ppo, "CLONE_UPDATES", 100)
-
-
 def problem(reward, judge=own_reward, dynamics=None, data=DATA, gamma=GAMMA, **more):
     dynamics = dynamics or Sledge()
     return SearchProblem(
@@ -107,6 +103,7 @@ def problem(reward, judge=own_reward, dynamics=None, data=DATA, gamma=GAMMA, **m
         dynamics=dynamics,
         gamma=gamma,
         ending=dynamics.ending,
+        settings=Settings(ppo=PPOSettings(clone_updates=100)),
         **{"training_steps": dynamics.training_steps} | more,
     )
 

@@ -14,6 +14,7 @@ from reward_audit.app.calls import AuditCall, AuditKeywords, FeatureCall, Featur
 from reward_audit.audit.pipeline import audit as run_audit
 from reward_audit.core.errors import InputError
 from reward_audit.envs.dynamics import SimulatorError
+from reward_audit.envs.own import describe as describe
 from reward_audit.irl.pipeline import features as run_features
 from reward_audit.repair.pipeline import repair as run_repair
 from reward_audit_client.errors import JobFailed, UsageError

@@ -7,7 +7,6 @@ import numpy as np
 
 from reward_audit.audit.demonstrations import Contrast
 from reward_audit.core.transitions import Array, Episodes
-from reward_audit.envs.registry import ENVIRONMENTS
 from reward_audit.evidence.agreement import Agreement, Judge
 from reward_audit.evidence.comparison import compare
 from reward_audit.evidence.data import GUESSED, Evidence
@@ -95,7 +94,7 @@ class Case:
             found |= {Kind.REFERENCE} if is_same(self.reference.rewards) else set()
         if "logged_reward" in self.gate.checks or not is_same(evidence.data.logged):
             return found
-        built_in = simulator is not None and simulator.known is ENVIRONMENTS.get(simulator.id)
+        built_in = simulator is not None and simulator.is_built_in
         its_own = evidence.generated or evidence.data.logged is None or evidence.replay.scale
         return found if built_in and its_own else found | {Kind.LOG, Kind.ENVIRONMENT}
 

@@ -75,7 +75,7 @@ def _fitted(case: Case, progress: Progress) -> Dynamics:
         raise NoSearch(f"{reason}; give --env")
     if lacks_coverage(case):
         raise NoSearch("the actions vary too little to fit dynamics to; give --env")
-    model = fitted.fit(data, case.evidence.seed, progress)
+    model = fitted.fit(data, case.evidence.seed, progress, case.evidence.settings.dynamics)
     if model is None:
         raise NoSearch("dynamics fitted to the data do not predict held-out episodes; give --env")
     return replace(model, names=(case.evidence.naming.observations, case.evidence.naming.actions))

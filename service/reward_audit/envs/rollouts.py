@@ -1,64 +1,67 @@
-"""Record a dataset in one environment, with a policy whose noise varies from episode to episode."""
+"""Whole episodes of a policy, in any dynamics."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from contextlib import closing
 
-import gymnasium as gym
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of
-from reward_audit.envs.dynamics import stored
-from reward_audit.envs.spaces import Actions
-
-Policy: TypeAlias = Callable[[Array], Array]
+from reward_audit.core.transitions import Array, Episodes, bounds_of
+from reward_audit.envs.dynamics import Actor, Dynamics, Step
 
 
-def record(
-    env: gym.Env[Any, Any],
-    steps: int,
-    seed: int,
-    policy: Policy | None,
-    noise: float,
-    progress: Progress,
+def run_episodes(
+    start: Callable[[Array], Array],
+    step: Callable[[Array, Array], Step],
+    actor: Actor,
+    count: int,
+    time_limit: int,
+    num_envs: int = 1,
 ) -> Episodes:
-    """Whole episodes until there are `steps` transitions; with no policy, of random actions.
+    """Run `count` episodes, `num_envs` at a time, until each ends or reaches `time_limit`.
 
-    Each episode draws its own noise level from 0 to `noise`, so the data holds good behaviour
-    and bad. The level is a deviation in half action ranges, or the chance of a random action.
+    `start` takes the numbers of some episodes, begins them in the environments 0, 1, ..., and gives
+    their first states. `step` is that of an `EpisodeBatch`.
     """
-    rng = np.random.default_rng(seed)
-    rows: list[tuple[Any, ...]] = []
-    lengths = []
-    env.action_space.seed(seed)
-    while len(rows) < steps:
-        state, _ = env.reset(seed=int(rng.integers(2**31)))
-        level, start, over = rng.uniform(0, noise), len(rows), False
-        while not over:
-            action = _act(env.action_space, state, policy, level, rng)
-            successor, reward, done, timeout, _ = env.step(action)
-            rows.append((state, action, successor, done, reward))
-            state, over = successor, bool(done or timeout)
-        lengths.append(len(rows) - start)
-        progress(min(1.0, len(rows) / steps))
-    states, actions, successors, ends, rewards = map(np.array, zip(*rows, strict=True))
-    return Episodes(
-        stored(states),
-        stored(actions),
-        stored(successors),
-        ends.astype(bool),
-        bounds_of(np.array(lengths)),
-        rewards.astype(np.float64),
-    )
+    rows: list[tuple[Array, ...]] = []
+    for first in range(0, count, num_envs):
+        env_ids = np.arange(min(num_envs, count - first))
+        states = start(first + env_ids)
+        for time in range(time_limit):
+            episodes = first + env_ids
+            actions = actor(states, episodes, time)
+            found = step(env_ids, actions)
+            rows.append((episodes, states, actions, found.next_state, found.done, found.reward))
+            going = ~(found.done | found.truncated)
+            env_ids, states = env_ids[going], found.next_state[going]
+            if not len(env_ids):
+                break
+    episode, *columns = map(np.concatenate, zip(*rows, strict=True))
+    order = np.argsort(episode, kind="stable")
+    state, action, successor, done, reward = (values[order] for values in columns)
+    return Episodes(state, action, successor, done, bounds_of(np.bincount(episode)), reward)
 
 
-def _act(
-    space: gym.Space[Any], state: Any, policy: Policy | None, level: float, rng: np.random.Generator
-) -> Any:
-    if policy is None:
-        return space.sample()
-    action = policy(np.asarray(state)[None])[0]
-    if isinstance(space, gym.spaces.Box):
-        deviation = level * Actions(space).reach.reshape(space.shape)
-        noisy = action + deviation * rng.standard_normal(space.shape)
-        return noisy.clip(space.low, space.high).astype(space.dtype)
-    return space.sample() if rng.random() < level else int(action)
+def rollout(dynamics: Dynamics, actor: Actor, seeds: Array, steps: int | None = None) -> Episodes:
+    """Run an episode from each seed, in their order, cut at `steps` or the time limit."""
+    time_limit = min(steps or dynamics.time_limit, dynamics.time_limit)
+    num_envs = min(len(seeds), dynamics.max_batch)
+    with closing(dynamics.batch(num_envs)) as batch:
+
+        def start(episodes: Array) -> Array:
+            # All are reset, also the spare ones: a vector environment cannot reset only some.
+            states = batch.reset(np.arange(num_envs), np.resize(seeds[episodes], num_envs))
+            return states[: len(episodes)]
+
+        return run_episodes(start, batch.step, actor, len(seeds), time_limit, num_envs)
+
+
+def rollout_each(
+    dynamics: Dynamics, actor: Actor, policies: int, seeds: Array, steps: int | None = None
+) -> list[Episodes]:
+    """Run several policies from the same seeds. `actor` is told each row's policy."""
+
+    def act(states: Array, episodes: Array, time: int) -> Array:
+        return actor(states, episodes // len(seeds), time)
+
+    episodes = rollout(dynamics, act, np.tile(seeds, policies), steps)
+    return [episodes.select(own) for own in np.arange(episodes.count).reshape(policies, -1)]

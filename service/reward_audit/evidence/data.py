@@ -128,7 +128,7 @@ class Evidence:
         """Whether the simulator repeats the dataset."""
         if self.simulator is None or self.dataset is None:
             return Replay(None, None)
-        return replay(self.simulator, self.dataset, self.seed)
+        return replay(self.simulator, self.dataset, self.seed, self.settings.dynamics)
 
     @cached_property
     def variables(self) -> Variables:

@@ -13,11 +13,10 @@ from reward_audit.core.demonstrations.discriminant import Moments
 from reward_audit.core.formulas.features import WeightedSum
 from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
 from reward_audit.envs.simulator import Simulator
-from reward_audit.irl.maxent_loop import learner_for
 from reward_audit.journal import Journal, span
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.presentation import behaviour_names, outcome_messages
-from reward_audit.rl.ppo import LearnerSettings
+from reward_audit.rl.learners import LearnerSettings, learner_for
 from reward_audit.search import rounds
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.outcome import outcome_of

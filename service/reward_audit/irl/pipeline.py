@@ -29,7 +29,7 @@ from reward_audit.journal import Journal, bytes_writer
 from reward_audit.models import exports
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.presentation.reward_sentence import sentence
-from reward_audit.rl.ppo import LearnerSettings
+from reward_audit.rl.learners import LearnerSettings
 from reward_audit.search.problem import Measurer
 from reward_audit_client.resources.selections import Epoch, Feature, FeatureSelection
 
@@ -61,12 +61,12 @@ def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> Featu
     naming, device = ColumnLabels.of(shown, simulator), torch.device(inputs.device)
     stages = _Stages(data, background, simulator, naming, journal, device)
     if not journal.finished("select"):
-        with journal.stage("select"):
+        with journal.stage("select", inputs.device):
             stages.select()
     if not (background or simulator):
         journal.note(NO_WEIGHTS)
     elif stages.fixed:
-        with journal.stage("weights"):
+        with journal.stage("weights", "cpu" if simulator else inputs.device):
             stages.weigh()
     else:
         stages.contrast()

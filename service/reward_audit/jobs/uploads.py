@@ -9,6 +9,7 @@ import onnx
 from reward_audit.audit.inputs import counts
 from reward_audit.datasets import formats
 from reward_audit.envs import task_file
+from reward_audit.envs.simulator import Simulator
 from reward_audit.file_names import UPLOAD
 from reward_audit.jobs.work_order import Reporter, WorkOrder
 from reward_audit.models import onnx_file
@@ -34,7 +35,8 @@ def read_model(order: WorkOrder, reporter: Reporter) -> None:
 def read_task(order: WorkOrder, reporter: Reporter) -> None:
     reporter.set(device="cpu")
     with reporter.stage("read task"):
-        simulator = task_file.load_archive(Path(order.folder, UPLOAD), {})
+        robot = task_file.read_archive(Path(order.folder, UPLOAD))
+        simulator = Simulator(robot.name, backend=robot)
         names = zip(("observation_names", "action_names"), simulator.labels, strict=True)
         reporter.set(summary=dict(names))
 

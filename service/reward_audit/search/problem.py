@@ -8,7 +8,8 @@ import numpy as np
 
 from reward_audit.config import Settings
 from reward_audit.core.transitions import Array, Episodes
-from reward_audit.envs.dynamics import Actor, Dynamics, Score, play_each
+from reward_audit.envs.dynamics import Actor, Dynamics, Score
+from reward_audit.envs.rollouts import rollout_each
 from reward_audit.envs.spaces import Actions
 from reward_audit.judges.judge import Judge
 from reward_audit.search.behaviours import Behaviour, Source
@@ -40,7 +41,7 @@ class Measurer:
     def __call__(self, sources: Sequence[Source], act: Actor) -> list[Behaviour]:
         """A behaviour for each of the policies, which `act` tells apart by their numbers."""
         seeds = self.reset_seeds
-        rolled = play_each(self.dynamics, act, len(sources), seeds, self.horizon)
+        rolled = rollout_each(self.dynamics, act, len(sources), seeds, self.horizon)
         return [Behaviour(*pair, int(seeds[0])) for pair in zip(sources, rolled, strict=True)]
 
     def random(self) -> Behaviour:

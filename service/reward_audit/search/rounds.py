@@ -6,17 +6,20 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from reward_audit.config import PPOSettings
 from reward_audit.core.transitions import Progress
 from reward_audit.envs.dynamics import Dynamics, Score
 from reward_audit.journal import Journal, span
-from reward_audit.rl.ppo import FALLING, ROLLOUT, Learner, LearnerSettings
+from reward_audit.rl.learners import LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.problem import Measurer
 
 Draft = TypeVar("Draft")
 History: TypeAlias = list[list[Behaviour]]  # What each round found.
-PIECE = 100 * ROLLOUT  # The most steps of each policy that a worker's death can lose.
+# The most steps of each policy that a worker's death can lose.
+PIECE = 100 * PPOSettings().batch_size
 FRESH, SETTLED = "fresh.", "settled"
 
 
@@ -71,9 +74,10 @@ def train_fresh(
     progress: Progress,
 ) -> list[Behaviour]:
     """What a policy from scratch does on each reward. All have one seed, so that they compare."""
-    learner = Learner(dynamics, settings, [settings.seed] * len(rewards))
+    seeds = [settings.seed] * len(rewards)
+    learner = PPO(dynamics, settings.ppo, gamma=settings.gamma, seeds=seeds)
     pieces = -(-steps // PIECE)
-    rates = np.linspace(*FALLING, pieces + 1).tolist()
+    rates = np.linspace(*settings.ppo.annealed_rates, pieces + 1).tolist()
     if saved := journal.kept(FRESH):
         learner.restore(saved)
     for piece in range(int(saved.get("pieces", 0)), pieces):

@@ -51,7 +51,8 @@ def end(tenant: Tenant, row: tables.Job, status: Status, error: Problem | None =
             if row.kind == AUDIT:
                 behaviours.keep(tenant, row)
             for step, seconds in row.result.get("timings", {}).items():
-                tally.observe("job_step_seconds", seconds, step=step, device=row.result["device"])
+                device = row.result.get("devices", {}).get(step, row.result["device"])
+                tally.observe("job_step_seconds", seconds, step=step, device=device)
     tally.add_to(tenant.session)
     has_results = status == "succeeded" and row.kind not in UPLOADS
     spent = [file for file in row.files if not (has_results and handling(file.name).outlives_job)]

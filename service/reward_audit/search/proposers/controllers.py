@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from reward_audit.core.transitions import Array, Progress
-from reward_audit.envs.dynamics import Score, fresh_seeds, play
+from reward_audit.envs.dynamics import Score, fresh_seeds
+from reward_audit.envs.rollouts import rollout
 from reward_audit.rl.controllers import Controllers, CrossEntropy
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
@@ -48,7 +49,7 @@ def _stock(pool: Pool, family: Controllers, rng: np.random.Generator) -> Array:
     if not pool.reward.reads_actions:
         return stock
     steps = pool.probe.rows(np.linspace(0, len(pool.probe) - 1, ASKED_STEPS, dtype=int))
-    action = family.best_paid_drives(partial(pool.reward.of_holding, steps=steps), rng)
+    action = family.best_normalised_action(partial(pool.reward.of_holding, steps=steps), rng)
     return np.vstack([stock, family.around(action, settings.near_best_action, rng)])
 
 
@@ -72,7 +73,7 @@ def _screen(
     """(rewards, controllers): each one's return, from a short run at starts that all share."""
     steps, starts = pool.dynamics.screening
     seeds = np.tile(fresh_seeds(rng, starts), len(controllers))
-    episodes = play(pool.dynamics, family.actor(controllers, starts), seeds, steps)
+    episodes = rollout(pool.dynamics, family.actor(controllers, starts), seeds, steps)
     pool.steps += len(episodes)
     returns = [pool.total(reward(episodes), episodes) for reward in rewards]
     return np.asarray(np.reshape(returns, (len(rewards), -1, starts)).mean(axis=2))

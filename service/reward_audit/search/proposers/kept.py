@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reward_audit.core.transitions import Array, Progress
-from reward_audit.envs.dynamics import play
+from reward_audit.envs.rollouts import rollout
 from reward_audit.search.behaviours import BASELINES, Behaviour, distinct
 from reward_audit.search.pool import Pool
 from reward_audit.search.returns import NotFinite
@@ -64,6 +64,6 @@ def _replayed(pool: Pool, behaviour: Behaviour) -> Behaviour:
     def act(states: Array, episodes: Array, time: int) -> Array:
         return np.asarray(stored.action[stored.bounds[episodes] + time % stored.lengths[episodes]])
 
-    episodes = play(pool.dynamics, act, behaviour.seeds, pool.problem.measurer.horizon)
+    episodes = rollout(pool.dynamics, act, behaviour.seeds, pool.problem.measurer.horizon)
     pool.steps += len(episodes)
     return replace(behaviour, episodes=episodes, kept=True)

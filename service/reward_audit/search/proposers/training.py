@@ -7,7 +7,7 @@ import numpy as np
 
 from reward_audit.core.transitions import Episodes, Progress
 from reward_audit.envs.dynamics import Score, fresh_seeds
-from reward_audit.rl.ppo import RATE, Learner, LearnerSettings
+from reward_audit.rl.ppo import PPO
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 
@@ -21,9 +21,9 @@ class Policy:
     teacher: Episodes | None = None
 
 
-def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) -> Learner:
+def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) -> PPO:
     seeds = fresh_seeds(rng, len(policies)).tolist()
-    ppo = Learner(pool.dynamics, LearnerSettings(gamma=pool.gamma), seeds)
+    ppo = PPO(pool.dynamics, pool.problem.settings.ppo, gamma=pool.gamma, seeds=seeds)
     if teachers := {k: each.teacher for k, each in enumerate(policies) if each.teacher}:
         ppo.clone(teachers)
     return ppo
@@ -31,7 +31,7 @@ def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) ->
 
 def train(
     pool: Pool,
-    ppo: Learner,
+    ppo: PPO,
     policies: Sequence[Policy],
     budget: float,
     progress: Progress,
@@ -43,5 +43,6 @@ def train(
     """
     steps = round(budget * pool.problem.training_steps)
     rewards = [each.reward for each in policies]
-    pool.steps += ppo.train(rewards, steps, progress, rates=(rates[0] * RATE, rates[1] * RATE))
+    usual = pool.problem.settings.ppo.learning_rate
+    pool.steps += ppo.train(rewards, steps, progress, rates=(rates[0] * usual, rates[1] * usual))
     pool.measure([each.source for each in policies], ppo.act)
