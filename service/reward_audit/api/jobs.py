@@ -11,6 +11,7 @@ from litestar.response import Stream
 
 from reward_audit.api import access, routing, versions
 from reward_audit.api.routing import BINARY, Caller, Cursor, Limit, delete, get, post
+from reward_audit.file_names import handling
 from reward_audit.reports import rendering
 from reward_audit.storage import jobs, submissions, tables
 from reward_audit.storage.errors import Refusal, not_found
@@ -42,7 +43,7 @@ def row_of(caller: access.Caller, kind: str, id: str) -> tables.Job:
 
 
 def report_of(caller: access.Caller, row: tables.Job) -> rendering.Report:
-    """The job, with what was read of its datasets, the files to draw from, and its model."""
+    """Gather what a report shows: the job, its datasets' notes, its files and its model."""
     job = jobs.view(row, RESOURCES[row.kind])
     with caller.reading() as tenant:
         used = [tenant.get(tables.Dataset, i.dataset_id) for i in row.inputs if i.dataset_id]
@@ -92,8 +93,8 @@ def _router(path: str, kind: str, request: Any, *more: Any) -> Router:
     )
     async def download(caller: Caller, id: FromPath[str], name: FromPath[str]) -> Stream:
         row = await asyncio.to_thread(row_of, caller, kind, id)
-        file = next((f for f in row.files if f.name == name and name[0] != jobs.PRIVATE), None)
-        if file is None:
+        file = next((f for f in row.files if f.name == name), None)
+        if file is None or handling(name).private:
             raise not_found("file", name)
         headers = routing.attachment(name) | {"Content-Length": str(file.size)}
         content = await caller.backend.objects.stream(file.key)

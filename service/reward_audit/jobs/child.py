@@ -18,7 +18,7 @@ from typing import NoReturn
 import msgspec
 
 from reward_audit.jobs import memory
-from reward_audit.jobs.task import Ended, Event, Reporter, Started, Task
+from reward_audit.jobs.work_order import Ended, Event, Reporter, Started, WorkOrder
 from reward_audit_client.resources.common import Problem
 
 PROOF_SECONDS = 120
@@ -67,12 +67,12 @@ def run(channel: socket.socket) -> NoReturn:
             channel.sendall(msgspec.json.encode(event) + b"\n")
 
         send(Started(os.getpid()))
-        task = msgspec.json.decode(channel.makefile("rb").readline(), type=Task)
+        order = msgspec.json.decode(channel.makefile("rb").readline(), type=WorkOrder)
         threading.Thread(target=_die_with_worker, args=(channel,), daemon=True).start()
-        os.chdir(task.folder)
-        os.environ["TMPDIR"] = task.folder
+        os.chdir(order.folder)
+        os.environ["TMPDIR"] = order.folder
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        send(_outcome(task, Reporter(task, send)))
+        send(_outcome(order, Reporter(order, send)))
         # The worker ends this process, so that the pid is still ours when it does.
         threading.Event().wait()
     finally:
@@ -85,14 +85,14 @@ def _die_with_worker(channel: socket.socket) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _outcome(task: Task, reporter: Reporter) -> Ended:
+def _outcome(order: WorkOrder, reporter: Reporter) -> Ended:
     import torch
 
     from reward_audit.core.errors import InputError
     from reward_audit.jobs import kinds
 
     try:
-        kinds.RUNNERS[task.kind](task, reporter)
+        kinds.RUNNERS[order.kind](order, reporter)
         reporter.save()
     except InputError as error:
         problem = Problem(code=error.code, detail=str(error))
@@ -104,7 +104,7 @@ def _outcome(task: Task, reporter: Reporter) -> Ended:
         return Ended(Problem(code="out_of_gpu_memory", detail=detail))
     except Exception as error:
         if isinstance(error, MemoryError) or REFUSED.search(str(error)):
-            return Ended(memory.exceeded(task.memory_bytes))
+            return Ended(memory.exceeded(order.memory_bytes))
         code = "storage_failed" if isinstance(error, OSError) else "internal_error"
         detail = (
             f"The worker could not use its disk ({error.strerror})."

@@ -14,7 +14,7 @@ from functools import cached_property
 import msgspec
 
 from reward_audit.jobs import memory
-from reward_audit.jobs.task import Ended, Event, Started, Task
+from reward_audit.jobs.work_order import Ended, Event, Started, WorkOrder
 
 MAX_EVENT_BYTES = 64 * 2**20
 WATCH_SECONDS = 0.05
@@ -62,7 +62,7 @@ class Launcher:
         self.ready = True
         return answer == b"G"
 
-    async def run(self, task: Task) -> AsyncGenerator[Event, None]:
+    async def run(self, order: WorkOrder) -> AsyncGenerator[Event, None]:
         """A job's events. They stop early if it crashes; closing the generator kills it."""
         ours, theirs = socket.socketpair()
         with self._lock, theirs:
@@ -73,13 +73,13 @@ class Launcher:
         reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MAX_EVENT_BYTES)
         pid, watch = None, None
         try:
-            writer.write(msgspec.json.encode(task) + b"\n")
+            writer.write(msgspec.json.encode(order) + b"\n")
             with suppress(ConnectionError):
                 while (line := await reader.readline()).endswith(b"\n"):
                     event: Event = msgspec.json.decode(line, type=Event)
                     if pid is None and isinstance(event, Started):
                         pid = event.pid
-                        watch = asyncio.create_task(_kill_above(pid, task.memory_bytes))
+                        watch = asyncio.create_task(_kill_above(pid, order.memory_bytes))
                     yield event
             pid = None  # It is gone, and its number may be another's by now.
             if watch is not None and watch.done():

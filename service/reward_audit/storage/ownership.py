@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from reward_audit.app.settings import DATABASE_FILE, STORE_FOLDER
+from reward_audit.deployment import DATABASE_FILE, STORE_FOLDER
 from reward_audit_client.documents import digest
 
 # A data folder's own database and store, which are moved and copied together.
@@ -16,7 +16,7 @@ _CLUSTER_AND_DATABASE = sa.text(
 
 
 def owner_of(engine: sa.Engine, store: Path | None) -> str:
-    """Where the database is, which is all that a copy does not share with it.
+    """Identify a database by where it is, which is all that a copy does not share with it.
 
     One that has moved is taken for a copy: it then deletes too little, never too much.
     """
