@@ -175,7 +175,10 @@ def test_the_service_holds_an_archive_to_the_rules_by_itself(service, tmp_path):
 def test_a_job_reaches_the_worker_that_has_its_environment(deployment, files):
     deployment.configure(gpu_wait_seconds=1)
     deployment.serve()
-    listed = '{"Light-v0": "tests.support.robots:pendulum", "Broken-v0": "json:loads"}'
+    listed = (
+        '{"Light-v0": "tests.support.robots:pendulum", "Broken-v0": "json:loads", '
+        '"Crashing-v0": "tests.support.robots:crashing"}'
+    )
     root = str(Path(__file__).parents[2])
     special = deployment.worker(REWARD_AUDIT_WORKER_ENVIRONMENTS=listed, PYTHONPATH=root)
     with deployment.client() as client, deployment.backend() as backend:
@@ -191,6 +194,9 @@ def test_a_job_reaches_the_worker_that_has_its_environment(deployment, files):
         assert second.reused_from is None
         with pytest.raises(JobFailed, match="could not make Broken-v0"):
             client.audit(model, env="Broken-v0", **QUICK)
+        with pytest.raises(JobFailed, match="Crashing-v0 raised ZeroDivisionError") as caught:
+            client.audit(model, env="Crashing-v0", **QUICK)
+        assert caught.value.code == "environment_failed"
         stop(special)
         with backend.session() as session:
             workers.beat(session, "about to die", "cpu", 2, ["Light-v0"])

@@ -52,3 +52,7 @@ def hopper(folder, text=HOPPER):
 
 def pendulum():
     return gym.make("Pendulum-v1", g=3.0)
+
+
+def crashing():
+    return gym.wrappers.TransformReward(pendulum(), lambda reward: 1 / 0)
