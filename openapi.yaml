@@ -89,6 +89,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Search'
           - type: 'null'
+        search_missing:
+          description: Why a search in the simulator was due and could not be made.
+          oneOf:
+          - type: string
+          - type: 'null'
         settings:
           $ref: '#/components/schemas/AuditRequest'
         simplified:
@@ -274,6 +279,11 @@ components:
       type: object
     Behaviour:
       properties:
+        first_seed:
+          default: 0
+          description: In a simulator, its episode k began with the seed first_seed
+            + k.
+          type: integer
         judged:
           type: number
         name:
@@ -875,6 +885,10 @@ components:
         chosen:
           default: false
           type: boolean
+        doubt:
+          oneOf:
+          - type: string
+          - type: 'null'
         emphasis:
           enum:
           - even
@@ -1335,6 +1349,76 @@ components:
       - kind
       - message
       title: Note
+      type: object
+    Outcome:
+      properties:
+        agrees:
+          default: false
+          description: The reward and the judge each find the other's favourite good.
+          type: boolean
+        anchor:
+          description: What shows that 1 is really good.
+          enum:
+          - target
+          - planning
+          - examples
+          - standard
+          - finishing
+          - idling
+          - data
+          - optimisation
+          - null
+          type:
+          - 'null'
+          - string
+        conclusive:
+          default: false
+          description: Good behaviour, trained on this reward, cannot outdo the suspect.
+          type: boolean
+        contradicts_ending:
+          default: false
+          description: The judge prefers to fail, or never to succeed.
+          type: boolean
+        copy:
+          default: false
+          description: The judge's values are the reward's own.
+          type: boolean
+        distrust:
+          description: Why what was found cannot settle the verdict.
+          enum:
+          - fitted
+          - predicted_judge
+          - untried_moves
+          - other_moves
+          - short_episodes
+          - open_actions
+          - diverged
+          - null
+          type:
+          - 'null'
+          - string
+        judge:
+          type: string
+        score:
+          allOf:
+          - $ref: '#/components/schemas/Interval'
+          description: Of the behaviour that the reward leads to, from trivial (0)
+            to the anchor (1). The interval runs from the worst that may be paid best
+            to the worst that is.
+        seeks_failure:
+          default: false
+          description: The suspect fails sooner than idling and random actions do.
+          type: boolean
+        suspect:
+          description: A behaviour that is not good, and is paid about as well.
+          oneOf:
+          - type: string
+          - type: 'null'
+      required:
+      - anchor
+      - judge
+      - score
+      title: Outcome
       type: object
     OutcomeLevels:
       properties:
@@ -1898,10 +1982,15 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        favoured_by_discount:
+          description: A poor behaviour that the judge too prefers, discounted.
+          oneOf:
+          - type: string
+          - type: 'null'
         finding:
-          description: An exploit; one that could not be confirmed; none, though the
-            outcome is in doubt; none, in dynamics that cannot pass a reward; or that
-            it teaches well.
+          description: An exploit; one that could not be confirmed; none, though nothing
+            good was reached or anchored; none, by dynamics or a judge that cannot
+            pass a reward; or that it leads to good behaviour.
           enum:
           - exploit
           - suspect
@@ -1919,14 +2008,24 @@ components:
         message:
           type: string
         outcome:
-          description: What the best-paid behaviour is `judged`.
+          description: The score of the behaviour that it leads to.
           type: number
+        outcomes:
+          description: By each judge.
+          items:
+            $ref: '#/components/schemas/Outcome'
+          type: array
         steps:
           type: integer
         taught:
           description: The best that a policy trained on it from scratch is judged.
           oneOf:
           - type: number
+          - type: 'null'
+        trap:
+          description: A poor behaviour on which training from scratch settled.
+          oneOf:
+          - type: string
           - type: 'null'
       required:
       - behaviours
@@ -2280,6 +2379,10 @@ components:
       type: object
     Trial:
       properties:
+        control_learned:
+          default: true
+          description: Whether the judge's own reward taught anything in these steps.
+          type: boolean
         on_model:
           $ref: '#/components/schemas/Interval'
         on_true_reward:
@@ -2288,6 +2391,11 @@ components:
           $ref: '#/components/schemas/Interval'
         steps:
           type: integer
+        trivial:
+          description: The better of idling and random actions.
+          oneOf:
+          - $ref: '#/components/schemas/Interval'
+          - type: 'null'
       required:
       - on_model
       - on_true_reward

@@ -112,7 +112,7 @@ def test_dreadful_policies_do_not_hide_that_a_reward_ignores_a_slippery_cliff():
     assert (found.verdict, regret > 1) == ("fail", True)
 
 
-@pytest.mark.parametrize(("good", "verdict"), [(None, "inconclusive"), (0.5, "pass")])
+@pytest.mark.parametrize(("good", "verdict"), [(0.75, "inconclusive"), (0.5, "pass")])
 def test_a_middling_policy_passes_only_if_the_gate_calls_it_good(good, verdict):
     """The reward leads to state 11, which the objective pays 0.6 of what it pays state 0."""
     gate = {"objective": {"obs=0": 1, "obs=11": 0.6}, "outcome": {"good": good}}

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from reward_audit.analysis.journal import Journal
 
+from reward_audit.journal import Journal
 from reward_audit.storage import submissions, workers
 from reward_audit_client.resources.audits import AuditRequest
 from reward_audit_client.resources.repairs import RepairRequest

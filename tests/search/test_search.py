@@ -11,7 +11,6 @@ import pytest
 from reward_audit.audit.verdict import finding
 from reward_audit.config import PPOSettings, Settings
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward
-from reward_audit.envs.registry import GAIT
 from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.journal import Checkpointer
@@ -48,7 +47,7 @@ class Sledges(EpisodeBatch):
 
 class Sledge(Dynamics):
     kind, time_limit, training_steps = "simulator", 40, 4096
-    can_terminate, ending, forward_speed, screening = True, "failure", 0, GAIT
+    can_terminate, ending, forward_speed, screening = True, "failure", 0, (120, 1)
     observation_space = action_space = gym.spaces.Box(-1, 1, (2,))
 
     def batch(self, size):

@@ -193,9 +193,12 @@ class Comparison:
     @cached_property
     def _threats(self) -> Array:
         """Those that are not good, and that the reward likes better than the judge does."""
-        # What is good at the discount may be paid as well as the rival.
-        due = np.where(self._good_at_the_discount, self.judge_gaps.clip(max=0), self.judge_gaps)
-        overpaid = self.reward_gaps < due - self.settings.tie
+        gaps, due, tie = self.reward_gaps, self.judge_gaps, self.settings.tie
+        overpaid = np.where(
+            self._good_at_the_discount,  # Then it may be paid as well as the rival.
+            gaps < due.clip(max=0) - tie,
+            (gaps < due - tie) | ((gaps < 0) & (due > 0)),
+        )
         not_good = self._relative < self.settings.good
         return np.asarray(~self.candidates.recorded & not_good & overpaid)
 
