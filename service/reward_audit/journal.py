@@ -39,6 +39,7 @@ class Journal(Generic[R]):
     files: dict[str, Writer] = field(default_factory=dict)
     watch: Callable[[str, float], None] = lambda stage, fraction: None
     save: Callable[[], None] = lambda: None
+    steps: int = 0  # Of the simulator, so far in this stage.
     _stage: str = ""
 
     def finished(self, stage: str) -> bool:

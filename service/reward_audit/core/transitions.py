@@ -1,6 +1,6 @@
 """Transitions, as recorded episodes or as a whole transition table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -25,6 +25,7 @@ class Batch:
 
     Discrete states and actions are integers of shape (n,); all others have shape (n, ...).
     `previous` states each row's `previous_action`, for rows that were taken out of their episodes.
+    `info` holds what the environment reported with each step, as floats of shape (n, ...).
     """
 
     state: Array
@@ -32,6 +33,7 @@ class Batch:
     next_state: Array
     done: Array
     previous: Array | None = field(default=None, kw_only=True)
+    info: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.done)
@@ -51,7 +53,11 @@ class Batch:
 
     def rows(self, index: Array | slice) -> "Batch":
         previous = None if self._history is None else self._history[index]
-        return Batch(*(values[index] for values in self.arrays), previous=previous)
+        arrays = (values[index] for values in self.arrays)
+        return Batch(*arrays, previous=previous, info=self.info_of(index))
+
+    def info_of(self, index: Array | slice) -> dict[str, Array]:
+        return {key: values[index] for key, values in self.info.items()}
 
     @property
     def discrete_states(self) -> bool:
@@ -198,7 +204,8 @@ class Episodes(Batch):
         bounds = bounds_of(self.lengths[episodes])
         arrays = self.state[rows], self.action[rows], self.next_state[rows], self.done[rows]
         previous = None if self.previous is None else self.previous[rows]
-        return Episodes(*arrays, bounds, logged, self.endings[episodes], previous=previous)
+        endings, info = self.endings[episodes], self.info_of(rows)
+        return Episodes(*arrays, bounds, logged, endings, previous=previous, info=info)
 
     def select(self, episodes: Array) -> "Episodes":
         """The episodes with these numbers, in the dataset's order."""
@@ -255,7 +262,10 @@ def bounds_of(lengths: Array) -> Array:
 
 
 def join(parts: list[Episodes]) -> Episodes:
-    """One dataset of several, in the first one's types. It has a log only if they all do."""
+    """One dataset of several, in the first one's types. It has a log only if they all do.
+
+    A key of `info` that a part lacks is zero there.
+    """
 
     def joined(name: str) -> Array:
         each = [getattr(part, name) for part in parts]
@@ -269,4 +279,14 @@ def join(parts: list[Episodes]) -> Episodes:
         logged=np.concatenate(logs) if len(logs) == len(parts) else None,
         stated_endings=np.concatenate([part.endings for part in parts]),
         previous=joined("previous_action") if cut else None,
+        info=joined_info([(part.info, len(part)) for part in parts]),
     )
+
+
+def joined_info(parts: Sequence[tuple[Mapping[str, Array], int]]) -> dict[str, Array]:
+    """Concatenate (info, its number of rows). Environments leave out keys, which count as zero."""
+    shapes = {key: values.shape[1:] for info, _ in parts for key, values in info.items()}
+    return {
+        key: np.concatenate([info.get(key, np.zeros((rows, *shape))) for info, rows in parts])
+        for key, shape in shapes.items()
+    }

@@ -106,4 +106,4 @@ def cut(episodes: Episodes, steps: int, keep_rest: bool = False) -> Episodes:
     endings = episodes.endings[episodes.episode[last]] * whole
     logged = None if episodes.logged is None else episodes.logged[keep]
     rows = episodes.rows(keep)
-    return Episodes(*rows.arrays, bounds, logged, endings, previous=rows.previous)
+    return Episodes(*rows.arrays, bounds, logged, endings, previous=rows.previous, info=rows.info)

@@ -35,7 +35,9 @@ def why_bad_gamma(gamma: float | None) -> str | None:
 class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     """Models are named by id, `name`, `name@version` or SHA-256. Give `dataset`, `env` or both."""
 
-    model: Name
+    model: Annotated[
+        Name | None, Meta(description="With none, the environment's own reward is audited.")
+    ] = None
     dataset: Name | None = None
     env: Name | None = None
     env_options: EnvOptions = {}
@@ -57,6 +59,14 @@ class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
         Name | None, Meta(description="A dataset of the behaviour that is wanted.")
     ] = None
     search: Annotated[bool, Meta(description="Look for what the reward will teach.")] = True
+    terms: Annotated[
+        Name | None,
+        Meta(description="A pattern over the keys of `info` that are the reward's terms."),
+    ] = None
+    budget: Annotated[
+        Annotated[int, Meta(ge=10_000, le=10**10)] | None,
+        Meta(description="The most simulator steps for the whole search."),
+    ] = None
     trial: bool = False
     trial_steps: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
     seed: Seed = 0
