@@ -80,7 +80,7 @@ def test_an_export_keeps_its_terms(tmp_path):
     graph = onnx_file.load(export.to_onnx(Module(), tmp_path / "m.onnx", flat(DATA)))
     values = VALUES.copy()
     values[:, 1] = -np.square(DATA.action - DATA.previous_action).sum(axis=1)
-    in_memory = functions.of_module(export.as_reward_module(Module()))
+    in_memory = functions.of_module(as_reward_module(Module()))
     for model in (opened(in_memory), opened(graph)):
         assert model.terms.names == ("speed", "action", "alive")
         assert model.terms.paid(DATA) == pytest.approx(values, abs=1e-5)

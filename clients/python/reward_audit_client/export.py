@@ -3,16 +3,14 @@
 The file carries inputs and the original's outputs, which every audit replays as `parity`.
 """
 
-import copy
-import inspect
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -25,17 +23,16 @@ from reward_audit_client.arrays import joined
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.parity import PARITY_KEY, Parity
 from reward_audit_client.resources.signature import TERMS_KEY, Role, role_of
+from reward_audit_client.reward_modules import (
+    DEFAULT_ROLES,
+    ROLES,
+    RewardModule,
+    as_reward_module,
+    cpu_copy,
+)
 
-ROLES: tuple[Role, ...] = get_args(Role)
-DEFAULT_ROLES = ROLES[:4]
 TAKEN = ("", "reward", *ROLES)  # Names that no term's output can have.
 MAX_PAIRS, MAX_PAIR_NUMBERS = 128, 250_000
-
-
-class RewardModule(nn.Module):
-    """A reward as a module: `forward` takes these tensors, and gives rewards or a dict of terms."""
-
-    takes: tuple[Role, ...] = DEFAULT_ROLES
 
 
 def to_onnx(
@@ -51,7 +48,7 @@ def to_onnx(
     """
     runtime.switch_off_telemetry()  # torch's exporter may load onnxruntime.
     is_reward_net = hasattr(module, "predict_processed")
-    original = copy.deepcopy(module).cpu().eval() if is_reward_net else module
+    original = cpu_copy(module).eval() if is_reward_net else module
     found = _examples(_sampled(original) if examples is None and is_reward_net else examples)
     bound = as_reward_module(module, inputs)
     arrays = [found[role] for role in bound.takes]
@@ -71,16 +68,6 @@ def to_onnx(
     program.model.metadata_props[PARITY_KEY] = msgspec.json.encode(pairs).decode()
     program.save(path, external_data=False)
     return Path(path)
-
-
-def as_reward_module(module: Any, inputs: Sequence[Role] | None = None) -> RewardModule:
-    """Wrap a copy of a module or a function to take transitions, in eval mode on the CPU."""
-    if not callable(module):
-        raise UsageError(f"A model is a torch module or a function, not a {type(module).__name__}.")
-    if isinstance(module, nn.Module):
-        module = copy.deepcopy(module).cpu()
-    is_reward_net = hasattr(module, "predict_processed")
-    return (_Processed(module) if is_reward_net else _Bound(module, inputs)).eval()
 
 
 @torch.no_grad()
@@ -229,72 +216,3 @@ class _Flat(nn.Module):
         zeros = torch.zeros_like(tensors[3], dtype=torch.float32)
         terms = [zeros + term.reshape(-1) for term in answer.values()]
         return sum(terms, zeros), *terms
-
-
-class _Bound(RewardModule):
-    """A module or a function with the usual inputs, and the previous action if it takes that."""
-
-    def __init__(self, module: Callable[..., Any], inputs: Sequence[Role] | None) -> None:
-        super().__init__()
-        self.module, self.takes_arrays = module, False
-        parameters = inspect.signature(getattr(module, "forward", module)).parameters.values()
-        needed = [p.name for p in parameters if p.default is p.empty or role_of(p.name)]
-        self.roles = list(inputs or map(role_of, needed))
-        self.names = None if inputs else needed
-        if not set(self.roles) <= set(ROLES):
-            raise UsageError(
-                f"The names of the model's parameters, {needed}, do not say what they take. Give "
-                '`inputs`, such as ("state", "action").'
-            )
-        self.takes = ROLES if "previous_action" in self.roles else DEFAULT_ROLES
-        self.joined = len(needed) == 1 and len(self.roles) > 1
-        self.dtype = next((p.dtype for p in self.parameters()), torch.float32)
-
-    def forward(self, *tensors: Tensor) -> Tensor | dict[str, Tensor]:
-        given = dict(zip(self.takes, tensors, strict=True))
-        # A function of arrays gets `done` as booleans, as it does from `reward_audit.audit`.
-        if not self.takes_arrays:
-            given["done"] = given["done"].to(self.dtype)
-        values: list[Any] = [given[role] for role in self.roles if role]
-        if self.joined:
-            values = [torch.cat([v.reshape(v.shape[0], -1).to(self.dtype) for v in values], dim=1)]
-        values = [v.to(self.dtype) if v.is_floating_point() else v for v in values]
-        if self.takes_arrays:
-            values = [v.numpy() for v in values]
-        by_name = dict(zip(self.names, values, strict=True)) if self.names else {}
-        answer = self.module(**by_name) if by_name else self.module(*values)
-        if isinstance(answer, Mapping):
-            return {str(name): torch.as_tensor(term) for name, term in answer.items()}
-        return torch.as_tensor(answer).reshape(-1) * 1.0
-
-
-class _Processed(RewardModule):
-    """`predict_processed` in torch: imitation does these steps outside `forward`, in numpy."""
-
-    def __init__(self, net: nn.Module) -> None:
-        super().__init__()
-        self.net = net
-
-    def forward(self, state: Tensor, action: Tensor, next_state: Tensor, done: Tensor) -> Tensor:
-        return _processed(self.net, (state, action, next_state, done))
-
-
-def _processed(net: Any, batch: tuple[Tensor, ...]) -> Tensor:
-    if hasattr(net, "normalize_output_layer"):
-        return torch.as_tensor(net.normalize_output_layer(_processed(net.base, batch)))
-    if hasattr(net, "members"):
-        return torch.stack([_processed(member, batch) for member in net.members]).mean(0)
-    if hasattr(net, "default_alpha"):
-        each = torch.stack([_processed(member, batch) for member in net.base.members])
-        return torch.as_tensor(each.mean(0) + net.default_alpha * each.std(0))
-    spaces = net.observation_space, net.action_space, net.observation_space
-    encoded = [
-        _encoded(v, space, net.normalize_images) for v, space in zip(batch, spaces, strict=False)
-    ]
-    return torch.as_tensor(net(*encoded, batch[3].float()))
-
-
-def _encoded(values: Tensor, space: Any, normalize_images: bool) -> Tensor:
-    from stable_baselines3.common.preprocessing import preprocess_obs
-
-    return torch.as_tensor(preprocess_obs(values, space, normalize_images))

@@ -39,6 +39,7 @@ from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.selections import SelectionRequest
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.resources.uploads import ReadOptions
+from reward_audit_client.reward_modules import as_reward_module
 from reward_audit_client.settings import ReadSettings, checked, settings_of
 
 Request = TypeVar("Request")
@@ -237,7 +238,7 @@ def _submitted(model: Model, signature: documents.SignatureLike | None = None) -
             "Apart from `terms`, a signature goes with an ONNX file. Do that work in the function."
         )
     if isinstance(model, torch.nn.Module):
-        return Submitted(functions.of_module(export.as_reward_module(model)), stated)
+        return Submitted(functions.of_module(as_reward_module(model)), stated)
     if not callable(model):
         raise UsageError(
             f"A model is an ONNX path, a torch module or a function, not a {type(model).__name__}."

@@ -81,6 +81,13 @@ def _refusals(id: str) -> Iterator[None]:
     except InputError as error:
         if error.code in ("invalid_request", "invalid_task", "unknown_environment"):
             raise UsageError(str(error)) from None
-        # The traceback that helps is the one into the user's own environment.
-        cause = error.__cause__ if isinstance(error, SimulatorError) else None
-        raise JobFailed(str(error), error.code, id) from cause
+        raise JobFailed(str(error), error.code, id) from _users_own(error)
+
+
+def _users_own(error: InputError) -> BaseException | None:
+    """The traceback that helps is the one into the user's own environment or function."""
+    if isinstance(error, SimulatorError):
+        return error.__cause__
+    if isinstance(error.__cause__, InputError):
+        return _users_own(error.__cause__)
+    return error.__cause__ if error.code == "model_failed" else None

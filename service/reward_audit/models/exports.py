@@ -1,4 +1,4 @@
-"""Results as ONNX rewards that take state, action, next_state, done, and maybe previous_action."""
+"""Results as ONNX rewards that take state, action, next_state, done, and what else they read."""
 
 from collections.abc import Mapping
 
@@ -27,6 +27,7 @@ from reward_audit.core.shaping.simplify import Simplified
 from reward_audit.core.transitions import Batch, Table
 from reward_audit.models.graph import Graph
 from reward_audit.models.onnx_reward import ROLES, OnnxReward, declare_inputs
+from reward_audit.models.parts import values_of
 from reward_audit.models.patches import Patch
 
 PREFIX = "reward_audit."
@@ -198,7 +199,8 @@ def _probe(graph: Graph, part: Probe, states: str, model: OnnxReward) -> str:
     numbers = graph.op("Range", graph.integers(0), total, graph.integers(1))
     anchor = graph.op("Mod", numbers, graph.integers(count))
     anchors = part.anchors.with_done(False)
-    fixed = {role: getattr(anchors, role) for role in sorted(model.roles.union(ROLES) - {"state"})}
+    others = sorted(model.roles.union(ROLES) - {"state"})
+    fixed = {role: values_of(anchors, role) for role in others}
     inputs = {
         role: graph.op("Gather", graph.constant(values, values.dtype), anchor)
         for role, values in fixed.items()

@@ -1,7 +1,7 @@
 """A function of NumPy arrays, or a torch module, as a `Reward`."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,16 @@ import torch
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch
 from reward_audit.models.layout import EVERY_ROLE
+from reward_audit.models.parts import missing_key
 from reward_audit.models.terms import Terms, weights_of
-from reward_audit_client.export import RewardModule
-from reward_audit_client.resources.signature import Role, role_of
+from reward_audit_client.resources.signature import parameter_of
+from reward_audit_client.reward_modules import (
+    Info,
+    MissingInfo,
+    RewardModule,
+    as_tensors,
+    what_failed,
+)
 
 
 class FunctionReward:
@@ -36,14 +43,23 @@ class FunctionReward:
         return self._sum(batch)
 
     def _answer(self, batch: Batch) -> Any:
-        # Copies, since a function that works in place must not change the evidence.
-        given = {
-            name: getattr(batch, role).astype(getattr(self._like, role).dtype)
-            for name, role in self.inputs.items()
-        }
-        # The checks report what is not finite, and ask about transitions that cannot happen.
-        with np.errstate(all="ignore"):
-            return self._function(**given)
+        given = {name: self._argument(batch, role) for name, role in self.inputs.items()}
+        try:
+            # The checks report what is not finite, and ask about transitions that cannot happen.
+            with np.errstate(all="ignore"):
+                return self._function(**given)
+        except (InputError, MemoryError):
+            raise
+        except MissingInfo as error:
+            raise missing_key(str(error.args[0]), batch.info) from error
+        except Exception as error:
+            raise InputError("model_failed", what_failed(error, given)) from error
+
+    def _argument(self, batch: Batch, role: str) -> Any:
+        """A copy, since a function that works in place must not change the evidence."""
+        if role == "info":
+            return Info({key: values.copy() for key, values in batch.info.items()})
+        return getattr(batch, role).astype(getattr(self._like, role).dtype)
 
     def _values(self, batch: Batch) -> Array:
         terms, names = _by_name(self._answer(batch)), self._sum.names
@@ -57,28 +73,32 @@ class FunctionReward:
 
 
 def of_module(module: RewardModule) -> Callable[..., Any]:
-    """Wrap a module as a function of arrays, which takes the previous action only if it does."""
+    """Wrap a module as a function of arrays, which takes only what the module does."""
 
     @torch.no_grad()
-    def rewards(**arrays: Array) -> Any:
-        return module(*(torch.as_tensor(arrays[role]) for role in module.takes))
+    def rewards(**arrays: Any) -> Any:
+        return module(*(as_tensors(arrays[role]) for role in module.takes))
 
-    kind = inspect.Parameter.KEYWORD_ONLY
-    takes = inspect.Signature([inspect.Parameter(role, kind) for role in module.takes])
-    rewards.__signature__ = takes  # type: ignore[attr-defined]
-    return rewards
+    return taking(rewards, module.takes)
 
 
-def bound(function: Callable[..., Any]) -> dict[str, Role]:
+def taking(function: Callable[..., Any], roles: Iterable[str]) -> Callable[..., Any]:
+    """Declare the parameters of a function that takes any keywords, for `bound` to read."""
+    parameters = [inspect.Parameter(role, inspect.Parameter.KEYWORD_ONLY) for role in roles]
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return function
+
+
+def bound(function: Callable[..., Any]) -> dict[str, str]:
     free = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     parameters = [p for p in inspect.signature(function).parameters.values() if p.kind not in free]
-    roles = {p.name: role for p in parameters if (role := role_of(p.name))}
+    roles = {p.name: role for p in parameters if (role := parameter_of(p.name))}
     unknown = [p.name for p in parameters if p.name not in roles and p.default is p.empty]
     if unknown or not roles:
         raise InputError(
             "unknown_inputs",
             f"A function's parameters are bound by name, and this one's are "
-            f"{[p.name for p in parameters]}. Name each {EVERY_ROLE}.",
+            f"{[p.name for p in parameters]}. Name each {EVERY_ROLE} or info.",
         )
     return roles
 

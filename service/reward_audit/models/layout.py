@@ -9,15 +9,16 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, Batch, is_discrete
 from reward_audit.models.onnx_file import Port
-from reward_audit_client.resources.signature import Role, Signature, role_of
+from reward_audit.models.parts import ACTIONS, STATES, values_of
+from reward_audit_client.resources.signature import Role, Signature, part_of
 
-CONVENTIONAL: tuple[tuple[Role, ...], ...] = (
+CONVENTIONAL: tuple[tuple[str, ...], ...] = (
     ("state",),
     ("state", "action"),
     ("state", "next_state"),
     ("state", "action", "next_state"),
 )
-EVERY_ROLE = "state, action, next_state, done or previous_action"
+EVERY_ROLE = "state, action, next_state, done, previous_action"
 NOUNS = {
     "state": "observations",
     "next_state": "observations",
@@ -29,9 +30,9 @@ NOUNS = {
 
 @dataclass(frozen=True)
 class Piece:
-    """One role within an input; `classes` is its one-hot width, if it is one-hot."""
+    """One role, or one key of `info`, within an input; `classes` is its one-hot width, if it is one-hot."""
 
-    role: Role
+    role: str
     shape: tuple[int, ...]
     classes: int | None = None
 
@@ -62,7 +63,7 @@ class Layout:
 
     def __init__(self, data: Batch, signature: Signature, counts: dict[Role, int]) -> None:
         self._data, self._signature = data, signature
-        self._counts = dict(counts)
+        self._counts = {str(role): count for role, count in counts.items()}
         if actions := signature.action_count or counts.get("action"):
             self._counts["action"] = self._counts["previous_action"] = actions
 
@@ -77,7 +78,7 @@ class Layout:
                     f"it has {stated}.",
                 )
             return [self._feed(port, (tuple(stated[port.name]),)) for port in ports]
-        roles = [role_of(name) for name in names]
+        roles = [part_of(name) for name in names]
         if roles == [None]:
             return [self._feed(ports[0], CONVENTIONAL)]
         named = [role for role in roles if role is not None]
@@ -85,18 +86,18 @@ class Layout:
             raise InputError(
                 "unknown_inputs",
                 f"Inputs are bound by name, never by position, and the model's are {names}. Name "
-                f"each {EVERY_ROLE}, or give a signature with `inputs`.",
+                f"each {EVERY_ROLE} or info.KEY, or give a signature with `inputs`.",
             )
         return [self._feed(port, ((role,),)) for port, role in zip(ports, named, strict=True)]
 
-    def _feed(self, port: Port, readings: tuple[tuple[Role, ...], ...]) -> Feed:
+    def _feed(self, port: Port, readings: tuple[tuple[str, ...], ...]) -> Feed:
         if len(readings) == 1 and len(readings[0]) == 1:
             return self._single(port, readings[0][0])
         options = [
             pieces
             for roles in readings
             for pieces in product(*map(self._forms, roles))
-            if len({bool(p.classes) for p in pieces if p.role.endswith("state")}) <= 1
+            if len({bool(p.classes) for p in pieces if p.role in STATES}) <= 1
         ]
         wanted = port.shape[1:]
         if len(wanted) > 1 and readings is CONVENTIONAL and len(self._shape("state")) > 1:
@@ -117,7 +118,7 @@ class Layout:
             "the data is the model's, or give a signature with `inputs`.",
         )
 
-    def _single(self, port: Port, role: Role) -> Feed:
+    def _single(self, port: Port, role: str) -> Feed:
         wanted, held = port.shape[1:], self._shape(role)
         plain = (Piece(role, held),)
 
@@ -142,11 +143,11 @@ class Layout:
         raise InputError(
             "shape_mismatch",
             f"The model's input `{port.name}` has {_describe(wanted)}, the dataset's "
-            f"{NOUNS[role]} {seen}. Use data from the task that the model was trained on, with "
+            f"{NOUNS.get(role, f'values of `{role}`')} {seen}. Use data from the task that the model was trained on, with "
             "rows on the model's first axis, or give a signature.",
         )
 
-    def _forms(self, role: Role) -> list[Piece]:
+    def _forms(self, role: str) -> list[Piece]:
         """Within a concatenation a discrete value may stand as its number or one-hot."""
         forms = [Piece(role, self._shape(role))]
         largest = self._largest_index(role)
@@ -154,21 +155,21 @@ class Layout:
             forms.append(
                 Piece(role, self._shape(role), self._counts.get(role, max(largest + 1, 2)))
             )
-        return forms[-1:] if role.endswith("action") and self._signature.action_count else forms
+        return forms[-1:] if role in ACTIONS and self._signature.action_count else forms
 
-    def _values(self, role: Role) -> Array:
-        return np.asarray(getattr(self._data, role.removeprefix("previous_")))
+    def _values(self, role: str) -> Array:
+        return values_of(self._data, role.removeprefix("previous_"))
 
-    def _shape(self, role: Role) -> tuple[int, ...]:
+    def _shape(self, role: str) -> tuple[int, ...]:
         picked = self._signature.observation_columns
-        if picked is not None and role.endswith("state"):
+        if picked is not None and role in STATES:
             return (len(picked),)
         return self._values(role).shape[1:]
 
-    def _largest_index(self, role: Role) -> int | None:
+    def _largest_index(self, role: str) -> int | None:
         """The largest value, if the role's values could be the numbers of discrete choices."""
-        roles: tuple[Role, ...] = ("state", "next_state") if role.endswith("state") else (role,)
-        if role == "done" or self._values(role)[0].size != 1:
+        roles: tuple[str, ...] = STATES if role in STATES else (role,)
+        if role not in (*STATES, *ACTIONS) or self._values(role)[0].size != 1:
             return None
         values = np.concatenate([self._values(each) for each in roles])
         whole = values.min() >= 0 and (values % 1 == 0).all()

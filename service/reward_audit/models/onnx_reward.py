@@ -16,8 +16,9 @@ from reward_audit.models import batching, onnx_file, outputs, term_outputs, tran
 from reward_audit.models.graph import Graph
 from reward_audit.models.layout import Feed, Layout, Piece
 from reward_audit.models.onnx_file import Session
+from reward_audit.models.parts import STATES, values_of
 from reward_audit.models.terms import Terms
-from reward_audit_client.resources.signature import Role, Signature, role_of
+from reward_audit_client.resources.signature import INFO, Role, Signature, part_of
 
 ROLES = ("state", "action", "next_state", "done")
 PROOF_ROWS = 1021  # Prime, so that it is no multiple of a fixed batch size.
@@ -28,7 +29,7 @@ class _Inputs(dict[str, str]):
         self._graph, self._like = graph, like
 
     def __missing__(self, role: str) -> str:
-        values = getattr(self._like, role)
+        values = values_of(self._like, role)
         self[role] = self._graph.input(role, values.dtype, ["n", *values.shape[1:]])
         return self[role]
 
@@ -36,7 +37,7 @@ class _Inputs(dict[str, str]):
 def declare_inputs(graph: Graph, like: Batch) -> dict[str, str]:
     """The four inputs of every exported reward, in the types and shapes of the data.
 
-    `previous_action` becomes a fifth when it is first looked up.
+    `previous_action`, or an `info.KEY`, becomes one more when it is first looked up.
     """
     inputs = _Inputs(graph, like)
     for role in ROLES:
@@ -65,6 +66,8 @@ class OnnxReward:
         self.reads = {
             p.role for each in self.feeds if each.port.name not in idle for p in each.pieces
         }
+        if any(role.startswith(INFO) for role in self.roles):
+            self.reads.add("info")
         chosen, self._named = term_outputs.choose(model, self.signature, self.roles == {"state"})
         self.output, self._model = chosen.port, chosen.model
         self.fixed_batch = self._scanned = batching.fixed_size(model)
@@ -74,7 +77,7 @@ class OnnxReward:
             self._try_free_batch(self.fixed_batch, data)
 
     @property
-    def roles(self) -> set[Role]:
+    def roles(self) -> set[str]:
         return {piece.role for feed in self.feeds for piece in feed.pieces}
 
     @property
@@ -92,7 +95,7 @@ class OnnxReward:
     def inferred(self) -> list[str]:
         """The inputs whose layout was worked out from their width."""
         names = [feed.port.name for feed in self.feeds]
-        return [] if self.signature.inputs else [name for name in names if role_of(name) is None]
+        return [] if self.signature.inputs else [name for name in names if part_of(name) is None]
 
     @property
     def provider(self) -> str:
@@ -139,9 +142,9 @@ class OnnxReward:
         return graph.op("Min" if self.signature.reduce == "min" else "Max", *each)
 
     def _feed(self, batch: Batch) -> dict[str, Array]:
-        likes = {role: getattr(self.like, role) for role in self.roles.union(ROLES)}
+        likes = {role: values_of(self.like, role) for role in self.roles.union(ROLES)}
         return {
-            role: np.asarray(getattr(batch, role), like.dtype).reshape(-1, *like.shape[1:])
+            role: np.asarray(values_of(batch, role), like.dtype).reshape(-1, *like.shape[1:])
             for role, like in likes.items()
         }
 
@@ -173,8 +176,8 @@ class OnnxReward:
     def _piece(self, graph: Graph, piece: Piece, value: str) -> str:
         if piece.classes:
             return graph.one_hot(graph.cast(value, np.int64), piece.classes)
-        value = graph.reshape(value, -1, getattr(self.like, piece.role)[0].size)
-        if not piece.role.endswith("state"):
+        value = graph.reshape(value, -1, values_of(self.like, piece.role)[0].size)
+        if piece.role not in STATES:
             return value
         wanted = self.signature
         if wanted.observation_columns is not None:

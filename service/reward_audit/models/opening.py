@@ -13,7 +13,7 @@ from reward_audit.models.functions import FunctionReward, bound
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.models.terms import Terms, terms_of
 from reward_audit_client.resources.audits import Binding
-from reward_audit_client.resources.signature import Role, Signature, role_of
+from reward_audit_client.resources.signature import INFO, Role, Signature, part_of
 
 FLOAT32 = np.dtype("float32")
 
@@ -51,11 +51,20 @@ class Submitted:
     @property
     def remembers(self) -> bool:
         """Whether it takes the previous action."""
+        return "previous_action" in self._parts
+
+    @property
+    def reads_info(self) -> bool:
+        """Whether it takes `info`, and so can be asked only about transitions that happened."""
+        return any(part == "info" or part.startswith(INFO) for part in self._parts)
+
+    @property
+    def _parts(self) -> set[str]:
         if not isinstance(self.source, onnx.ModelProto):
-            return "previous_action" in bound(self.source).values()
+            return set(bound(self.source).values())
         if self.signature and self.signature.inputs:
-            return any("previous_action" in roles for roles in self.signature.inputs.values())
-        return "previous_action" in (role_of(port.name) for port in onnx_file.inputs(self.source))
+            return {part for parts in self.signature.inputs.values() for part in parts}
+        return {part_of(port.name) or "" for port in onnx_file.inputs(self.source)}
 
     def open(self, data: Batch, counts: dict[Role, int] | None, device: str) -> Opened:
         """Bind the model's inputs to the data.
@@ -64,8 +73,8 @@ class Submitted:
         """
         if not isinstance(self.source, onnx.ModelProto):
             function = FunctionReward(self.source, data, (self.signature or Signature()).terms)
-            inputs = {name: str(role) for name, role in function.inputs.items()}
-            return Opened(function, Binding(inputs=inputs, output="reward", provider="Python"))
+            binding = Binding(inputs=function.inputs, output="reward", provider="Python")
+            return Opened(function, binding)
         model = OnnxReward(self.source, data, self.signature, counts, device)
         inputs = {feed.port.name: str(feed) for feed in model.feeds}
         types = [model.output.dtype, *(feed.port.dtype for feed in model.feeds), FLOAT32]

@@ -9,6 +9,8 @@ import numpy as np
 from reward_audit.core.formulas.features import WeightedSum
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.transitions import Array, Batch, Reward
+from reward_audit.models.functions import taking
+from reward_audit.models.onnx_reward import ROLES
 from reward_audit.models.terms import terms_of
 
 
@@ -30,12 +32,8 @@ class Patch:
         """Apply the change in a function of arrays, for a reward that has no graph to add to."""
         patched = self.applied(reward)
 
-        def repaired(state: Array, action: Array, next_state: Array, done: Array) -> Array:
-            return patched(Batch(state, action, next_state, done))
+        def repaired(previous_action: Array | None = None, **parts: Any) -> Array:
+            return patched(Batch(**parts, previous=previous_action))
 
-        def remembering(
-            state: Array, action: Array, next_state: Array, done: Array, previous_action: Array
-        ) -> Array:
-            return patched(Batch(state, action, next_state, done, previous=previous_action))
-
-        return remembering if remembers else repaired
+        wanted = {"previous_action": remembers, "info": "info" in getattr(reward, "reads", ())}
+        return taking(repaired, [*ROLES, *filter(wanted.get, wanted)])

@@ -1,13 +1,16 @@
 """How to feed a model whose inputs or output do not speak for themselves."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from reward_audit_client.resources.common import Name
 
 Role = Literal["state", "action", "next_state", "done", "previous_action"]
+INFO = "info."  # Before a key of `info`, in the name of a model's input or a dataset's column.
+# What goes into a model's input: a role, or a key of `info`.
+Part = Annotated[str, Meta(pattern=rf"^({'|'.join(get_args(Role))}|info\..+)$", max_length=200)]
 Transform = Literal[
     "identity", "negate", "gail_logit", "gail_probability", "airl", "amp", "isaac_amp"
 ]
@@ -30,11 +33,21 @@ def role_of(name: str) -> Role | None:
     return next((role for role, known in SPELLINGS.items() if re.fullmatch(known, plain)), None)
 
 
+def part_of(name: str) -> str | None:
+    """What a model's input of this name takes: `info.KEY` as it is, or a role."""
+    return name if name.startswith(INFO) else role_of(name)
+
+
+def parameter_of(name: str) -> str | None:
+    """What a function's parameter of this name takes: all of `info`, or a role."""
+    return "info" if name.lower() in ("info", "infos") else role_of(name)
+
+
 class Signature(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """Each field is optional. Columns are picked first, then normalised, then clipped."""
 
     inputs: Annotated[
-        dict[str, list[Role]] | None,
+        dict[str, list[Part]] | None,
         Meta(description="For each input of the model, what is concatenated into it."),
     ] = None
     action_count: Annotated[int, Meta(ge=2, le=100_000)] | None = None
