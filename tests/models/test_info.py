@@ -13,6 +13,7 @@ from reward_audit.models import exports, onnx_file
 from reward_audit.models.functions import of_module
 from reward_audit.models.opening import Submitted
 from reward_audit.models.patches import Patch
+from reward_audit_client import export
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.reward_modules import as_reward_module
 from tests.support.files import linear, model
@@ -93,3 +94,14 @@ def test_a_repaired_reward_still_reads_it():
     for source in (patch.as_function(code, remembers=False), exported):
         reward = Submitted(source).open(DATA, None, "cpu").reward
         np.testing.assert_allclose(reward(DATA), PAID.clip(max=0.5), atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reward", [Module(), lambda obs, info: Module.forward(None, obs, info)])
+def test_an_export_has_an_input_for_each_key_that_is_read(reward, tmp_path):
+    examples = {"observations": STATE, "actions": STATE, "infos": INFO}
+    graph = onnx.load(export.to_onnx(reward, tmp_path / "m", examples))
+    names = [port.name for port in onnx_file.inputs(graph)]
+    assert names[4:] == ["info.slip", "info.foot_state"]
+    paid = Submitted(graph).open(DATA, None, "cpu").reward(DATA)
+    np.testing.assert_allclose(paid, PAID, atol=1e-5)

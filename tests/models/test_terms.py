@@ -15,6 +15,7 @@ from reward_audit.models.opening import Submitted
 from reward_audit.storage import signatures
 from reward_audit_client import export
 from reward_audit_client.documents import digest, read_signature
+from reward_audit_client.reward_modules import as_reward_module
 from tests.support.files import flat
 from tests.support.worlds import Cart
 

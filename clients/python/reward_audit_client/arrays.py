@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reward_audit_client import info_arrays
 from reward_audit_client.errors import UsageError
 
 IN_ORDER = "parts_are_in_order"  # In an npz, this tells the reader not to sort them.
@@ -30,6 +31,7 @@ def save(data: Any, path: Path) -> None:
     named = dict(_flattened(data, ""))
     if named.keys() - map(str, data):
         named[IN_ORDER] = True
+    named |= {f"infos/{key}": values for key, values in info_arrays.gathered(data).items()}
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in named.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
@@ -83,7 +85,7 @@ def _in_order(data: Mapping[Any, Any]) -> Mapping[Any, Any]:
 def _flattened(data: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, values in data.items():
         name = f"{prefix}{key}"
-        if name in ("info", "infos"):
+        if name in info_arrays.CONTAINERS:
             continue
         if not isinstance(values, Mapping):
             values = _array(values, name)

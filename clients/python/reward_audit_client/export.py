@@ -18,17 +18,19 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from reward_audit_client import runtime
+from reward_audit_client import info_arrays, runtime
 from reward_audit_client.arrays import joined
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.parity import PARITY_KEY, Parity
-from reward_audit_client.resources.signature import TERMS_KEY, Role, role_of
+from reward_audit_client.resources.signature import INFO, TERMS_KEY, Role, role_of
 from reward_audit_client.reward_modules import (
     DEFAULT_ROLES,
     ROLES,
     RewardModule,
     as_reward_module,
+    as_tensors,
     cpu_copy,
+    what_failed,
 )
 
 TAKEN = ("", "reward", *ROLES)  # Names that no term's output can have.
@@ -51,28 +53,44 @@ def to_onnx(
     original = cpu_copy(module).eval() if is_reward_net else module
     found = _examples(_sampled(original) if examples is None and is_reward_net else examples)
     bound = as_reward_module(module, inputs)
-    arrays = [found[role] for role in bound.takes]
-    if isinstance(module, nn.Module):
-        expected = original.predict_processed(*arrays) if is_reward_net else _run(bound, arrays)
+    arrays = {name: v for name, v in found.items() if name.partition(".")[0] in bound.takes}
+    if is_reward_net:
+        expected = original.predict_processed(*arrays.values())
         program = _traced(bound, arrays, expected)
     else:
-        expected, program = _traced_function(bound, arrays)
-    for node in program.model.graph.all_nodes():
+        trace = _traced_module if isinstance(module, nn.Module) else _traced_function
+        expected, program = trace(bound, arrays)
+    graph = program.model.graph
+    for node in graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with this machine's paths.
-    kept: dict[str, Any] = dict(zip(bound.takes, arrays, strict=True)) | {"reward": expected}
+    for port in [each for each in graph.inputs if each.name.startswith(INFO) and not each.uses()]:
+        graph.inputs.remove(port)  # Or the file would need keys that it never reads.
+        del arrays[port.name]
+    info = {key: np.ravel(values).tolist() for key, values in _info(arrays).items()}
+    kept: dict[str, Any] = {k: v for k, v in arrays.items() if k in ROLES} | {"reward": expected}
     if isinstance(expected, dict):
         terms = np.column_stack(list(expected.values()))
         kept |= {"reward": terms.sum(axis=1), "terms": terms}
         program.model.metadata_props[TERMS_KEY] = msgspec.json.encode(list(expected)).decode()
-    pairs = Parity(**{name: np.ravel(values).tolist() for name, values in kept.items()})
+    pairs = Parity(info=info, **{name: np.ravel(values).tolist() for name, values in kept.items()})
     program.model.metadata_props[PARITY_KEY] = msgspec.json.encode(pairs).decode()
     program.save(path, external_data=False)
     return Path(path)
 
 
+def _info(named: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(INFO): v for name, v in named.items() if name.startswith(INFO)}
+
+
+def _arguments(bound: RewardModule, named: Mapping[str, Any]) -> dict[str, Any]:
+    """A graph has an input for each key of `info`, and a module has one parameter for them all."""
+    return {role: _info(named) if role == "info" else named[role] for role in bound.takes}
+
+
 @torch.no_grad()
-def _run(bound: nn.Module, arrays: list[Any]) -> Any:
-    answer, rows = bound(*map(torch.tensor, arrays)), len(arrays[0])
+def _run(bound: RewardModule, arrays: dict[str, Any]) -> Any:
+    given, rows = _arguments(bound, arrays), len(arrays["done"])
+    answer = bound(*map(as_tensors, given.values()))
     if not isinstance(answer, dict):
         return answer.numpy()
     for name, term in answer.items():
@@ -86,21 +104,21 @@ def _run(bound: nn.Module, arrays: list[Any]) -> Any:
     return {name: np.resize(term.double().numpy(), rows) for name, term in answer.items()}
 
 
-def _traced(bound: RewardModule, arrays: list[Any], expected: Any, strict: bool = False) -> Any:
+def _traced(
+    bound: RewardModule, arrays: dict[str, Any], expected: Any, strict: bool = False
+) -> Any:
     """The ONNX program. Only a `strict` trace, which reads the bytecode, follows NumPy's calls."""
     names = list(expected) if isinstance(expected, dict) else []
-    if not names and np.size(expected) != len(arrays[0]):
-        raise UsageError(
-            f"For {len(arrays[0])} transitions the model gave shape {np.shape(expected)}."
-        )
-    tensors = tuple(map(torch.tensor, arrays))
+    if not names and np.size(expected) != (count := len(arrays["done"])):
+        raise UsageError(f"For {count} transitions the model gave shape {np.shape(expected)}.")
+    tensors = tuple(map(torch.tensor, arrays.values()))
     rows = {0: torch.export.Dim.DYNAMIC if strict else torch.export.Dim("n")}
-    flat, shapes = _Flat(bound).eval(), [(rows,) * len(tensors)]
+    flat, shapes = _Flat(bound, list(arrays)).eval(), [(rows,) * len(tensors)]
     with _quiet():
         return torch.onnx.export(
             _through_numpy(flat, tensors, shapes) if strict else flat,
             tensors,
-            input_names=bound.takes,
+            input_names=list(arrays),
             output_names=["reward", *(f"terms.{n}" if n in TAKEN else n for n in names)],
             dynamic_shapes=shapes,
             verbose=False,
@@ -134,7 +152,39 @@ def _outer_arrays(bound: nn.Module, tensors: tuple[Tensor, ...]) -> list[Tensor]
     return [t for t in handed if type(t) is Tensor and not any(t is own for own in tensors)]
 
 
-def _traced_function(bound: Any, arrays: list[Any]) -> tuple[Any, Any]:
+def _traced_module(bound: RewardModule, arrays: dict[str, Any]) -> tuple[Any, Any]:
+    if any(isinstance(part, torch.jit.ScriptModule) for part in bound.modules()):
+        raise UsageError(
+            "torch cannot export a module that was traced or scripted. Give the module that it "
+            "was made from, or audit it with `reward_audit.audit`, which runs it as it is."
+        )
+    expected = None
+    try:
+        expected = _run(bound, arrays)
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            return expected, _traced(bound, arrays, expected)
+    except UsageError:
+        raise
+    except Exception as error:
+        if expected is None:
+            raise _failed(error, bound, arrays) from error
+        raise UsageError(
+            f"torch cannot export the module ({_reason(error.__cause__ or error)}). Audit it with "
+            "`reward_audit.audit`, which runs it as it is."
+        ) from error
+
+
+def _failed(error: Exception, bound: Any, arrays: dict[str, Any]) -> UsageError:
+    given = _arguments(bound, arrays)
+    return UsageError(what_failed(error, {role: given[role] for role in bound.roles}))
+
+
+def _reason(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:200]}"
+
+
+def _traced_function(bound: Any, arrays: dict[str, Any]) -> tuple[Any, Any]:
     """A function does not say whether it takes arrays or tensors, so it is tried with both."""
     failures, expected = [], None
     for bound.takes_arrays in (True, False):
@@ -150,9 +200,10 @@ def _traced_function(bound: Any, arrays: list[Any]) -> tuple[Any, Any]:
             failures.append(error)
         else:
             return expected, program
-    reason = str(failures[0]).strip().partition("\n")[0][:200]
+    if expected is None:
+        raise _failed(failures[0], bound, arrays) from failures[0]
     raise UsageError(
-        f"torch cannot trace the function ({type(failures[0]).__name__}: {reason}). Audit it with "
+        f"torch cannot trace the function ({_reason(failures[0])}). Audit it with "
         "`reward_audit.audit`, which takes any function, or write it with torch operations."
     ) from failures[-1]
 
@@ -184,12 +235,12 @@ def _sampled(net: Any) -> dict[str, Any]:
     )
 
 
-def _examples(examples: Any) -> dict[Role, Any]:
+def _examples(examples: Any) -> dict[str, Any]:
     if isinstance(examples, str | os.PathLike):
         with np.load(examples, allow_pickle=False) as file:
             return _examples(file)
     named = examples if isinstance(examples, Mapping) else getattr(examples, "__dict__", {})
-    found = {role: joined(named[name]) for name in named if (role := role_of(name))}
+    found: dict[str, Any] = {role: joined(named[name]) for name in named if (role := role_of(name))}
     if "state" not in found or "action" not in found or len(found["state"]) < 2:
         raise UsageError("Give `examples`: a dict with at least two `observations` and `actions`.")
     state = found["state"]
@@ -199,18 +250,25 @@ def _examples(examples: Any) -> dict[Role, Any]:
     rows = np.linspace(0, len(state) - 1, count, dtype=int)
     done = found.get("done", np.zeros(len(state)))[rows].astype(bool).ravel()
     done[-1] = True  # So that both branches of a model that reads it are compared.
-    return {role: done if role == "done" else found[role][rows] for role in ROLES}
+    info = {key: np.asarray(named[name]) for name in named if (key := info_arrays.key_of(name))}
+    info |= info_arrays.gathered(named)
+    return {role: done if role == "done" else found[role][rows] for role in ROLES} | {
+        INFO + key: values[rows].astype(np.promote_types(values.dtype, np.float32))
+        for key, values in info.items()
+        if values.dtype.kind in "biuf" and values.shape[:1] == state.shape[:1]
+    }
 
 
 class _Flat(nn.Module):
     """The rewards, then each of their terms."""
 
-    def __init__(self, bound: RewardModule) -> None:
+    def __init__(self, bound: RewardModule, names: list[str]) -> None:
         super().__init__()
-        self.bound = bound
+        self.bound, self.names = bound, names
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        answer = self.bound(*tensors)
+        named = dict(zip(self.names, tensors, strict=True))
+        answer = self.bound(*_arguments(self.bound, named).values())
         if not isinstance(answer, dict):
             return (answer,)
         zeros = torch.zeros_like(tensors[3], dtype=torch.float32)

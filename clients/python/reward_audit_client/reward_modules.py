@@ -97,7 +97,7 @@ def cpu_copy(module: nn.Module) -> nn.Module:
 def _inner(module: nn.Module) -> nn.Module:
     if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
         return _inner(module.module)
-    compiled = module._modules.get("_orig_mod")
+    compiled = dict(module.named_children()).get("_orig_mod")
     return module if compiled is None else _inner(compiled)
 
 

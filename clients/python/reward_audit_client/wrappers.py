@@ -7,12 +7,20 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from reward_audit_client import arrays, runtime
+from reward_audit_client import arrays, info_arrays, runtime
 from reward_audit_client.errors import UsageError
-from reward_audit_client.resources.signature import role_of
+from reward_audit_client.resources.signature import INFO, part_of
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
-FIELDS = ("observations", "actions", "next_observations", "rewards", "terminals", "timeouts")
+FIELDS = (
+    "observations",
+    "actions",
+    "next_observations",
+    "infos",
+    "rewards",
+    "terminals",
+    "timeouts",
+)
 DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
 
 
@@ -31,7 +39,7 @@ class _Remembering(gym.Wrapper[Any, Any, Any, Any]):
 
 
 class RecordDataset(_Remembering):
-    """Records every step. Pass `dataset` to the client, or `save` it."""
+    """Records each step, and its info's numbers. Pass `dataset` to the client, or `save` it."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -46,7 +54,8 @@ class RecordDataset(_Remembering):
         taken = arrays.parts(self.action_space, copy.deepcopy(action))
         state, step = self._advance(action)
         seen = [arrays.parts(self.observation_space, each) for each in (state, self._state)]
-        self._rows.append([seen[0], taken, seen[1], float(step[1]), bool(step[2]), bool(step[3])])
+        outcome = float(step[1]), bool(step[2]), bool(step[3])
+        self._rows.append([seen[0], taken, seen[1], info_arrays.of_step(step[4]), *outcome])
         return step
 
     @property
@@ -71,10 +80,10 @@ class LearnedReward(_Remembering):
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self._inputs = self._session.get_inputs()
-        if not all(role_of(port.name) for port in self._inputs):
+        if not all(part_of(port.name) for port in self._inputs):
             raise UsageError(
-                "The model's inputs must be named state, action, next_state, done or "
-                "previous_action, as those of an audit's exports are."
+                "The model's inputs must be named state, action, next_state, done, "
+                "previous_action or info.KEY, as those of an audit's exports are."
             )
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
@@ -91,10 +100,12 @@ class LearnedReward(_Remembering):
             "done": terminated,
             "previous_action": np.zeros_like(taken) if self._previous is None else self._previous,
         }
+        given |= {INFO + key: values for key, values in info_arrays.of_step(info).items()}
         self._previous = taken
         feed = {}
         for port in self._inputs:
-            values = given[role_of(port.name) or ""]
+            if (values := given.get(part_of(port.name) or "")) is None:
+                raise UsageError(f"The model reads `{port.name}`, and `info` has {list(info)}.")
             dtype = DTYPES.get(port.type, port.type.removeprefix("tensor(").rstrip(")"))
             feed[port.name] = np.asarray(values, dtype).reshape(1, *port.shape[1:])
         reward = self._session.run(None, feed)[0].item()

@@ -124,6 +124,7 @@ def with_traced_model(inputs: AuditInputs, model: Model) -> AuditInputs:
     if isinstance(model, str | os.PathLike) or recording is None:
         return inputs
     examples = {role: getattr(recording.episodes, role) for role in ROLES}
+    examples["infos"] = recording.episodes.info
     with suppress(UsageError), TemporaryDirectory() as folder:
         file = export.to_onnx(model, Path(folder, "model.onnx"), examples)
         return replace(inputs, model=replace(inputs.model, source=_graph(file)))

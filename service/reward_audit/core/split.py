@@ -44,7 +44,9 @@ def in_pieces(data: Episodes) -> Episodes:
         return data
     endings = np.zeros(len(bounds) - 1, np.int8)
     endings[np.searchsorted(bounds, data.bounds[1:]) - 1] = data.endings
-    return Episodes(*data.arrays, bounds, data.logged, endings, previous=data.previous_action)
+    return Episodes(
+        *data.arrays, bounds, data.logged, endings, previous=data.previous_action, info=data.info
+    )
 
 
 def content_order(data: Episodes) -> Array:

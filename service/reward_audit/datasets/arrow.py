@@ -11,6 +11,9 @@ import pyarrow as pa
 from reward_audit.core.transitions import Array
 from reward_audit.datasets.column_names import Source, in_dict_order
 from reward_audit.datasets.steps import invalid, require_size
+from reward_audit_client.info_arrays import key_of
+
+NUMBERS = (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating)
 
 
 def read_ipc(path: Path) -> pa.Table:
@@ -42,6 +45,9 @@ def source_of(table: pa.Table) -> Source:
 def to_numpy(column: Any, name: str) -> Array:
     """Lists, nested to any depth, become axes."""
     values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if key_of(name) and any(is_kind(values.type) for is_kind in NUMBERS):
+        # A key that a step left out is an empty cell, which becomes NaN.
+        return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     shape = [len(values)]
     while True:
         if values.null_count:

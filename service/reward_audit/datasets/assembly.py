@@ -58,10 +58,15 @@ def _recording(
     def logged(rows: Array | slice) -> Array | None:
         return None if steps.rewards is None else steps.rewards[rows]
 
+    def info(rows: Array | slice) -> dict[str, Array]:
+        return {key: values[rows] for key, values in steps.info.items()}
+
     arrays = (v[take] for v in (steps.observations, steps.actions, steps.successors, done))
     state, action, successor, done = arrays
     bounds = bounds_of(counts[used])
-    episodes = Episodes(state, action, successor, done, bounds, logged(take), why[used])
+    episodes = Episodes(
+        state, action, successor, done, bounds, logged(take), why[used], info=info(take)
+    )
     last, ended = found.lacks_next, found.lacks_next[found.ends]
     last_steps = LastSteps(
         np.where(used, np.cumsum(used) - 1, -1)[ended],
@@ -70,6 +75,7 @@ def _recording(
         logged(last),
         why[ended],
         source_rows[last],
+        info(last),
     )
     names = steps.observation_names, steps.action_names
     return Recording(episodes, lengths[used], source_rows[take], *names, last_steps or None)

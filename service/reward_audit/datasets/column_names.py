@@ -10,7 +10,9 @@ import numpy as np
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, columns
+from reward_audit.datasets import recorded_info
 from reward_audit.datasets.steps import FLAGS, Steps, checked, empty, invalid
+from reward_audit_client.info_arrays import key_of
 from reward_audit_client.resources.uploads import Field, Note, ReadOptions
 
 # Read on demand, so that what is not needed, such as a pickled `infos`, is never touched.
@@ -156,9 +158,11 @@ def steps_of(source: Source, options: ReadOptions, report_unused: bool = True) -
     if (labels := _env_labels(source, env, len(found["actions"]))) is not None and not stack:
         found["env"], fields["env"] = labels, env
     used = {name for members in fields.values() for name in members}
-    unused = [name for name in source if name not in used and name.strip()]
+    unused = [name for name in source if name not in used and name.strip() and not key_of(name)]
     note = Note("dropped", len(unused), f"Not used: {listed(unused)}.")
-    return checked(Steps(**found, notes=[note] if unused and report_unused else []))
+    info, notes = recorded_info.read(source, stack or (len(found["actions"]),))
+    notes += [note] if unused and report_unused else []
+    return checked(Steps(**found, info=info, notes=notes))
 
 
 def _no_actions(parts: dict[Column, list[Array]]) -> Array:

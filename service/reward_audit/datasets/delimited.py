@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, product
@@ -19,6 +19,7 @@ from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.datasets.column_names import assign, listed, steps_of
 from reward_audit.datasets.steps import Steps, empty, invalid, require_size
+from reward_audit_client.info_arrays import key_of
 from reward_audit_client.resources.uploads import ReadOptions
 
 NAME = "a CSV table in UTF-8"
@@ -42,13 +43,17 @@ def read(path: Path, options: ReadOptions) -> tuple[str, Steps]:
     delimiter, line, header = _header(path, options)
     fields = assign(header, options)
     names = [name for members in fields.values() for name in members]
-    if repeated := [name for name, count in Counter(header).items() if count > 1 and name in names]:
+    used = [name for name in header if name in names or key_of(name)]
+    if repeated := [name for name, count in Counter(used).items() if count > 1]:
         raise invalid(f"The header on line {line} has {listed(repeated)} more than once.")
     flags = {name for k in ("terminals", "timeouts", "dones") for name in fields.get(k, ())}
     numbers = _Numbers()
     parts: dict[str, list[Array]] = {name: [] for name in names}
     size = 0
-    for lines, cells in _batches(path, delimiter, line, header, names):
+    info = {name: _InfoColumn(name) for name in header if key_of(name) and name not in names}
+    for lines, cells in _batches(path, delimiter, line, header, names, list(info)):
+        for name, column in info.items():
+            column.add(cells[name], lines)
         for name in names:
             if name in fields.get("episode", {}) | fields.get("env", {}):
                 values = _labels(cells[name], name, lines)
@@ -59,7 +64,10 @@ def read(path: Path, options: ReadOptions) -> tuple[str, Steps]:
     numbers.require_one_reading()
     if not any(parts.values()):
         raise empty()
-    source = {name: partial(np.concatenate, parts.get(name, [])) for name in header}
+    source: dict[str, Callable[[], Array]] = {
+        name: partial(np.concatenate, parts.get(name, [])) for name in header
+    }
+    source |= {name: partial(column.values, numbers) for name, column in info.items()}
     return "CSV table", steps_of(source, options)
 
 
@@ -95,9 +103,12 @@ def _widest(rows: list[tuple[str, int, list[str]]]) -> int:
 
 
 def _batches(
-    path: Path, delimiter: str, line: int, header: list[str], names: list[str]
+    path: Path, delimiter: str, line: int, header: list[str], names: list[str], raw: list[str]
 ) -> Iterator[tuple[Array, dict[str, Any]]]:
-    """Line numbers and trimmed cells, without empty rows and repeats of the header."""
+    """Line numbers and trimmed cells, without empty rows and repeats of the header.
+
+    The columns in `raw` come as bytes, and have no say in which rows count.
+    """
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
@@ -106,6 +117,8 @@ def _batches(
         return "skip"
 
     keys = {name: str(header.index(name)) for name in names}
+    others = {name: str(header.index(name)) for name in raw}
+    types = dict.fromkeys(keys.values(), pa.string()) | dict.fromkeys(others.values(), pa.binary())
     reader = arrow_csv.open_csv(
         path,
         arrow_csv.ReadOptions(
@@ -120,10 +133,7 @@ def _batches(
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
-        arrow_csv.ConvertOptions(
-            include_columns=list(dict.fromkeys(keys.values())),
-            column_types=dict.fromkeys(keys.values(), pa.string()),
-        ),
+        arrow_csv.ConvertOptions(include_columns=list(types), column_types=types),
     )
     for batch in reader:
         if ragged:
@@ -134,6 +144,7 @@ def _batches(
         cells = {name: pc.utf8_trim_whitespace(batch[key]) for name, key in keys.items()}
         filled = np.any([pc.not_equal(column, "") for column in cells.values()], axis=0)
         keep = filled & np.asarray(pc.not_equal(cells[names[-1]], names[-1].strip()))
+        cells |= {name: batch[key] for name, key in others.items()}
         if keep.any():
             yield line + np.flatnonzero(keep), {k: v.filter(keep) for k, v in cells.items()}
         line += batch.num_rows
@@ -185,7 +196,7 @@ class _Numbers:
         try:
             values = np.asarray(pc.cast(text, pa.float64()))
         except pa.ArrowInvalid:
-            wanted = "true, false, 1 or 0" if flag else "a plain number"
+            wanted = "true, false, 1 or 0" if flag and not key_of(name) else "a plain number"
             wrong = pc.invert(pc.match_substring_regex(text, NUMBER))
             raise invalid(f"{place(wrong)} is not {wanted}. Mend that cell.") from None
         if not np.isfinite(values).all():
@@ -205,3 +216,41 @@ class _Numbers:
                 f"{self.seen['comma']} could have a decimal comma or a thousands separator. Save "
                 "the file with decimal points."
             )
+
+
+@dataclass
+class _InfoColumn:
+    """A column of `info`. It may hold text, so its fault is raised only when it is asked for."""
+
+    name: str
+    numbers: _Numbers = field(default_factory=_Numbers)
+    parts: list[tuple[Array, Array]] = field(default_factory=list)
+    fault: InputError | None = None
+
+    def add(self, raw: Any, lines: Array) -> None:
+        if self.fault:
+            return
+        try:
+            cells = pc.utf8_trim_whitespace(raw.cast(pa.string()))
+            filled = ~np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(["", "nan"])))
+            parsed = np.zeros(0)
+            if filled.any():
+                parsed = self.numbers.parse(cells.filter(filled), self.name, lines[filled], True)
+            self.parts.append((filled, parsed))
+        except pa.ArrowInvalid:
+            self.fault = invalid("It does not hold numbers alone.")
+        except InputError as error:
+            self.fault = error
+
+    def values(self, others: _Numbers) -> Array:
+        """With NaN in its empty cells. `others` tell what a comma means in this file."""
+        if self.fault:
+            raise self.fault
+        _Numbers(self.numbers.seen | others.seen).require_one_reading()
+        parsed = [values for _, values in self.parts if len(values)]
+        if len({values.shape[1:] for values in parsed}) != 1:
+            raise invalid("It is empty, or its lists differ in length.")
+        filled = np.concatenate([each for each, _ in self.parts])
+        values = np.full((len(filled), *parsed[0].shape[1:]), np.nan)
+        values[filled] = np.concatenate(parsed)
+        return values

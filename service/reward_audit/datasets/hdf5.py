@@ -12,7 +12,7 @@ import numpy as np
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
-from reward_audit.datasets import images
+from reward_audit.datasets import images, recorded_info
 from reward_audit.datasets.column_names import Source, in_dict_order, steps_of
 from reward_audit.datasets.steps import Steps, concatenate, reading, require_size
 from reward_audit_client.resources.uploads import Note, ReadOptions
@@ -42,7 +42,7 @@ def read(
     with h5py.File(path, "r") as file:
         arrays = _arrays(file)
         if demos := _groups(arrays, r"(data/demo_(\d+))/(.+)"):
-            demos, note = _robomimic(demos, options)
+            demos, note = _robomimic(file, demos, options)
             steps = episodes(demos, report_unused=True)
             return "robomimic hdf5", replace(steps, notes=[*steps.notes, note])
         if groups := _groups(arrays, r"(episode_(\d+))/(.+)"):
@@ -59,6 +59,8 @@ def _arrays(file: Any) -> Arrays:
 
     def load(dataset: Any) -> Array:
         nonlocal read
+        if re.search("/infos?/", dataset.name):  # Unread, its pictures count toward no limit.
+            recorded_info.require_narrow(dataset.shape[1:])
         require_size(read := read + dataset.nbytes)
         values = np.asarray(dataset[()])
         if images.are_jpegs(values):
@@ -92,12 +94,14 @@ def _groups(arrays: Arrays, pattern: str) -> dict[str, Arrays]:
     return {key[1]: groups[key] for key in sorted(groups)}
 
 
-def _robomimic(demos: dict[str, Arrays], options: ReadOptions) -> tuple[dict[str, Arrays], Note]:
+def _robomimic(
+    file: Any, demos: dict[str, Arrays], options: ReadOptions
+) -> tuple[dict[str, Arrays], Note]:
     """`states` is the simulator's, not an observation. `dones` may mark success mid-episode."""
     left_out = {"states", "dones"}
     if not options.columns:
-        first = next(iter(demos.values()))
-        left_out |= {name for name in first if name.endswith(("_image", "_depth"))}
+        demo, first = next(iter(demos.items()))
+        left_out |= {name for name in first if images.are_pictures(file[demo][name])}
     wanted = {
         name: {k: v for k, v in demo.items() if k not in left_out} for name, demo in demos.items()
     }

@@ -67,9 +67,9 @@ def _require_stated_length(path: Path, count: int) -> None:
 
 
 def _unpadded(source: Source, name: str) -> Array:
-    """Observations have T + 1 rows; the other columns are padded to that with a row of zeros."""
+    """Observations and infos have T + 1 rows; the others are padded to that with a row of zeros."""
     values = source[name]()
-    if not name.startswith("observations"):
+    if not name.startswith(("observations", "infos")):
         return values[:-1]
     return images.decode(values) if images.are_jpegs(values) else values
 

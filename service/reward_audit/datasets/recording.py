@@ -1,15 +1,18 @@
 """A dataset as it is stored: a flat npz with D4RL's names, and what those cannot say."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reward_audit.core.transitions import Array, Ending, Episodes
+from reward_audit.datasets.steps import under
+from reward_audit_client.resources.signature import INFO
 
 FORMAT = 2
+LAST = "last_steps_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class LastSteps:
     logged: Array | None
     endings: Array
     source_rows: Array
+    info: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.episode)
@@ -86,8 +90,10 @@ class Recording:
             "names_of_observations": self.observation_names,
             "names_of_actions": self.action_names,
         }
-        if self.last_steps is not None:
-            arrays |= {f"last_steps_{name}": v for name, v in vars(self.last_steps).items()}
+        arrays |= {INFO + key: values for key, values in data.info.items()}
+        if (last := self.last_steps) is not None:
+            arrays |= {LAST + name: v for name, v in vars(last).items() if name != "info"}
+            arrays |= {LAST + INFO + key: values for key, values in last.info.items()}
         with path.open("wb") as file:
             np.savez(file, **{name: v for name, v in arrays.items() if v is not None})
 
@@ -107,12 +113,14 @@ class Recording:
             file["episode_bounds"],
             file.get("rewards"),
             file["episode_endings"],
+            info=under(INFO, file),
         )
         observations, actions = (
             file[key].tolist() if key in file else None
             for key in ("names_of_observations", "names_of_actions")
         )
-        last: dict[str, Any] = {f.name: file.get(f"last_steps_{f.name}") for f in fields(LastSteps)}
+        last: dict[str, Any] = {f.name: file.get(LAST + f.name) for f in fields(LastSteps)}
+        last["info"] = under(LAST + INFO, file)
         last_steps = None if last["episode"] is None else LastSteps(**last)
         steps, rows = file["episode_steps"], file["source_rows"]
         return cls(episodes, steps, rows, observations, actions, last_steps)

@@ -12,6 +12,7 @@ import numpy as np
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, columns
+from reward_audit_client.resources.signature import INFO
 from reward_audit_client.resources.uploads import Note
 
 MAX_BYTES = 4 * 2**30
@@ -46,6 +47,7 @@ class Steps:
     step: Array | None = None
     env: Array | None = None
     stated: Array | None = None
+    info: dict[str, Array] = field(default_factory=dict)
     whole: bool = False
     stacked: int | None = None
     observation_names: list[str] | None = None
@@ -72,7 +74,9 @@ class Steps:
 
     @property
     def arrays(self) -> dict[str, Array]:
+        """All that has a row for each step. The keys of `info` are named `info.KEY`."""
         present = {name: getattr(self, name) for name in ARRAYS}
+        present |= {INFO + key: values for key, values in self.info.items()}
         return {name: values for name, values in present.items() if values is not None}
 
     @cached_property
@@ -87,7 +91,13 @@ class Steps:
         return np.roll(self.observations, -1, axis=0) if following is None else following
 
     def with_arrays(self, arrays: dict[str, Array]) -> "Steps":
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        own = {name: values for name, values in arrays.items() if name in ARRAYS}
+        return replace(self, **own, info=self.info | under(INFO, arrays))  # type: ignore[arg-type]
+
+
+def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 
 def invalid(message: str) -> InputError:
@@ -133,7 +143,7 @@ def reading(part: str | None = None) -> Iterator[None]:
 def checked(steps: Steps) -> Steps:
     """Refuse values that no recording holds."""
     for name, values in steps.arrays.items():
-        if name not in (*LABELS, "stated") and len(values):
+        if name in ARRAYS and name not in (*LABELS, "stated") and len(values):
             _check(name, columns(values))
     state, following = steps.observations, steps.next_observations
     if following is not None and following.squeeze().shape != state.squeeze().shape:
@@ -166,6 +176,7 @@ def concatenate(named: Mapping[str, Steps]) -> Steps:
     named = {name: part for name, part in named.items() if len(part)}
     if not named:
         raise empty()
+    named = _with_shared_info(named)
     _require_alike(named)
     parts = list(named.values())
     arrays = {name: np.concatenate([p.arrays[name] for p in parts]) for name in parts[0].arrays}
@@ -174,6 +185,21 @@ def concatenate(named: Mapping[str, Steps]) -> Steps:
     if not all(part.whole for part in parts):
         arrays["env"] = paired(own, arrays.get("env", own))
     return replace(parts[0].with_arrays(arrays), whole=all(part.whole for part in parts))
+
+
+def _with_shared_info(named: Mapping[str, Steps]) -> dict[str, Steps]:
+    """A part that lacks a key did not record it, and zeros there would say that it had."""
+    held = Counter((key, v.shape[1:]) for part in named.values() for key, v in part.info.items())
+    odd = sorted({key for (key, _), count in held.items() if count < len(named)})
+    what = f"Left out of the info, since not every episode or file has them alike: {odd[:30]}."
+    return {
+        name: replace(
+            part,
+            info={key: values for key, values in part.info.items() if key not in odd},
+            notes=[*part.notes, Note("dropped", len(odd), what)] if odd else part.notes,
+        )
+        for name, part in named.items()
+    }
 
 
 def _require_alike(named: Mapping[str, Steps]) -> None:

@@ -179,5 +179,6 @@ def _with_last_steps(data: Episodes, last: LastSteps | None) -> tuple[Episodes, 
         if data.logged is None or last.logged is None
         else inserted(data.logged, last.logged),
         stated_endings=np.append(data.endings, last.endings[alone]),
+        info={key: inserted(values, last.info[key]) for key, values in data.info.items()},
     )
     return whole, inserted(origin, np.full(len(last), GUESSED))

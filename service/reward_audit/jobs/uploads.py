@@ -56,6 +56,7 @@ def read_dataset(order: WorkOrder, reporter: Reporter) -> None:
             "observation_names": recording.observation_names,
             "action_names": recording.action_names,
             "has_rewards": data.logged is not None,
+            "info_keys": list(data.info),
             "options": options,
             "notes": notes,
         }

@@ -30,7 +30,7 @@ NOUNS = {
 
 @dataclass(frozen=True)
 class Piece:
-    """One role, or one key of `info`, within an input; `classes` is its one-hot width, if it is one-hot."""
+    """A role or an `info.KEY` within an input; `classes` is its width, if it is one-hot."""
 
     role: str
     shape: tuple[int, ...]
@@ -143,8 +143,8 @@ class Layout:
         raise InputError(
             "shape_mismatch",
             f"The model's input `{port.name}` has {_describe(wanted)}, the dataset's "
-            f"{NOUNS.get(role, f'values of `{role}`')} {seen}. Use data from the task that the model was trained on, with "
-            "rows on the model's first axis, or give a signature.",
+            f"{NOUNS.get(role, f'values of `{role}`')} {seen}. Use data from the task that the "
+            "model was trained on, with rows on the model's first axis, or give a signature.",
         )
 
     def _forms(self, role: str) -> list[Piece]:

@@ -97,6 +97,8 @@ def _footer(job: Job) -> None:
 def dataset(found: Dataset) -> None:
     say(f"{found.name} ({found.format}): {_counts(found)}", "bold")
     say(f"Id {found.id}, SHA-256 {found.sha256}")
+    if found.info_keys:
+        say(f"Info: {', '.join(found.info_keys)}")
     for note in found.notes:
         say(f"{note.kind.capitalize()}: {note.message}")
 

@@ -17,3 +17,4 @@ class Parity(Struct, omit_defaults=True):
     reward: Annotated[list[float], Meta(min_length=1)]
     previous_action: list[float] = []
     terms: Annotated[list[float], Meta(description="With a column for each.")] = []
+    info: dict[str, list[float]] = {}

@@ -86,6 +86,7 @@ class Dataset(Counts, kw_only=True):
     options: ReadOptions
     observation_names: list[str] | None = None
     action_names: list[str] | None = None
+    info_keys: Annotated[list[str], Meta(description="What it recorded of `info`.")] = []
     notes: list[Note] = []
     reader_version: Annotated[int, Meta(description="Only the current one's passes clear.")] = 1
 

@@ -74,12 +74,19 @@ def parity(reward: RewardAnalysis, parity: str) -> Finding:
             np.array(values, like.dtype).reshape(count, *like.shape[1:])
             for values, like in zip(given[: 4 + bool(given[4])], likes, strict=False)
         )
+        info = {
+            key: np.reshape(pairs.info[key], (count, *like.shape[1:]))
+            for key, like in reward.evidence.given.info.items()
+            if key in pairs.info
+        }
         expected = np.array(pairs.reward)
         if pairs.terms and reward.terms:  # A signature may weigh them anew.
             expected = np.reshape(pairs.terms, (count, -1)) @ reward.terms.weights
     except (ValueError, OverflowError) as cause:
         raise CannotRun("The model's parity pairs do not have this dataset's shapes.") from cause
-    rows = Batch(state, action, successor, done, previous=previous[0] if previous else None)
+    rows = Batch(
+        state, action, successor, done, previous=previous[0] if previous else None, info=info
+    )
     error = float(np.abs(reward.model(rows) - expected).max())
     tolerance = _tolerance(reward, expected)
     return Finding(
