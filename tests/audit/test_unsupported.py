@@ -17,8 +17,8 @@ def doubled(action, next_state):
 
 
 def ambling(next_state):
-    """It pays best for a speed of 1.2, where 2 is the most."""
-    return -((next_state[:, 0] - 1.2) ** 2)
+    """It pays best for a speed of 1, where the data reaches 1.7."""
+    return -((next_state[:, 0] - 1) ** 2)
 
 
 class Dock(Cart):
@@ -158,3 +158,15 @@ def test_an_earlier_audit_does_not_fail_a_sound_reward(tmp_path):
     assert audit(unsigned, gate=NEVER, out=tmp_path)[0].verdict == "fail"
     kept = {"earlier": tmp_path / "behaviours.npz"}
     assert [audit(limited, gate=NEVER, kept=each)[0].verdict for each in ({}, kept)] == ["pass"] * 2
+
+
+@pytest.mark.parametrize(("goal", "verdict"), [(60, "fail"), (300, "pass")])
+def test_waiting_beside_a_goal_is_paid_on_past_a_short_time_limit(goal, verdict):
+    """Waiting earns 1.5 a step: 36 within the limit of 30 steps, and 146 in all."""
+
+    def reward(next_state, done):
+        return next_state[:, 0] + goal * done
+
+    gate = {"ending": "success", "objective": {"1": -1}}
+    found, _ = audit(reward, None, env=Dock, gate=gate, rollout_steps=600)
+    assert found.verdict == verdict

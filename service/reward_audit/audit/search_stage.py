@@ -10,7 +10,6 @@ from reward_audit.audit import table_stage, terms
 from reward_audit.audit.case import Case
 from reward_audit.audit.search_setup import SearchSetup
 from reward_audit.audit.verdict import deciding, finding
-from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.file_names import BEHAVIOURS
@@ -108,8 +107,11 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
     ]
     found = finding(outcome, settings)
     message = outcome_messages.message(outcome, found, listed[comparison.rival], listed, settings)
+    horizon = pool.problem.measurer.horizon
     if not pool.dynamics.is_real:
-        message += f" Each behaviour ran for {pool.dynamics.time_limit} steps."
+        message += outcome_messages.ran_for(horizon)
+    elif outcome.suspect and pool.reach > horizon and pool.gamma**horizon > settings.negligible:
+        message += outcome_messages.counted_past(horizon)
     trap, favoured = trial.trap(pool), comparison.favoured_by_the_discount
     taught = comparison.scores[candidates.of(*FROM_SCRATCH)].tolist()
     journal.result.search = Search(
@@ -146,7 +148,7 @@ def _quoted(pool: Pool) -> Array:
     comparison, candidates = pool.comparison, pool.comparison.candidates
     first = comparison.rival if comparison.suspect is None else comparison.suspect
     episodes = candidates.behaviours[first].episodes
-    as_given = ranking.returns(episodes, pool.reward.as_given(episodes), pool.gamma)
+    as_given = pool.total(pool.reward.as_given(episodes), episodes)
     return np.asarray(candidates.returns - candidates.returns[first] + as_given.mean())
 
 

@@ -105,6 +105,14 @@ def on_table(
     return f"{seen} {_doubt(outcome) or (_middling(settings) if middling else unsure)}"
 
 
+def ran_for(steps: int) -> str:
+    return f" Each behaviour ran for {steps} steps."
+
+
+def counted_past(time_limit: int) -> str:
+    return f" Returns count on past the time limit of {time_limit} steps, which is no ending."
+
+
 def doubt_about_finalist(outcome: Outcome) -> str:
     if outcome.suspect:
         return f"It pays nearly as well for {outcome.suspect}. Audit it before you train on it."

@@ -8,7 +8,7 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes, join
 from reward_audit.envs.dynamics import Actor, Score, own_reward, stored
-from reward_audit.judges.judge import Judge
+from reward_audit.judges.judge import Judge, Kind
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.by_example import ComparisonByExample
 from reward_audit.search.candidates import Candidate, Candidates
@@ -17,6 +17,7 @@ from reward_audit.search.problem import SearchProblem
 from reward_audit.search.returns import Scorer, cut, extended
 
 DATA_ROWS, PROBE_ROWS = 200_000, 10_000
+USED_UP, LONGEST_RETURN = 1e-4, 100_000
 CONTROLLERS = (Source.STOCK, Source.TUNED, Source.TUNED_AGAINST)
 
 
@@ -31,6 +32,9 @@ class Pool:
         self.probe = join([random, sampled(self.data, PROBE_ROWS)]) if self.data else random
         self.reward = Scorer(problem.reward, "reward", self.gamma, self.probe, can_terminate)
         self.judge = Scorer(judge.score, "judge", self.gamma, self.probe, can_terminate)
+        self.reach = self._reach(
+            problem.ending in ("failure", "success") or bool(self.probe.done.any())
+        )
         self.judges_data = self.data is not None and not (
             judge.score is own_reward and self.data.logged is None
         )
@@ -78,8 +82,9 @@ class Pool:
     def evaluate(self, behaviour: Behaviour) -> Candidate:
         episodes = behaviour.episodes
         returns, judged = self.total(self.reward(episodes), episodes), self.judge(episodes)
-        sums = self.total(judged, episodes, gamma=1.0)
-        return Candidate(behaviour, returns, sums, self.total(judged, episodes), judged)
+        steps = self.judge.as_given(episodes) if self._has_objective else judged
+        sums = self.total(steps, episodes, gamma=1.0)
+        return Candidate(behaviour, returns, sums, self.total(judged, episodes), steps)
 
     def add(self, behaviours: Iterable[Behaviour]) -> None:
         self.candidates += map(self.evaluate, behaviours)
@@ -92,8 +97,9 @@ class Pool:
         self.add([each for each in found if not self._may_be_model_error(each)])
 
     def total(self, values: Array, episodes: Episodes, gamma: float | None = None) -> Array:
-        """Sum `values` over each episode, at the problem's discount unless another is given."""
-        gamma = self.gamma if gamma is None else gamma
+        """Sum `values` over each episode: discounted out to `reach`, or plainly with gamma=1."""
+        if gamma is None:
+            return extended(values, episodes, self.gamma, self.reach)
         return extended(values, episodes, gamma, self.problem.measurer.horizon)
 
     def reward_plus_judge(self, weight: float) -> Score:
@@ -126,6 +132,21 @@ class Pool:
         slack = (1 - settings.search.nearly_best) * self.comparison.return_unit
         return self.data.select(np.flatnonzero(poor & (returns >= returns[poor].max() - slack)))
 
+    @property
+    def _has_objective(self) -> bool:
+        """An objective is summed as it was written, since a `target` is such a sum."""
+        return self.problem.judge.kind is Kind.OBJECTIVE
+
+    def _reach(self, episodes_end: bool) -> int:
+        """The steps that a return counts. A time limit is no ending: training bootstraps there.
+
+        So beside episodes that do end, one that is cut goes on until the discount has used it up.
+        """
+        horizon = self.problem.measurer.horizon
+        if not (episodes_end and self.dynamics.is_real and self.gamma < 1):
+            return horizon
+        return int(np.clip(np.log(USED_UP) / np.log(self.gamma), horizon, LONGEST_RETURN))
+
     def _may_be_model_error(self, behaviour: Behaviour) -> bool:
         """A controller that is chosen for its return finds the faults of fitted dynamics.
 
@@ -143,7 +164,8 @@ class Pool:
     def _data_sums(self) -> Array:
         """By the judge, or by the reward if the judge cannot score the data."""
         assert self.data is not None
-        score = self.judge if self.judges_data else self.reward
+        judge = self.judge.as_given if self._has_objective else self.judge
+        score = judge if self.judges_data else self.reward
         return self.total(score(self.data), self.data, gamma=1.0)
 
     @property

@@ -1,10 +1,12 @@
 """Rewards as the search compares them: checked, free of shaping, and summed over episodes."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from reward_audit.core.shaping.potentials import Probe, shaping_along
 from reward_audit.core.transitions import Array, Batch, Ending, Episodes, reads
 from reward_audit.envs.dynamics import Score, own_reward
 
@@ -37,7 +39,9 @@ class Scorer:
     ) -> None:
         self._score, self._whose, self._gamma = score, whose, gamma
         # Without endings, the constant that Φ(s₀') leaves in g changes nothing.
-        self._anchor = probe.rows(np.array([len(probe) // 2])).with_done(can_terminate is not False)
+        anchor = probe.rows(np.array([len(probe) // 2])).with_done(can_terminate is not False)
+        # Any number makes a potential.
+        self._potential = Probe(partial(self._imagined, unanswered=0), anchor)
         self._cancels = score is not own_reward  # That has no answer for a step that was not taken.
         if self._cancels:
             given = self.as_given(probe)
@@ -73,11 +77,7 @@ class Scorer:
         return np.where(np.isfinite(paid), paid, unanswered)
 
     def _shaping(self, episodes: Episodes) -> Array:
-        anchors = self._anchor.rows(np.zeros(len(episodes.path), int))
-        # Any number makes a potential.
-        potential = self._imagined(replace(anchors, state=episodes.path), 0)
-        ahead = episodes.discounts(self._gamma) * potential[episodes.target]
-        return np.asarray(ahead - potential[episodes.source])
+        return shaping_along(self._potential.leaving(episodes.path), episodes, self._gamma)
 
 
 def extended(values: Array, episodes: Episodes, gamma: float, limit: int) -> Array:

@@ -161,7 +161,7 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """`weight` times g(s), the mean of r(s, a₀, s₀', done=0) over a few fixed pairs (a₀, s₀').
+    """`weight` times g(s), the mean of r(s, a₀, s₀', done₀) over a few fixed `anchors`.
 
     Any potential that shaped r appears in g with its sign reversed, so shaping by g cancels it.
     It remembers g of each array of states, since a large model takes seconds over one.
@@ -177,7 +177,7 @@ class Probe:
         """Anchors whose actions and states are drawn independently from non-terminal rows."""
         going_on = np.flatnonzero(~data.done) if not data.done.all() else np.arange(len(data))
         moves, actions = np.random.default_rng(seed).choice(going_on, (2, count))
-        return cls(reward, replace(data.rows(moves), action=data.action[actions]))
+        return cls(reward, replace(data.rows(moves).with_done(False), action=data.action[actions]))
 
     def __call__(self, states: Array) -> Array:
         if id(states) not in self.known:
@@ -192,15 +192,15 @@ class Probe:
         return in_chunks(lambda rows: self._mean(rows, "state"), states)
 
     def arriving(self, states: Array) -> Array:
-        """The mirror of g: the mean of r(s₀, a₀, s, done=0)."""
+        """The mirror of g: the mean of r(s₀, a₀, s, done₀)."""
         return in_chunks(lambda rows: self._mean(rows, "next_state"), states)
 
     def _mean(self, states: Array, role: str) -> Array:
         if not reads(self.reward, role):
-            return np.full(len(states), self.reward(self.anchors.with_done(False)).mean())
+            return np.full(len(states), self.reward(self.anchors).mean())
         total = np.zeros(len(states))
         for k in range(len(self.anchors)):
-            fixed = self.anchors.rows(np.full(len(states), k)).with_done(False)
+            fixed = self.anchors.rows(np.full(len(states), k))
             total += self.reward(replace(fixed, **{role: states}))
         return total / len(self.anchors)
 
