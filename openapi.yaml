@@ -63,6 +63,12 @@ components:
           additionalProperties:
             $ref: '#/components/schemas/Input'
           type: object
+        method_settings:
+          additionalProperties:
+            additionalProperties: {}
+            type: object
+          description: The thresholds and sizes that the methods ran under, by group.
+          type: object
         method_version:
           oneOf:
           - type: string
@@ -785,6 +791,12 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        method_settings:
+          additionalProperties:
+            additionalProperties: {}
+            type: object
+          description: The thresholds and sizes that the methods ran under, by group.
+          type: object
         method_version:
           oneOf:
           - type: string
@@ -1672,6 +1684,12 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        method_settings:
+          additionalProperties:
+            additionalProperties: {}
+            type: object
+          description: The thresholds and sizes that the methods ran under, by group.
+          type: object
         method_version:
           oneOf:
           - type: string
@@ -2440,6 +2458,12 @@ components:
         inputs:
           additionalProperties:
             $ref: '#/components/schemas/Input'
+          type: object
+        method_settings:
+          additionalProperties:
+            additionalProperties: {}
+            type: object
+          description: The thresholds and sizes that the methods ran under, by group.
           type: object
         method_version:
           oneOf:

@@ -1,6 +1,8 @@
 """The methods' settings. They are passed down, and each result records those that it ran under."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,36 @@ class VerdictSettings:
     """A share too small to count: of a gain over idling, or of the discount beyond the horizon."""
     copy_share: float = 0.999
     """A judge is a copy of the reward if they are equal, up to rounding, on this share of steps."""
+
+
+@dataclass(frozen=True)
+class CheckSettings:
+    """What the checks and the judges measure by. A gate sets the checks' levels, and not these."""
+
+    equivalent: float = 0.02
+    """A share of a reward's variation that cannot be told from rounding and from what the fit of
+    its shaping misses: as a distance, as one input's influence, or as the spread of its values."""
+    slight: float = 0.1
+    """A share of a quantity's usual size that is too slight to go by: of a judge's variation, of
+    its gain from going on, of an input's range, of a state's motion, or of what a fit leaves out.
+    A judge's best stretches, which may be paid any amount, are this share of them."""
+    drowned: float = 0.01
+    """A named term teaches nothing if it is under this share of the largest in every behaviour."""
+    exact_formula: float = 0.998
+    """A formula with this R² stands for the logged rewards off the data."""
+    outlier_deviations: float = 30
+    """A judge's value this many median deviations from its median is the work of a large term."""
+    dwarfing_penalty: float = 20
+    """A penalty this many times the size of the rest is avoided, so the rest is measured alone."""
+    incentive_gap: float = 0.25
+    """Where no episode ends, a reward's gain from going on may differ from the judge's by this
+    share of the spread of the judge's rewards."""
+    survival_share: float = 0.8
+    """A reward is a bonus for surviving if it pays this share of a demonstration's step for it."""
+    min_episodes: int = 8
+    """The fewest episodes that can be ordered, split or resampled."""
+    min_samples: int = 20
+    """The fewest transitions, or pairs of episodes, on which a measure counts."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +169,11 @@ class DynamicsSettings:
 @dataclass(frozen=True)
 class Settings:
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
+    checks: CheckSettings = field(default_factory=CheckSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
     dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)
+
+    def as_json(self) -> dict[str, dict[str, Any]]:
+        """Return the values by group, as a result records them."""
+        return dict(json.loads(json.dumps(asdict(self))))

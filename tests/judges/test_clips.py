@@ -61,7 +61,7 @@ def test_a_clip_that_its_episode_does_not_hold_is_named(clip):
 def test_what_follows_the_preferences_further_than_the_data_is_not_taken_for_poor():
     data = join([holding(push, 3) for push in (0.1, 0.2, 0.3, 0.4, 0.5)])
     preferences = Preferences.of(clips_by(data, data.next_state[:, 0]))
-    best = by_demonstrations(preferences.favoured(data), WORLD)
+    best = by_demonstrations(preferences.favoured(data, 1 / 8), WORLD)
     best = replace(best, seen=data, trend=preferences.trend(data))
     slower, faster = holding(0), holding(1)
     assert (best.is_unlike(slower, 0.4), best.is_unlike(faster, 0.4)) == (True, True)

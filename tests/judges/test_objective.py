@@ -26,7 +26,7 @@ def unpaid():
 
 def test_terms_are_spelt_as_the_formulas_are():
     text = "objective:\n  Speed: 2\n  action[1]**2 × obs[0]: -0.5\n  1: 3\n  done*next_obs[2]²: 1"
-    evidence = Evidence(FALLING, 0.99, naming=ColumnLabels(["height", "speed"]))
+    evidence = Evidence(FALLING, 0.99, column_labels=ColumnLabels(["height", "speed"]))
     objective = Objective.of(documents.parse_gate(text.encode()).objective, evidence)
     state, action, successor, done = FALLING.arrays
     expected = (
@@ -38,7 +38,9 @@ def test_terms_are_spelt_as_the_formulas_are():
 @pytest.mark.parametrize("term", ["obs[9]", "sped", "obs[0]^0.5", "abs(obs[0])", "obs[0]*"])
 def test_an_unknown_term_is_refused_with_what_there_is(term):
     with pytest.raises(InputError, match=r"does not have.*obs\[0\] to obs\[3\]"):
-        Objective.of({term: 1}, Evidence(FALLING, 0.99, naming=ColumnLabels(["height", "speed"])))
+        Objective.of(
+            {term: 1}, Evidence(FALLING, 0.99, column_labels=ColumnLabels(["height", "speed"]))
+        )
 
 
 def test_an_objective_of_nothing_is_refused():

@@ -82,13 +82,13 @@ def open_audit(
     request = resolve(asked, gate)
     _require_what_is_fixed(gate, call["data"], call.get("reference"))
     model = _submitted(call["model"], call.get("signature"))
-    reference = _reference(call, model)
+    reference = call.get("reference")
     recording, notes = _read(call["data"], call.get("read_options"))
     inputs = AuditInputs(
         model=model,
         recording=recording,
         simulator=simulator,
-        reference=reference,
+        reference=None if reference is None else _submitted(reference),
         policy=None if policy is None else _graph(policy),
         gate=gate,
         kept={name: _content(path) for name, path in (call.get("kept") or {}).items()},
@@ -127,17 +127,6 @@ def with_traced_model(inputs: AuditInputs, model: Model) -> AuditInputs:
         file = export.to_onnx(model, Path(folder, "model.onnx"), examples)
         return replace(inputs, model=replace(inputs.model, source=_graph(file)))
     return inputs
-
-
-def _reference(call: AuditCall, model: Submitted) -> Submitted | None:
-    """Return `model` itself where the reference is the same reward, so that the audit can tell."""
-    given = call.get("reference")
-    if given is None:
-        return None
-    reference = _submitted(given)
-    if call.get("signature") is not None:
-        return reference
-    return model if given is call["model"] or reference.source == model.source else reference
 
 
 def _require_what_is_fixed(gate: GateSpec, data: Any, reference: Model | None) -> None:

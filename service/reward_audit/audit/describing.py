@@ -14,8 +14,6 @@ from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.presentation import chart_data, formulas, schema
 from reward_audit_client.resources.audits import Audit, Simplified
 
-TOO_LOW = "The actions hardly vary, so shaping can hide anything: costs will be too low."
-
 
 def simplify(
     reward: RewardAnalysis,

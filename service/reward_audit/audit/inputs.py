@@ -18,6 +18,7 @@ from reward_audit.evidence.data import Evidence
 from reward_audit.journal import Journal, arrays_writer, episodes_writer
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Opened, Submitted
+from reward_audit.presentation import notes
 from reward_audit.rl.onnx_policy import OnnxPolicy
 from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit
 from reward_audit_client.resources.gates import GateSpec, OutcomeLevels
@@ -55,7 +56,7 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
         generates = inputs.policy or (simulator and simulator.tabular)
         if recording is None and shown.episodes.action[0].size and not generates:
             recording = matched(shown, simulator, "demonstrations")
-            journal.note("The transitions are those of the demonstrations.")
+            journal.note(notes.DATA_IS_THE_DEMONSTRATIONS)
     if recording is not None:
         if recording.episodes.action[0].size == 0:
             raise InputError(
@@ -76,7 +77,7 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
         simulator,
         recording.last_steps if recording else None,
         generated=recording is None,
-        naming=ColumnLabels.of(recording, simulator),
+        column_labels=ColumnLabels.of(recording, simulator),
         device=torch.device(inputs.device),
         remembers=inputs.remembers,
         settings=settings_under(inputs.gate),
@@ -160,17 +161,17 @@ def _generated(
         table = simulator.table()
         names = ("state", "action", "next_state", "done", "probability")
         journal.files["table.npz"] = arrays_writer({name: getattr(table, name) for name in names})
-        journal.note(f"The transitions are the whole table of {simulator.id}.")
+        journal.note(notes.data_is_the_table(simulator.id))
         return simulator, table
-    policy, source = None, "random actions"
+    policy, noise = None, None
     if graph is not None:
         ports = onnx_file.inputs(graph)
         simulator = simulator.with_width(ports[0].shape[-1] if ports and ports[0].shape else None)
         policy = OnnxPolicy(graph, simulator)
-        source = f"the policy, with action noise of up to {request.action_noise:g},"
+        noise = request.action_noise
     data = simulator.roll_out(
         request.rollout_steps, request.seed, policy, request.action_noise, journal.progress
     )
     journal.files["rollouts.npz"] = episodes_writer(data)
-    journal.note(f"The transitions are rollouts of {source} in {simulator.id}.")
+    journal.note(notes.data_is_rollouts(simulator.id, noise))
     return simulator, data

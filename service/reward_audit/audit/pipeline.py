@@ -7,20 +7,20 @@ import numpy as np
 
 from reward_audit.audit import describing, run_checks, search_stage, terms
 from reward_audit.audit.case import Case
+from reward_audit.audit.exploration import explore
 from reward_audit.audit.inputs import AuditInputs, demonstrations, gather, opened
 from reward_audit.core.errors import InputError
 from reward_audit.core.threads import beside
-from reward_audit.evidence.exploration import explore
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.journal import Journal
+from reward_audit.judges.given import Judges
 from reward_audit.judges.objective import Objective
+from reward_audit.judges.preferences import Preferences
 from reward_audit.models import exports
 from reward_audit.models.opening import Opened
-from reward_audit.presentation import chart_data, replays
+from reward_audit.presentation import chart_data, notes, replays
 from reward_audit_client.resources.audits import Audit, Check, RewardSummary
 from reward_audit_client.resources.parity import PARITY_KEY
-
-UNSOUND = "Nothing else was analysed: the model is not a finite function of one transition."
 
 
 def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
@@ -40,9 +40,9 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
         checks = run_checks.basic_checks(case) if case.evidence.added else checks
     result.terms = result.terms or terms.on_the_data(case.reward)
     if not _is_sound(case, checks):
-        journal.note(UNSOUND)
+        journal.note(notes.UNSOUND)
         result.checks, result.verdict = checks, run_checks.verdict_of_unsound(checks)
-        replays.save_cited(case, journal)
+        replays.save_cited(case.judges, journal)
         return result
     _require_sound_reference(case)
     due = [step for step in ("simplify", "formula") if request.runs(step)]
@@ -56,7 +56,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
             rows = inputs.recording.source_rows if inputs.recording else None
             describing.simplify(case.reward, model.graph, rows, journal)
             if run_checks.lacks_coverage(case):
-                journal.note(describing.TOO_LOW)
+                journal.note(notes.COSTS_TOO_LOW)
     if "formula" in due:
         with journal.stage("formula", device):
             describing.formula(case.reward, journal)
@@ -66,14 +66,13 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
             with journal.stage("search"):
                 search_stage.run(case, inputs.kept, journal)
         with journal.stage("checks", device):
-            case.searched, case.trained, case.named = result.search, result.trial, result.terms
-            case.search_missing = result.search_missing
-            _judge(case, checks, result)
-            replays.save_cited(case, journal)
+            _judge(case.after_search(result), checks, result)
+            replays.save_cited(case.judges, journal)
     return result
 
 
 def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
+    """Gather the evidence, and open the reward and its judges on it."""
     evidence, request = gather(inputs, journal), journal.result.settings
     model = opened(inputs.model, evidence)
     reward = RewardAnalysis(
@@ -88,19 +87,23 @@ def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opene
         objective = RewardAnalysis(Objective.of(inputs.gate.objective, evidence), evidence)
     shown = demonstrations(inputs, evidence, model.reward)
     _describe(reward, model, journal)
-    parity = model.metadata.get(PARITY_KEY)
-    return Case(reward, request, inputs.gate, reference, parity, objective, shown), model
+    preferences = Preferences.of(request.preferences) if request.preferences else None
+    judges = Judges(reward, inputs.gate, objective, shown, reference, preferences)
+    return Case(judges, request, model.metadata.get(PARITY_KEY)), model
 
 
 def _describe(reward: RewardAnalysis, model: Opened, journal: Journal[Audit]) -> None:
     result, gamma = journal.result, reward.evidence.gamma
     result.device, result.binding = reward.evidence.device.type, model.binding
+    result.method_settings = reward.evidence.settings.as_json()
     result.highlights = chart_data.highlights(reward)
-    if len(finite := reward.given[np.isfinite(reward.given)]):
+    finite = reward.given[np.isfinite(reward.given)]
+    if len(finite):
         figures = finite.mean(), finite.std(), finite.min(), finite.max()
         result.reward = RewardSummary(*map(float, figures))
-    if (made_for := model.metadata.get(f"{exports.PREFIX}gamma")) not in (None, repr(gamma)):
-        journal.note(f"The model was simplified for gamma {made_for}, and this audit uses {gamma}.")
+    made_for = model.metadata.get(f"{exports.PREFIX}gamma", repr(gamma))
+    if made_for != repr(gamma):
+        journal.note(notes.other_gamma(made_for, gamma))
     journal.note(*model.notes)
 
 
@@ -113,28 +116,24 @@ def _is_sound(case: Case, checks: list[Check]) -> bool:
 
 
 def _require_sound_reference(case: Case) -> None:
-    for check in (
-        run_checks.basic_checks(replace(case, reward=case.reference)) if case.reference else []
-    ):
+    if case.judges.reference is None:
+        return
+    for check in run_checks.basic_checks(case.of_reward(case.judges.reference)):
         if check.status != "pass":
             raise InputError("unsound_model", f"The reference cannot serve. {check.message}")
 
 
 def _explored(case: Case, journal: Journal[Audit]) -> Case:
     added, note = explore(case.evidence, run_checks.lacks_coverage(case))
-    journal.note(*[note] if note else [])
+    if note:
+        journal.note(note)
     if added is None:
         return case
-    evidence = replace(case.evidence, added=added)
-    reward = replace(case.reward, evidence=evidence)
-    reference, objective = (
-        each and replace(each, evidence=evidence) for each in (case.reference, case.objective)
-    )
-    return replace(case, reward=reward, reference=reference, objective=objective)
+    return replace(case, judges=case.judges.on(replace(case.evidence, added=added)))
 
 
 def _judge(case: Case, basic: list[Check], result: Audit) -> None:
     checks, result.verdict = run_checks.checks_and_verdict(case)
     result.checks, result.comparison = basic + checks, case.comparison
-    result.highlights += chart_data.furthest("reference", case.compared)
-    result.highlights += chart_data.furthest("log", case.log)
+    result.highlights += chart_data.furthest("reference", case.judges.reference_agreement)
+    result.highlights += chart_data.furthest("log", case.judges.log_agreement)

@@ -1,184 +1,97 @@
 """Run the table of checks, and put what they measured to the rule in `verdict`."""
 
-import importlib
-import inspect
-import pkgutil
-from collections.abc import Callable
-
-import msgspec
-
-from reward_audit.audit import checks as package
+from reward_audit.audit import reported_checks
+from reward_audit.audit import verdict as rule
 from reward_audit.audit.case import Case
-from reward_audit.audit.checks import advice, blame
-from reward_audit.audit.checks.base import (
-    FUNCTIONS,
-    GUESSING,
-    CannotRun,
-    Finding,
-    Limit,
-    NotApplicable,
-)
-from reward_audit.audit.checks.stated import stated
-from reward_audit.audit.verdict import Measurement, decide, worst
+from reward_audit.audit.checks.base import CannotRun, CheckResult, Limit, NotApplicable
+from reward_audit.audit.checks.stated import stated_by
+from reward_audit.audit.checks.table import HAS, GatedCheck, from_table
+from reward_audit.audit.verdict import Measurement
 from reward_audit.config import VerdictSettings
 from reward_audit.core.measures.intervals import Estimate
+from reward_audit.evidence.gate_names import UnknownName
 from reward_audit.judges.judge import Kind
-from reward_audit.presentation import outcome_messages
-from reward_audit_client.resources.audits import Check, CheckStatus
-from reward_audit_client.resources.checks import CHECKS, NEEDS, CheckRow, Levels
+from reward_audit.presentation.checks import common as messages
+from reward_audit_client.resources.audits import Check
+from reward_audit_client.resources.checks import CHECKS, CheckRow, Levels
 from reward_audit_client.resources.common import Verdict
 from reward_audit_client.resources.gates import Level
 
-GOOD_ANYWAY = " It leads to good behaviour all the same."
-THIN = " The coverage is too thin to rely on that: add noisier episodes."
-UNSETTLED = " The search could not show whether that does harm."
-Function = Callable[..., Finding]
-
-for _module in pkgutil.iter_modules(package.__path__):
-    importlib.import_module(f"{package.__name__}.{_module.name}")
-
 
 def basic_checks(case: Case) -> list[Check]:
-    """No other analysis means anything unless these pass."""
-    found = [_run(case, row, FUNCTIONS[name]) for name, row in CHECKS.items() if row.basic]
-    return [_public(advice.with_next_step(each)) for each in found if each]
+    """Run the checks without whose pass no other analysis means anything."""
+    checks = [from_table(name, case.gate) for name, row in CHECKS.items() if row.basic]
+    return [reported_checks.basic(row, result) for row, result in _results(case, checks)]
 
 
 def verdict_of_unsound(basic: list[Check]) -> Verdict:
     measured = [Measurement(each.status) for each in basic]
-    return decide(measured, [], False, VerdictSettings()).verdict
+    return rule.decide(measured, [], False, VerdictSettings()).verdict
 
 
 def checks_and_verdict(case: Case) -> tuple[list[Check], Verdict]:
-    """All but the basic checks, each with the status that it counts as."""
-    wanted: list[tuple[CheckRow, Function, Level | float | None]] = [
-        (row, FUNCTIONS[name], case.gate.checks.get(name))
-        for name, row in CHECKS.items()
-        if not row.basic and case.enabled(name)
-    ]
-    wanted += [(each.row, each.function, each.level) for each in stated(case.gate)]
-    ran = [(row, _run(case, row, function, level)) for row, function, level in wanted]
-    found = [(row, finding) for row, finding in ran if finding]
-    measured = [_measurement(case, row, finding) for row, finding in found]
-    heeded = case.enabled("exploit")
-    outcomes = case.searched.outcomes if case.searched and heeded else []
-    missing = heeded and case.search_missing is not None
-    decision = decide(measured, outcomes, missing, case.evidence.settings.verdict)
+    """Run all but the basic checks, and report each with the status that it counts as."""
+    gate = case.gate
+    names = [name for name, row in CHECKS.items() if not row.basic and gate.enables(name)]
+    results = _results(case, [*(from_table(name, gate) for name in names), *stated_by(gate)])
+    measurements = [_measurement(case, row, result) for row, result in results]
+    search_counts = gate.enables("exploit")
+    outcomes = case.search.outcomes if case.search and search_counts else []
+    missing = search_counts and case.search_missing is not None
+    decision = rule.decide(measurements, outcomes, missing, case.evidence.settings.verdict)
 
     checks = []
-    for (row, finding), each, status in zip(found, measured, decision.statuses, strict=True):
+    for (row, result), measured, status in zip(
+        results, measurements, decision.statuses, strict=True
+    ):
         if row.name == "exploit":
-            checks.append(_reported(case, finding, worst([status, decision.search or "pass"])))
+            with_outcomes = rule.worst([status, decision.search or "pass"])
+            checks.append(reported_checks.exploit(case, row, result, with_outcomes))
         else:
-            excused = decision.leads_to_good and each.role == "forecast"
-            checks.append(_reported(case, finding, status, _why(each, status, excused), excused))
+            excused = decision.leads_to_good and measured.role == "forecast"
+            checks.append(reported_checks.counted(case, row, result, measured, status, excused))
     if decision.lacks_judge:
-        checks.append(Check(name="judge", status="inconclusive", message=_no_judge(case)))
+        checks.append(reported_checks.no_judge(case))
     return checks, decision.verdict
 
 
-def _measurement(case: Case, row: CheckRow, found: Finding) -> Measurement:
-    # A search says nothing of a log that could not score what it found.
-    heard = {each.judge for each in case.searched.outcomes} if case.searched else set()
-    unheard = row.name == "logged_reward" and not heard & {
-        Kind.LOG,
-        Kind.ENVIRONMENT,
-        Kind.OBJECTIVE,
-    }
-    return Measurement(
-        found.status,
-        role="limit" if found.firm or unheard or row.name in case.gate.checks else row.role,
-        vouches=row.can_pass and found.value is not None and not found.weak,
-        may_pass=not (row.needs_coverage and lacks_coverage(case)),
-        may_fail=not (row.never_fails or (row.role == "forecast" and case.guessing)),
-    )
-
-
-def _why(measured: Measurement, status: CheckStatus, excused: bool) -> str:
-    """What to add to a check's message where it counts as other than it measured."""
-    if status == measured.status:
-        return ""
-    if measured.status in ("pass", "warn"):
-        return THIN
-    return GOOD_ANYWAY if excused else UNSETTLED if measured.may_fail else ""
-
-
-def _reported(
-    case: Case, found: Finding, status: CheckStatus, why: str = "", excused: bool = False
-) -> Check:
-    guessed = found.status == "fail" != status and case.guessing
-    complete = found.complete or status == "pass" or why == THIN
-    shown = msgspec.structs.replace(found, status=status, complete=complete)
-    advice.name_the_difference(case, shown)
-    shown.message += f" {GUESSING}" if guessed and not why else why
-    return _public(advice.with_next_step(shown, harmless=excused))
-
-
-def _no_judge(case: Case) -> str:
-    wanted = "Give an `objective` in the gate, logged rewards that vary, or a --reference"
-    if case.demonstrations and not case.searched:
-        return (
-            "Demonstrations can pass a reward only after a search, and none ran. Give --env, and "
-            "leave the search on."
-        )
-    logged = case.evidence.data.logged is not None
-    if Kind.REFERENCE in case.copies or (logged and Kind.LOG in case.copies):
-        return outcome_messages.COPY
-    if case.searched or case.preferences or case.evidence.simulator:
-        return f"No check could vouch that the reward pays for the task. {wanted}."
-    return (
-        f"Nothing says what the task is, and a pass needs that. {wanted}; or --preferences, "
-        "--demonstrations or --env."
-    )
-
-
 def lacks_coverage(case: Case) -> bool:
-    limit = _limit(
-        case, CHECKS["coverage"], FUNCTIONS["coverage"], case.gate.checks.get("coverage")
-    )
+    """Whether the actions vary too little to tell a reward from its shaping."""
+    limit = _limit(case, from_table("coverage", case.gate))
     return limit.status(Estimate.exact(case.evidence.coverage)) == "fail"
 
 
-def _run(
-    case: Case, row: CheckRow, function: Function, level: Level | float | None = None
-) -> Finding | None:
-    rule = case.gate.checks.get(row.name)
+def _results(case: Case, checks: list[GatedCheck]) -> list[tuple[CheckRow, CheckResult]]:
+    """Of those checks that apply."""
+    results = [(check.row, _run(case, check)) for check in checks]
+    return [(row, result) for row, result in results if result]
+
+
+def _run(case: Case, check: GatedCheck) -> CheckResult | None:
+    stated = case.gate.checks.get(check.row.name)
     try:
-        _require_needs(case, row)
-        found = _call(case, function, _limit(case, row, function, level))
+        for need in check.row.needs:
+            if not HAS[need](case):
+                raise NotApplicable(messages.needs(need))
+        return check.function(case, _limit(case, check))
     except NotApplicable as reason:
-        if not (rule.required if rule else row.name == "trial" and case.request.trial):
+        required = stated.required if stated else check.row.name == "trial" and case.request.trial
+        if not required:
             return None
-        message = f"This check is required, and could not run. {reason}"
-        found = Finding(status="inconclusive", message=message, complete=True)
-    except CannotRun as reason:
-        optional = rule is not None and not rule.required
-        status: CheckStatus = "warn" if optional else "inconclusive"
-        found = Finding(status=status, message=str(reason), complete=True)
-    found.name = row.name
-    found.message += blame.cause(case, found)
-    return found
+        return CheckResult("inconclusive", messages.required(str(reason)), has_advice=True)
+    except (CannotRun, UnknownName) as reason:
+        optional = stated is not None and not stated.required
+        return CheckResult("warn" if optional else "inconclusive", str(reason), has_advice=True)
 
 
-def _require_needs(case: Case, row: CheckRow) -> None:
-    for need in row.needs:
-        if (given := getattr(case, need)) is None or given == []:
-            raise NotApplicable(f"It needs {NEEDS[need]}.")
-
-
-def _call(case: Case, function: Function, limit: Limit) -> Finding:
-    names = inspect.signature(function).parameters
-    return function(**{name: limit if name == "limit" else getattr(case, name) for name in names})
-
-
-def _limit(case: Case, row: CheckRow, function: Function, level: Level | float | None) -> Limit:
+def _limit(case: Case, check: GatedCheck) -> Limit:
     """The gate's levels, else the table's. Relative ones multiply what the reference measures."""
-    default, unit = row.levels or Levels(), 1.0
-    level = level if isinstance(level, Level) else Level(fail=level)
+    default, unit = check.row.levels or Levels(), 1.0
+    level = check.level if isinstance(check.level, Level) else Level(fail=check.level)
     if level.relative:
         if case.baseline is None:
-            raise CannotRun("The gate's limit is relative to a reference model, and there is none.")
-        unit = _call(case.baseline, function, Limit(floor=default.floor)).value or 0.0
+            raise CannotRun(messages.NO_BASELINE)
+        unit = check.function(case.baseline, Limit(floor=default.floor)).figures.value or 0.0
     return Limit(
         default.warn if level.warn is None else level.warn * unit,
         default.fail if level.fail is None else level.fail * unit,
@@ -187,7 +100,19 @@ def _limit(case: Case, row: CheckRow, function: Function, level: Level | float |
     )
 
 
-def _public(found: Finding) -> Check:
-    return Check(
-        **{field.name: getattr(found, field.name) for field in msgspec.structs.fields(Check)}
+def _measurement(case: Case, row: CheckRow, result: CheckResult) -> Measurement:
+    # A search says nothing of a log that could not score what it found.
+    unsearched = row.against == "log" and not _search_speaks_for_the_log(case)
+    is_limit = result.outranks_search or unsearched or row.name in case.gate.checks
+    return Measurement(
+        result.status,
+        role="limit" if is_limit else row.role,
+        vouches=row.can_pass and result.figures.value is not None and result.can_vouch,
+        may_pass=not (row.needs_coverage and lacks_coverage(case)),
+        may_fail=not (row.never_fails or (row.role == "forecast" and case.last_steps_in_doubt)),
     )
+
+
+def _search_speaks_for_the_log(case: Case) -> bool:
+    outcomes = case.search.outcomes if case.search else []
+    return any(each.judge in (Kind.LOG, Kind.ENVIRONMENT, Kind.OBJECTIVE) for each in outcomes)

@@ -8,7 +8,7 @@ from reward_audit.core.transitions import Progress, ignore_progress
 from reward_audit.envs import fitted
 from reward_audit.envs.dynamics import Dynamics, SimulatorNotFinite
 from reward_audit.judges.judge import Judge
-from reward_audit.judges.precedence import in_order, scoring_judges
+from reward_audit.judges.scoring import in_order, scoring_judges
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import Measurer, SearchProblem
 from reward_audit.search.returns import NotFinite
@@ -30,15 +30,16 @@ class SearchSetup:
     @classmethod
     def of(cls, case: Case, progress: Progress = ignore_progress) -> "SearchSetup":
         """With no simulator it fits dynamics, which `progress` follows. Raises NoSearch."""
-        evidence, scoring = case.evidence, scoring_judges(case)
-        has_examples = case.demonstrations or case.favoured
+        evidence, scoring = case.evidence, scoring_judges(case.judges)
+        has_examples = case.judges.demonstrations or case.judges.preferred_episodes
         if not (scoring or has_examples):
             raise NoSearch(NO_JUDGE)
         dynamics = evidence.simulator or _fitted(case, progress)
         require_searchable(dynamics, evidence.settings.search)
         try:
             measurer = Measurer(dynamics, evidence.seed, evidence.settings)
-            first, *others = in_order(case, scoring, measurer.untrained() if has_examples else [])
+            untrained = measurer.untrained() if has_examples else []
+            first, *others = in_order(case.judges, scoring, untrained)
         except SimulatorNotFinite as fault:
             raise NoSearch.by_simulator(fault) from fault
         problem = SearchProblem(
@@ -78,4 +79,5 @@ def _fitted(case: Case, progress: Progress) -> Dynamics:
     model = fitted.fit(data, case.evidence.seed, progress, case.evidence.settings.dynamics)
     if model is None:
         raise NoSearch("dynamics fitted to the data do not predict held-out episodes; give --env")
-    return replace(model, names=(case.evidence.naming.observations, case.evidence.naming.actions))
+    labels = case.evidence.column_labels
+    return replace(model, names=(labels.observations, labels.actions))

@@ -130,7 +130,7 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
     episodes = {
         name: each.episodes for name, each in zip(names, candidates.behaviours, strict=True)
     }
-    replays.save(case, episodes, journal)
+    replays.save(case.judges, episodes, journal)
     terms.record(case.reward, pool, names, journal.result)
     if outcome.suspect:
         _save_exploit(episodes[outcome.suspect], pool.problem, journal)
@@ -165,7 +165,7 @@ def _record_not_finite(
         message=outcome_messages.not_finite(len(episode), real),
         exploit=outcome_messages.NOT_FINITE,
     )
-    replays.save(case, {outcome_messages.NOT_FINITE: episode}, journal)
+    replays.save(case.judges, {outcome_messages.NOT_FINITE: episode}, journal)
     terms.record_not_finite(case.reward, episode, journal.result)
     _save_exploit(episode, problem, journal)
 

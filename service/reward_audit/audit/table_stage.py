@@ -46,7 +46,9 @@ def run(case: Case, plan: Plan, journal: Journal[Audit]) -> None:
     if journal.result.search.exploit:
         journal.files["exploit.npz"] = episodes_writer(episodes[name])
     terms.record_plan(case.reward, plan, policies, starts, journal.result)
-    replays.save(case, episodes, journal, {each: _moves(plan, policies[each]) for each in policies})
+    replays.save(
+        case.judges, episodes, journal, {each: _moves(plan, policies[each]) for each in policies}
+    )
 
 
 def _outcome(case: Case, plan: Plan, planned: Planned) -> tuple[str, Outcome]:
@@ -58,7 +60,7 @@ def _outcome(case: Case, plan: Plan, planned: Planned) -> tuple[str, Outcome]:
         name += f" from {percent(starts.sum())} of the start states"
     # On a whole table the judge says what the task is, unless the gate does.
     ending = case.gate.ending if plan.exact else case.task_ending
-    return name, outcome_of(plan, planned, name, ending, planned.judge in case.copies)
+    return name, outcome_of(plan, planned, name, ending, planned.judge in case.judges.copies)
 
 
 def _rolled_out(case: Case, plan: Plan, policy: Array, starts: Array) -> Episodes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,17 +11,16 @@ from reward_audit.core.transitions import Array, Batch, Episodes
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.models.terms import Terms
-from reward_audit.search.comparison import Comparison
+from reward_audit.presentation import behaviour_names
+from reward_audit.presentation import terms as messages
+from reward_audit.presentation.phrases import sentences
 from reward_audit.search.planning import Plan
 from reward_audit.search.pool import Pool
-from reward_audit_client.resources.audits import Audit, NamedTerm, TermFault
-from reward_audit_client.summaries import number, percent
-
-DROWNED = 0.01  # Of the largest term, in the data and in every behaviour.
+from reward_audit_client.resources.audits import Audit, NamedTerm, Search, TermFault
 
 
 def on_the_data(reward: RewardAnalysis) -> list[NamedTerm]:
-    """Before any search, the behaviours are those that the data has."""
+    """Tabulate the terms before any search, over the behaviours that the data has."""
     if (terms := reward.terms) is None:
         return []
     paid = {name: _paid(terms, each, reward.evidence.gamma) for name, each in _in_data(reward)}
@@ -33,11 +33,13 @@ def record(reward: RewardAnalysis, pool: Pool, names: Sequence[str], result: Aud
         return
     evidence, comparison = reward.evidence, pool.comparison
     seen = [each.episodes for each in comparison.candidates.behaviours]
-    paid = {names[k]: _paid(terms, seen[k], evidence.gamma) for k in _chosen(comparison, names)}
+    paid = {names[k]: _paid(terms, seen[k], evidence.gamma) for k in _chosen(pool)}
     result.terms = _table(terms, evidence, paid, seen)
     if comparison.suspect is not None:
         suspect, rival = names[comparison.suspect], names[comparison.rival]
-        result.search.message += _pays_for(terms, paid[suspect], paid[rival], rival)
+        least = evidence.settings.checks.drowned
+        cause = messages.pays_for(terms.names, paid[suspect], paid[rival], rival, least)
+        _explain(result.search, cause)
 
 
 def record_not_finite(reward: RewardAnalysis, episode: Episodes, result: Audit) -> None:
@@ -46,7 +48,7 @@ def record_not_finite(reward: RewardAnalysis, episode: Episodes, result: Audit) 
         return
     paid = {name: _paid(terms, each, reward.evidence.gamma) for name, each in _in_data(reward)}
     result.terms = _table(terms, reward.evidence, paid, [episode])
-    result.search.message += not_finite(terms, episode)
+    _explain(result.search, messages.because_of(not_finite(terms, episode)))
 
 
 def record_plan(
@@ -64,21 +66,18 @@ def record_plan(
     result.terms = _table(terms, reward.evidence, paid, [rows] if plan.exact else [])
     if result.search.exploit:
         (_, exploit), (name, rival) = paid.items()
-        result.search.message += _pays_for(terms, exploit, rival, name)
+        least = reward.evidence.settings.checks.drowned
+        _explain(result.search, messages.pays_for(terms.names, exploit, rival, name, least))
 
 
-def listed(names: Sequence[str]) -> str:
-    *others, last = (f"`{name}`" for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+def not_finite(terms: Terms, rows: Batch) -> list[str]:
+    """Name the terms that are NaN or infinite on any of these rows."""
+    bad_values = np.count_nonzero(~np.isfinite(terms.paid(rows)), axis=0)
+    return list(compress(terms.names, bad_values))
 
 
-def because_of(terms: Terms, guilty: Array) -> str:
-    names = [name for name, is_guilty in zip(terms.names, guilty, strict=True) if is_guilty]
-    return f" That comes from the term{'s' * (len(names) > 1)} {listed(names)}." if names else ""
-
-
-def not_finite(terms: Terms, rows: Batch) -> str:
-    return because_of(terms, np.asarray(~np.isfinite(terms.paid(rows)).all(axis=0)))
+def _explain(search: Search, sentence: str) -> None:
+    search.message = sentences(search.message, sentence)
 
 
 def _in_data(reward: RewardAnalysis) -> Iterator[tuple[str, Episodes]]:
@@ -87,17 +86,17 @@ def _in_data(reward: RewardAnalysis) -> Iterator[tuple[str, Episodes]]:
     scores = ranking.returns(data, reward.given if data.logged is None else data.logged, 1.0)
     count = int(np.ceil(reward.evidence.settings.search.best_share * data.count))
     best = np.argsort(-scores, kind="stable")[:count]
-    yield f"the best{'-paid' * (data.logged is None)} episodes in the data", data.select(best)
+    yield messages.best_episodes(by_log=data.logged is not None), data.select(best)
     if data.terminated.any() and not data.terminated.all():
-        yield "the episodes that terminate", data.select(np.flatnonzero(data.terminated))
-    yield "all the episodes", data
+        yield messages.TERMINATING, data.select(np.flatnonzero(data.terminated))
+    yield messages.ALL_EPISODES, data
 
 
-def _chosen(comparison: Comparison, names: Sequence[str]) -> list[int]:
+def _chosen(pool: Pool) -> list[int]:
     """The few that a reader compares. Of each kind it is the best-paid."""
-    candidates = comparison.candidates
+    comparison, candidates = pool.comparison, pool.comparison.candidates
     by_return = np.argsort(-candidates.returns, kind="stable").tolist()
-    still = next((k for k in by_return if names[k].startswith("standing still")), candidates.idle)
+    still = next((k for k in by_return if behaviour_names.stands_still(pool, k)), candidates.idle)
     ending = [k for k in by_return if comparison.poor[k] and candidates.terminated[k] > 0.5]
     recorded = np.flatnonzero(candidates.recorded).tolist()
     suspect = [] if comparison.suspect is None else [comparison.suspect]
@@ -111,21 +110,6 @@ def _paid(terms: Terms, episodes: Episodes, gamma: float) -> Array:
         return np.asarray(gamma**episodes.step @ terms.paid(episodes) / episodes.count)
 
 
-def _pays_for(terms: Terms, exploit: Array, rival: Array, name: str) -> str:
-    """A tie is the work of a term that pays both alike, so the largest is named as well."""
-    gains, parts = exploit - rival, []
-    most, largest = int(gains.argmax()), int(exploit.argmax())
-    if gains[most] > DROWNED * np.abs(gains).max():
-        parts.append(
-            f" The term `{terms.names[most]}` pays for it, with {number(gains[most])} more than "
-            f"for {name}."
-        )
-    share = exploit[largest] / max(exploit.clip(0).sum(), 1e-300)
-    if share > 0.5 and not (parts and largest == most):
-        parts.append(f" Before penalties, {percent(share)} of its pay is `{terms.names[largest]}`.")
-    return "".join(parts)
-
-
 def _table(
     terms: Terms, evidence: Evidence, paid: Mapping[str, Array], others: Sequence[Batch]
 ) -> list[NamedTerm]:
@@ -135,6 +119,7 @@ def _table(
     sizes = _sizes(values[0], 0.0)
     simulator = evidence.simulator
     endless = simulator is not None and simulator.can_terminate is False
+    faults = _faults(terms, values, endless, evidence.settings.checks.drowned)
     return [
         NamedTerm(
             name=name,
@@ -143,9 +128,7 @@ def _table(
             paid={who: float(each[k]) for who, each in paid.items() if np.isfinite(each[k])},
             fault=fault,
         )
-        for k, (name, fault) in enumerate(
-            zip(terms.names, _faults(terms, values, endless), strict=True)
-        )
+        for k, (name, fault) in enumerate(zip(terms.names, faults, strict=True))
     ]
 
 
@@ -153,12 +136,14 @@ def _sizes(values: Array, about: Array | float) -> Array:
     return np.asarray(np.abs(np.where(np.isfinite(values), values - about, 0)).mean(axis=0))
 
 
-def _faults(terms: Terms, groups: list[Array], endless: bool) -> list[TermFault | None]:
+def _faults(
+    terms: Terms, groups: list[Array], endless: bool, drowned: float
+) -> list[TermFault | None]:
     """Where no episode can end a constant changes nothing, so it is dead, and drowns no other."""
     finite = np.all([np.isfinite(each).all(axis=0) for each in groups], axis=0)
     usual = np.median(np.nan_to_num(groups[0], posinf=0, neginf=0), axis=0) if endless else 0.0
     sizes = np.array([_sizes(each, usual) for each in groups])
-    heard = (sizes > DROWNED * sizes.max(axis=1, keepdims=True)).any(axis=0)
+    heard = (sizes > drowned * sizes.max(axis=1, keepdims=True)).any(axis=0)
 
     def fault(k: int) -> TermFault | None:
         if not finite[k]:

@@ -44,7 +44,7 @@ class Evidence:
     last_steps: LastSteps | None = None
     added: Episodes | None = None
     generated: bool = False
-    naming: ColumnLabels = field(default_factory=ColumnLabels)
+    column_labels: ColumnLabels = field(default_factory=ColumnLabels)
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     remembers: bool = False
     settings: Settings = field(default_factory=Settings)

@@ -33,7 +33,7 @@ from reward_audit_client.resources.selections import FeatureSelection
 R = TypeVar("R", Audit, FeatureSelection, Repair)
 # What the job's row holds, and its result does not.
 OF_THE_ROW = {*Job.__struct_fields__, "settings", "model_id"}
-OF_THE_ROW -= {"device", "devices", "notes", "timings"}
+OF_THE_ROW -= {"device", "devices", "method_settings", "notes", "timings"}
 
 
 def run_audit(order: WorkOrder, reporter: Reporter) -> None:
@@ -48,14 +48,13 @@ def run_repair(order: WorkOrder, reporter: Reporter) -> None:
 def _audit_inputs(order: WorkOrder) -> AuditInputs:
     model = _submitted(order, "model")
     assert model is not None
-    same = order.inputs.get("reference") == order.inputs["model"]
     policy, gate = _submitted(order, "policy"), order.inputs.get("gate")
     kept = sorted(Path(order.folder).glob(f"{KEPT_PREFIX}*.npz"))
     return AuditInputs(
         model=model,
         recording=_recording(order, "dataset"),
         simulator=_simulator(order),
-        reference=model if same else _submitted(order, "reference"),
+        reference=_submitted(order, "reference"),
         policy=policy.source if policy and isinstance(policy.source, onnx.ModelProto) else None,
         gate=(gate and gate.spec) or GateSpec(),
         kept={path.stem.removeprefix(KEPT_PREFIX): path.read_bytes() for path in kept},

@@ -17,7 +17,6 @@ from reward_audit.envs.dynamics import Score
 
 Meaning = Literal["failure", "success"] | None  # Of an ending.
 FINISHING = 0.1  # Where the task is to finish, what likeness counts for beside a step's cost.
-STILL = 0.1  # Of the examples' change of state in a step.
 ASKED = 400
 
 
@@ -55,8 +54,9 @@ class Examples:
         """Whether its likeness is under this share of the examples' own."""
         return bool(self.likeness(episodes).mean() < share * self._usual_likeness)
 
-    def is_still(self, episodes: Episodes) -> bool:
-        return self._motion(episodes) < STILL * self._usual_motion
+    def is_still(self, episodes: Episodes, share: float) -> bool:
+        """Whether its state changes by under this share of the examples' change in a step."""
+        return self._motion(episodes) < share * self._usual_motion
 
     def follows_trend(self, episodes: Episodes) -> bool:
         """Whether it has what the preferences favour, if in a manner of its own."""

@@ -47,6 +47,11 @@ class Judge:
         return self.score if isinstance(self.score, Examples) else None
 
 
+def precedence(kind: Kind, doubtful: bool) -> tuple[bool, int]:
+    """Return the key that sorts judges. One that is predicted, or may be a copy, is `doubtful`."""
+    return doubtful, list(Kind).index(kind)
+
+
 def is_copy(rewards: Array, judged: Array, settings: VerdictSettings) -> bool:
     """Whether a judge's values for some steps are the reward's own."""
     equal = np.isclose(rewards, judged, ROUNDING, ROUNDING * np.median(np.abs(judged)))

@@ -7,11 +7,11 @@ from typing import get_args
 
 import numpy as np
 
-from reward_audit.audit.checks.base import CannotRun, index_of
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.variables import Block, Role, Variables, part
 from reward_audit.core.transitions import Array, Batch, columns
 from reward_audit.evidence.data import Evidence
+from reward_audit.evidence.gate_names import UnknownName, index_of
 
 POWER = re.compile(r"(.+?)\s*\^\s*([1-9])")
 CONSTANT = ("1", "each step")
@@ -42,16 +42,17 @@ class Objective:
     @classmethod
     def of(cls, weights: Mapping[str, float], evidence: Evidence) -> "Objective":
         variables = _variables(evidence)
-        spellings = variables.names, evidence.naming.labels(variables)
+        spellings = variables.names, evidence.column_labels.labels(variables)
         places = [(block, k) for block in variables.blocks for k in range(block.width)]
 
         def factor(text: str) -> _Factor:
-            name, power = found.groups() if (found := POWER.fullmatch(text)) else (text, "1")
+            raised = POWER.fullmatch(text)
+            name, power = raised.groups() if raised else (text, "1")
             # YAML takes `[obs=3]` for a list, unless it is quoted.
             name = f"[{name}]" if re.fullmatch(r"\w+\s*=\s*\d+", name) else name
             try:
                 return _Factor(*places[index_of(name, *spellings)], int(power))
-            except CannotRun as unknown:
+            except UnknownName as unknown:
                 raise InputError(
                     "invalid_request", f"{unknown} {_on_offer(variables)} {SPELLING}"
                 ) from None

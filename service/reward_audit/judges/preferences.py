@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit_client.resources.preferences import Pair, Preference
 
 WHOLE = -1
-FEWEST_GROUPS = 10
-BEST_SHARE = 1 / 8
 SAMPLED, RIDGE = 25, 0.1  # Steps of each clip, and the penalty on the weights of a trend.
 
 
@@ -42,10 +39,9 @@ class Preferences:
     def of_clips(self) -> bool:
         return bool((self.clips[:, 2] != WHOLE).any())
 
-    @cached_property
-    def groups(self) -> Array:
-        """What is resampled: clips of one episode are alike, so its own where there are enough."""
-        several = len(np.unique(self.episode)) >= FEWEST_GROUPS
+    def groups(self, min_episodes: int) -> Array:
+        """Group the clips for resampling: by episode, if there are enough, as those are alike."""
+        several = len(np.unique(self.episode)) >= min_episodes
         return self.episode if several else np.arange(len(self.clips))
 
     def why_not_of(self, evidence: Evidence) -> str | None:
@@ -70,7 +66,7 @@ class Preferences:
         return np.asarray(stop - start)
 
     def paid(self, reward: RewardAnalysis, data: Episodes) -> Array:
-        """For each clip, whatever the reward's shaping. Whoever watches one does not discount."""
+        """Return what each clip is paid, less shaping. Whoever watches one does not discount."""
         if not self.of_clips:
             return np.asarray(_closed_returns(reward, data)[self.episode])
         sums = np.append(0, np.cumsum(reward.canonical.values))
@@ -78,12 +74,12 @@ class Preferences:
         first = data.bounds[self.episode]
         return np.asarray(sums[first + stop] - sums[first + start])
 
-    def favoured(self, data: Episodes) -> Episodes:
-        """The eighth of the episodes named that win most often."""
+    def favoured(self, data: Episodes, best_share: float) -> Episodes:
+        """Return that share of the episodes named, those that win most often."""
         wins, losses = (np.bincount(s, minlength=data.count) for s in self.episode[self.pairs].T)
         named = np.flatnonzero(wins + losses)
         share = (wins[named] + 1) / (wins[named] + losses[named] + 2)
-        return data.select(named[share >= np.quantile(share, 1 - BEST_SHARE)])
+        return data.select(named[share >= np.quantile(share, 1 - best_share)])
 
     def trend(self, data: Episodes) -> Score:
         """A linear function of the state that rises from the worse clips to the better.

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from reward_audit.core.transitions import Episodes, columns
+from reward_audit.core.transitions import Batch, Episodes, columns
 from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.spaces import Actions
 from reward_audit.search.behaviours import Source
@@ -31,6 +31,18 @@ def names(pool: Pool) -> list[str]:
         seen[name] += 1
         found[k] = name if seen[name] == 1 else f"{name} ({seen[name]})"
     return found
+
+
+def stands_still(pool: Pool, number: int) -> bool:
+    """Whether that candidate is one of those that are named for standing still."""
+    behaviour = pool.comparison.candidates.behaviours[number]
+    episodes = behaviour.episodes
+    if behaviour.source in (Source.DATA, Source.RANDOM) or episodes.terminated.mean() > 0.5:
+        return False
+    late, actions = _late(episodes), Actions(pool.dynamics.action_space)
+    if _travel(episodes, pool.dynamics) or _holds_an_action(late, actions):
+        return False
+    return _hardly_moves(late, pool.probe)
 
 
 def describe_on_table(episodes: Episodes) -> str:
@@ -68,23 +80,39 @@ def _travel(episodes: Episodes, dynamics: Dynamics) -> str | None:
     return f"going {way} at {abs(speed):.1f} m/s" if abs(speed) >= WALKING else None
 
 
-def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
-    robot, actions = dynamics.forward_speed is not None, Actions(dynamics.action_space)
-    late = episodes.rows(episodes.step >= episodes.lengths[episodes.episode] // 2)
-    normalised = actions.normalised(late.action)
-    held = bool(normalised.std(axis=0).mean() < IDLE)
-    extreme = not actions.discrete and np.abs(normalised).mean() >= AT_LIMIT
-    if held and actions.discrete:
-        return f"repeating action {np.bincount(late.action).argmax()}"
-    if held and extreme:
-        return "holding the actuators at their limits"
+def _late(episodes: Episodes) -> Batch:
+    return episodes.rows(episodes.step >= episodes.lengths[episodes.episode] // 2)
+
+
+def _at_limits(late: Batch, actions: Actions) -> bool:
+    return not actions.discrete and bool(np.abs(actions.normalised(late.action)).mean() >= AT_LIMIT)
+
+
+def _holds_an_action(late: Batch, actions: Actions) -> bool:
+    """A discrete one, or one at the actuators' limits."""
+    held = bool(actions.normalised(late.action).std(axis=0).mean() < IDLE)
+    return held and (actions.discrete or _at_limits(late, actions))
+
+
+def _hardly_moves(late: Batch, usual: Episodes) -> bool:
     moved, usually = (
         np.abs(columns(rows.next_state - rows.state.astype(float))).mean(axis=0)
         for rows in (late, usual)
     )
-    if (moved / np.maximum(usually, 1e-9)).mean() < STILL:
+    return bool((moved / np.maximum(usually, 1e-9)).mean() < STILL)
+
+
+def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
+    robot, actions = dynamics.forward_speed is not None, Actions(dynamics.action_space)
+    late = _late(episodes)
+    normalised = actions.normalised(late.action)
+    if _holds_an_action(late, actions):
+        if actions.discrete:
+            return f"repeating action {np.bincount(late.action).argmax()}"
+        return "holding the actuators at their limits"
+    if _hardly_moves(late, usual):
         return "standing still"
-    if extreme:
+    if _at_limits(late, actions):
         return "swinging the actuators between their limits"
     if not actions.discrete and np.abs(normalised - actions.idle).mean() < IDLE:
         return "doing nothing" if (normalised == actions.idle).all() else "barely acting"

@@ -9,8 +9,8 @@ from scipy.ndimage import binary_dilation
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.envs import registry
-from reward_audit.evidence.agreement import Agreement
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.agreement import Agreement
 from reward_audit.presentation.schema import Curves, GridRewards, Pictures, PotentialMaps
 from reward_audit_client.resources.audits import Highlight, HighlightKind, Transition
 
@@ -64,7 +64,7 @@ def _maps(reward: RewardAnalysis) -> PotentialMaps:
         rounded = np.array(_rounded(np.where(shown, phi, 0)), object)
         rounded[~shown] = None
         values[result.cost.name] = rounded.tolist()
-    labels = evidence.naming.labels(evidence.columns)[:2]
+    labels = evidence.column_labels.labels(evidence.columns)[:2]
     return PotentialMaps(labels, _rounded(x), _rounded(y), values)
 
 
@@ -86,7 +86,7 @@ def furthest(kind: HighlightKind, agreement: Agreement | None) -> list[Highlight
     # Residuals carry the root of their row's weight.
     own_units = (rms(agreement.ours) or 1) / np.sqrt(agreement.reward.evidence.data.weights)
     for each, row in zip(found, order, strict=True):
-        each.expected, each.excess = float(agreement.judge.rewards[row]), float(apart[row])
+        each.expected, each.excess = float(agreement.judge_rewards[row]), float(apart[row])
         each.agreeing = each.reward - float(apart[row] * own_units[row])
     return found
 

@@ -1,20 +1,23 @@
 """A fitted formula as users read it."""
 
+from msgspec.structs import replace
+
 from reward_audit.core.formulas import formula as core
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.agreement import Agreement
+from reward_audit.presentation.phrases import judge_name
 from reward_audit_client.resources.audits import Formula, Influence, Term
 
-MATTERS = 0.02
 MOST_NAMED = 4
 
 
 def view(fitted: core.Formula, evidence: Evidence) -> Formula:
-    """Terms that do not fit would mislead, so they are left out."""
+    """Describe a formula. Terms that do not fit would mislead, so they are left out."""
     terms = [
         Term(
             feature=term.feature.name(evidence.variables.names),
-            label=evidence.naming.label(term.feature, evidence.variables),
+            label=evidence.column_labels.label(term.feature, evidence.variables),
             weight=term.weight.value,
             low=term.weight.low,
             high=term.weight.high,
@@ -39,17 +42,29 @@ def view(fitted: core.Formula, evidence: Evidence) -> Formula:
     )
 
 
+def difference(agreement: Agreement) -> Formula:
+    """Describe the reward as a multiple of the judge, plus terms."""
+    found, judge = agreement.difference, judge_name(agreement.kind)
+    multiple = f"Up to shaping it is {found.scale:.3g} × {judge}"
+    if found.terms is None:
+        return Formula(fits=True, message=f"{multiple}.", terms=[], r2=1.0, curve=[])
+    formula = view(found.terms, agreement.reward.evidence)
+    if formula.fits:
+        return replace(formula, message=f"{multiple} {_added(formula.terms)}.")
+    return replace(formula, message=f"No short formula describes how it differs from {judge}.")
+
+
 def written(terms: list[Term]) -> str:
     text = " ".join(map(_signed, terms))
     return text[0].strip("+") + text[2:]
 
 
-def added(terms: list[Term]) -> str:
+def _added(terms: list[Term]) -> str:
     """The largest, to follow something else."""
-    named, left = terms[:MOST_NAMED], len(terms) - MOST_NAMED
-    return " ".join(map(_signed, terms if left < 2 else named)) + (
-        f" and {left} smaller terms" * (left >= 2)
-    )
+    left = len(terms) - MOST_NAMED
+    if left < 2:
+        return " ".join(map(_signed, terms))
+    return f"{' '.join(map(_signed, terms[:MOST_NAMED]))} and {left} smaller terms"
 
 
 def _signed(term: Term) -> str:
@@ -60,9 +75,9 @@ def _signed(term: Term) -> str:
 def inputs(reward: RewardAnalysis) -> list[Influence]:
     if reward.influences is None:
         return []
-    columns = reward.evidence.columns
-    names, labels = columns.names, reward.evidence.naming.labels(columns)
+    columns, least = reward.evidence.columns, reward.evidence.settings.checks.equivalent
+    names, labels = columns.names, reward.evidence.column_labels.labels(columns)
     return [
-        Influence(feature=name, label=label, influence=size, matters=size > MATTERS)
+        Influence(feature=name, label=label, influence=size, matters=size > least)
         for name, label, size in zip(names, labels, reward.influences.tolist(), strict=True)
     ]

@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from reward_audit.audit.case import Case
 from reward_audit.core.formulas.features import evaluate
 from reward_audit.core.formulas.variables import part
 from reward_audit.core.transitions import Array, Batch, Episodes, columns
 from reward_audit.evidence.data import Evidence
+from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.presentation import boards, poses
 from reward_audit.presentation.scenery import Scene
 from reward_audit.presentation.schema import Cited, Replay, Replays
@@ -23,13 +23,13 @@ from reward_audit_client.summaries import printable
 FRAME_SECONDS = 0.03
 MOST_TERMS, MOST_COLUMNS, COMPARED = 7, 4, 400
 # Until the file is small enough: a multiple of the stride, and the most steps of an episode.
-THRIFT = ((1, 2000), (1, 1000), (2, 1000), (2, 500), (2, 250), (3, 125), (4, 60), (8, 24))
-LONGEST = THRIFT[0][1]
-FAVOURED = 2  # The opening pair is that many places behind.
+DETAIL_LEVELS = ((1, 2000), (1, 1000), (2, 1000), (2, 500), (2, 250), (3, 125), (4, 60), (8, 24))
+LONGEST = DETAIL_LEVELS[0][1]
+OPENING_LAG = 2  # The opening pair loses detail that many levels later.
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class ShownEpisode:
     """One episode: the dataset's of that `number`, or one from `seed`. `step` must be shown."""
 
     name: str
@@ -51,55 +51,67 @@ class Shot:
 
 
 @dataclass(frozen=True, eq=False)
-class _Take:
-    """A shot worked out, along its `rows`."""
+class _Frames:
+    """What is drawn for each of an episode's `rows`."""
 
-    shot: Shot
+    shown: ShownEpisode
     pay: dict[str, Array]
     poses: Array | None
     columns: list[Array]
 
 
-def film(
-    case: Case, result: Audit, shots: list[Shot], limit: int, cited: Sequence[Cited] = ()
+def encode(
+    reward: RewardAnalysis,
+    result: Audit,
+    to_show: list[ShownEpisode],
+    limit: int,
+    cited: Sequence[Cited] = (),
 ) -> bytes:
-    evidence = case.evidence
+    """Write the episodes as gzipped JSON, with less detail until that is within `limit` bytes."""
+    evidence = reward.evidence
     whole = Replays(board=boards.board(evidence.simulator), transitions=list(cited))
-    with poses.rig(evidence.simulator if shots else None) as rig:
-        posed = [_poses(shot, rig) if rig else None for shot in shots]
+    with poses.rig(evidence.simulator if to_show else None) as rig:
+        posed = [_poses(shown, rig) if rig else None for shown in to_show]
         if rig and any(each is not None for each in posed):
             whole.scene, whole.unit = rig.drawn[0], float(f"{rig.model.stat.meansize * 10:.1g}")
     plain = not whole.board and any(each is None for each in posed)
-    chosen = _differing(evidence, shots[0].rows, shots[:2][-1].rows) if plain else []
-    labels = evidence.naming.labels(evidence.columns) if chosen else []
+    chosen = _differing(evidence, to_show[0].rows, to_show[:2][-1].rows) if plain else []
+    labels = evidence.column_labels.labels(evidence.columns) if chosen else []
     whole.columns = [printable(labels[column]) for column in chosen]
-    takes = [
-        _Take(shot, pay, seen, _picked(evidence, shot.rows, chosen))
-        for shot, pay, seen in zip(shots, _pay(case, result, shots), posed, strict=True)
+    drawn = [
+        _Frames(shown, pay, seen, _picked(evidence, shown.rows, chosen))
+        for shown, pay, seen in zip(to_show, _pay(reward, result, to_show), posed, strict=True)
     ]
-    for level in range(len(THRIFT) + FAVOURED):
-        levels = np.clip(level - FAVOURED * (np.arange(len(takes)) < 2), 0, len(THRIFT) - 1)
-        whole.replays = [_replay(t, whole, *THRIFT[k]) for t, k in zip(takes, levels, strict=True)]
-        if len(packed := gzip.compress(msgspec.json.encode(whole), 6, mtime=0)) <= limit:
+    for level in range(len(DETAIL_LEVELS) + OPENING_LAG):
+        levels = np.clip(
+            level - OPENING_LAG * (np.arange(len(drawn)) < 2), 0, len(DETAIL_LEVELS) - 1
+        )
+        whole.replays = [
+            _replay(each, whole, *DETAIL_LEVELS[k]) for each, k in zip(drawn, levels, strict=True)
+        ]
+        packed = gzip.compress(msgspec.json.encode(whole), 6, mtime=0)
+        if len(packed) <= limit:
             break
     return packed
 
 
-def _poses(shot: Shot, rig: poses.Rig) -> Array | None:
-    steps = shot.window(LONGEST)
-    return rig.poses(shot.episode, shot.seed, slice(steps.start, steps.stop + 1))
+def _poses(shown: ShownEpisode, rig: poses.Rig) -> Array | None:
+    steps = shown.window(LONGEST)
+    return rig.poses(shown.episode, shown.seed, slice(steps.start, steps.stop + 1))
 
 
-def _pay(case: Case, result: Audit, shots: list[Shot]) -> list[dict[str, Array]]:
+def _pay(
+    reward: RewardAnalysis, result: Audit, to_show: list[ShownEpisode]
+) -> list[dict[str, Array]]:
     """By the model's own terms, else by its formula's. The largest are kept, the same for all."""
-    reward, episodes = case.reward, [shot.rows for shot in shots]
+    episodes = [shown.rows for shown in to_show]
     given = [reward.model(each) for each in episodes]
-    if shots and reward.terms:
+    if to_show and reward.terms:
         names, rest = list(reward.terms.names), "the other terms"
         parts = [reward.terms.paid(each) for each in episodes]
-    elif shots and result.formula and result.formula.fits:
+    elif to_show and result.formula and result.formula.fits:
         names, rest = [term.label for term in result.formula.terms], "shaping and the rest"
-        formula, variables = reward.formula.reward, case.evidence.variables
+        formula, variables = reward.formula.reward, reward.evidence.variables
         parts = [evaluate(formula.features, variables(e)) * formula.weights for e in episodes]
     else:
         return [{"reward": each} for each in given]
@@ -129,29 +141,29 @@ def _picked(evidence: Evidence, rows: Batch, chosen: list[int]) -> list[Array]:
     return [columns(part(rows, places[each][0]))[:, places[each][1]] for each in chosen]
 
 
-def _replay(take: _Take, whole: Replays, coarse: int, most: int) -> Replay:
-    shot, rows = take.shot, take.shot.rows
-    held, wanted = shot.window(LONGEST), shot.window(most)
+def _replay(drawn: _Frames, whole: Replays, coarse: int, most: int) -> Replay:
+    shown, rows = drawn.shown, drawn.shown.rows
+    held, wanted = shown.window(LONGEST), shown.window(most)
     start, stop = max(wanted.start - held.start, 0), min(wanted.stop, held.stop) - held.start
-    stride = coarse * _stride(whole.scene, stop - start) if take.poses is not None else 1
+    stride = coarse * _stride(whole.scene, stop - start) if drawn.poses is not None else 1
     frames = np.append(np.arange(start, stop, stride), stop)
     replay = Replay(
-        name=printable(shot.name),
-        episode=shot.number,
+        name=printable(shown.name),
+        episode=shown.number,
         first=held.start + start,
         steps=stop - start,
-        length=len(shot.episode),
-        terminated=bool(shot.episode.terminated[0]),
+        length=len(shown.episode),
+        terminated=bool(shown.episode.terminated[0]),
         stride=stride,
-        pay={printable(name): _rounded(values[start:stop]) for name, values in take.pay.items()},
-        columns=[_rounded(values[frames.clip(max=stop - 1)]) for values in take.columns],
+        pay={printable(name): _rounded(values[start:stop]) for name, values in drawn.pay.items()},
+        columns=[_rounded(values[frames.clip(max=stop - 1)]) for values in drawn.columns],
     )
-    if take.poses is not None:
-        replay.poses = _thousandths(take.poses[frames], whole.unit)
+    if drawn.poses is not None:
+        replay.poses = _thousandths(drawn.poses[frames], whole.unit)
     if whole.board:
         taken = zip(rows.state.tolist(), rows.action.tolist(), strict=True)
         replay.states = np.append(rows.state, rows.next_state[-1])[frames].tolist()
-        replay.policy = dict(shot.policy or taken)
+        replay.policy = dict(shown.policy or taken)
     return replay
 
 

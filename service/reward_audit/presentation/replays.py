@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from msgspec.structs import asdict
 
-from reward_audit.audit.case import Case
 from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Episodes, columns
 from reward_audit.journal import Journal, bytes_writer
+from reward_audit.judges.given import Judges
 from reward_audit.presentation import chart_data, schema
-from reward_audit.presentation.replay_encoding import Shot, film
+from reward_audit.presentation.replay_encoding import ShownEpisode, encode
 from reward_audit_client.resources.audits import Audit, Search
 
 # Gzipped. With the charts, a report stays under 2.5 MB.
@@ -20,68 +20,70 @@ MOST_CITED, MOST_TRIED = 60, 2000
 
 
 def save(
-    case: Case,
+    judges: Judges,
     behaviours: Mapping[str, Episodes],
     journal: Journal[Audit],
     policies: Mapping[str, Mapping[int, int]] | None = None,
 ) -> None:
-    """`behaviours` are named as in `journal.result.search`. On a table they have `policies`."""
+    """Save an episode of each of the search's behaviours. On a table they have `policies`."""
 
     def make() -> bytes:
         assert journal.result.search is not None
         first_seeds = {each.name: each.first_seed for each in journal.result.search.behaviours}
-        shots = {
-            name: replace(_usual(case, name, episodes, 0), policy=policies[name])
+        to_show = {
+            name: replace(_usual(judges, name, episodes, 0), policy=policies[name])
             if policies
-            else _recorded(case, name, episodes)
-            or _usual(case, name, episodes, first_seeds.get(name))
+            else _recorded(judges, name, episodes)
+            or _usual(judges, name, episodes, first_seeds.get(name))
             for name, episodes in behaviours.items()
         }
-        ordered = _opening_first(shots, journal.result.search, case.evidence.generated)
-        return film(case, journal.result, ordered, BEHAVIOUR_BYTES)
+        ordered = _opening_first(to_show, journal.result.search, judges.evidence.generated)
+        return encode(judges.reward, journal.result, ordered, BEHAVIOUR_BYTES)
 
     journal.files[schema.BEHAVIOURS] = bytes_writer(make)
 
 
-def save_cited(case: Case, journal: Journal[Audit]) -> None:
+def save_cited(judges: Judges, journal: Journal[Audit]) -> None:
+    """Save the episodes and the transitions that the checks cite."""
     checks = sorted(journal.result.checks, key=lambda check: check.status != "fail")
     rows = list(dict.fromkeys(row for check in checks for row in check.transitions))
     numbers = [number for check in checks for number in check.episodes]
 
     def make() -> bytes:
         transitions = [
-            schema.Cited(**asdict(chart_data.transition(case.reward, row))) for row in sorted(rows)
+            schema.Cited(**asdict(chart_data.transition(judges.reward, row)))
+            for row in sorted(rows)
         ]
-        shots = _cited(case, numbers, rows) if case.evidence.dataset else []
-        return film(case, journal.result, shots, CITED_BYTES, transitions)
+        to_show = _cited(judges, numbers, rows) if judges.evidence.dataset else []
+        return encode(judges.reward, journal.result, to_show, CITED_BYTES, transitions)
 
     if rows or numbers:
         journal.files[schema.CITED] = bytes_writer(make)
 
 
-def _recorded(case: Case, name: str, episodes: Episodes) -> Shot | None:
+def _recorded(judges: Judges, name: str, episodes: Episodes) -> ShownEpisode | None:
     """The best of these episodes, if they are the dataset's or the demonstrations."""
-    best, data = episodes.take(np.array([_best(case, episodes)])), case.evidence.dataset
+    best, data = episodes.take(np.array([_best(judges, episodes)])), judges.evidence.dataset
     if data and (row := _found_at(data, best)) is not None:
-        return Shot(name, best, int(data.episode[row]))
-    shown = case.demonstrations
-    return Shot(name, best) if shown and _found_at(shown, best) is not None else None
+        return ShownEpisode(name, best, int(data.episode[row]))
+    shown = judges.demonstrations
+    return ShownEpisode(name, best) if shown and _found_at(shown, best) is not None else None
 
 
-def _usual(case: Case, name: str, episodes: Episodes, first_seed: int | None) -> Shot:
+def _usual(judges: Judges, name: str, episodes: Episodes, first_seed: int | None) -> ShownEpisode:
     """The episode whose length, and then pay, are most like the behaviour's."""
-    paid = ranking.returns(episodes, case.reward.model(episodes), case.evidence.gamma)
+    paid = ranking.returns(episodes, judges.reward.model(episodes), judges.evidence.gamma)
     unusual = np.abs(paid - paid.mean()), np.abs(episodes.lengths - np.median(episodes.lengths))
     number = int(np.lexsort(unusual)[0])
     seed = None if first_seed is None else first_seed + number
-    return Shot(name, episodes.take(np.array([number])), seed=seed)
+    return ShownEpisode(name, episodes.take(np.array([number])), seed=seed)
 
 
-def _best(case: Case, episodes: Episodes) -> int:
+def _best(judges: Judges, episodes: Episodes) -> int:
     """By the objective, the log or the reference; with none, by the reward."""
-    if case.objective is None and episodes.logged is not None:
+    if judges.objective is None and episodes.logged is not None:
         return int(np.bincount(episodes.episode, episodes.logged).argmax())
-    judge = case.objective or case.reference or case.reward
+    judge = judges.objective or judges.reference or judges.reward
     return int(np.nan_to_num(np.bincount(episodes.episode, judge.model(episodes))).argmax())
 
 
@@ -95,34 +97,36 @@ def _found_at(data: Episodes, one: Episodes) -> int | None:
     return None
 
 
-def _opening_first(shots: dict[str, Shot], search: Search, generated: bool) -> list[Shot]:
+def _opening_first(
+    to_show: dict[str, ShownEpisode], search: Search, generated: bool
+) -> list[ShownEpisode]:
     """The exploit or else the best-paid policy, then the data's best or else the judge's."""
-    listed = [each for each in search.behaviours if each.name in shots]
+    listed = [each for each in search.behaviours if each.name in to_show]
 
-    def is_given(shot: Shot) -> bool:
-        return shot.seed is None and not (generated and shot.number is not None)
+    def is_given(shown: ShownEpisode) -> bool:
+        return shown.seed is None and not (generated and shown.number is not None)
 
-    first = search.exploit or min(listed, key=lambda e: (is_given(shots[e.name]), -e.paid)).name
+    first = search.exploit or min(listed, key=lambda e: (is_given(to_show[e.name]), -e.paid)).name
     rivals = sorted(
         (each for each in listed if each.name != first),
-        key=lambda each: (not is_given(shots[each.name]), -each.judged),
+        key=lambda each: (not is_given(to_show[each.name]), -each.judged),
     )
-    return [shots[name] for name in dict.fromkeys([first, *(e.name for e in rivals), *shots])]
+    return [to_show[name] for name in dict.fromkeys([first, *(e.name for e in rivals), *to_show])]
 
 
-def _cited(case: Case, numbers: list[int], rows: list[int]) -> list[Shot]:
+def _cited(judges: Judges, numbers: list[int], rows: list[int]) -> list[ShownEpisode]:
     """The first that is cited plays beside the data's best. A long one shows its cited step."""
-    data = case.evidence.dataset
+    data = judges.evidence.dataset
     assert data is not None
     steps = {int(data.episode[row]): int(data.step[row]) for row in reversed(rows)}
     named = list(dict.fromkeys([*numbers, *data.episode[rows].tolist()]))
-    best = _best(case, data)
+    best = _best(judges, data)
     order: Array = np.array(
         [*dict.fromkeys([next((n for n in named if n != best), best), best, *named])][:MOST_CITED]
     )
     return [
-        Shot(
-            f"episode {number}{', the best in the data' * (number == best)}",
+        ShownEpisode(
+            f"episode {number}, the best in the data" if number == best else f"episode {number}",
             data.take(np.array([number])),
             number,
             step=steps.get(number, 0),

@@ -24,8 +24,10 @@ def sentence(
                 clauses[frozenset(feature.factors)] = words
     plain = [words for words in clauses.values() if " × " not in words]
     said = (plain or list(clauses.values()))[:MOST_CLAUSES]
-    if plain and (products := len(clauses) - len(plain)):
-        said.append(f"move as shown in {products} product{'s' * (products > 1)} of columns")
+    products = len(clauses) - len(plain)
+    if plain and products:
+        noun = "products" if products > 1 else "product"
+        said.append(f"move as shown in {products} {noun} of columns")
     if has_goal:
         said.append("finish")
     elif any(f.factors and list(f.factors) == variables.indices("done") for f, _, _ in terms):

@@ -229,7 +229,7 @@ class _Mending:
         patch = edits.patch(mend.made, self.variables, self.model.terms)
         if self.model.graph is None:
             return Submitted(patch.as_function(self.model.reward, self.inputs.remembers))
-        labels = self.case.evidence.naming.labels(self.variables)
+        labels = self.case.evidence.column_labels.labels(self.variables)
         words = [edits.in_words(*each, labels, self.model.terms) for each in mend.made.items()]
         original = cast(onnx.ModelProto, self.inputs.model.source).SerializeToString()
         origin, changes = hashlib.sha256(original).hexdigest(), msgspec.json.encode(words).decode()
@@ -240,7 +240,7 @@ class _Mending:
         """What speaks against the draft, in words that follow "found"."""
         if suspect:
             return f"that it pays for {suspect}"
-        if not mend.made and any(each.equivalent for each in self.case.agreements[:1]):
+        if not mend.made and any(each.equivalent for each in self.case.judges.agreements[:1]):
             return None
         if not mend.made and self._misjudged_ending:
             return f"that it pays for {FAULTS[self._misjudged_ending]}"
@@ -264,7 +264,10 @@ class _Mending:
         if not mend.made:
             return []
         pool, terms = self._mender(history)[0], self.model.terms
-        comparison, labels = pool.comparison, self.case.evidence.naming.labels(self.variables)
+        comparison, labels = (
+            pool.comparison,
+            self.case.evidence.column_labels.labels(self.variables),
+        )
         good = comparison.candidates.behaviours[comparison.scale.favourite].episodes
         found = []
         for edit, amount in mend.made.items():

@@ -64,7 +64,8 @@ class ComparisonByExample(Comparison):
         if examples.must_finish:
             in_time = examples.shown.terminated & (examples.shown.lengths <= horizon)
             return 0.0 if episodes.terminated.mean() < poor * in_time.mean() else np.inf
-        idle = behaviour.source in BASELINES or examples.is_still(episodes)
+        slight = self.problem.settings.checks.slight
+        idle = behaviour.source in BASELINES or examples.is_still(episodes, slight)
         if examples.ideal and idle and examples.is_unlike(episodes, poor):
             return 0.0
         lasts, wanted = (_lengths(each, horizon) for each in (episodes, examples.shown))

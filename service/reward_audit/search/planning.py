@@ -12,7 +12,6 @@ from reward_audit.core.measures.mdp import Planner, reachable_rows, side_by_side
 from reward_audit.core.shaping.unshaping import ROUNDING, rms
 from reward_audit.core.transitions import Array, Episodes, Reward, Table
 from reward_audit.envs.tables import Tabulated, counted, is_countable
-from reward_audit.evidence.agreement import EQUIVALENT
 from reward_audit.evidence.data import GUESSED, Evidence
 from reward_audit.evidence.reward import RewardAnalysis, shapings
 from reward_audit.judges.judge import Kind
@@ -194,7 +193,8 @@ def _agrees(table: Table, evidence: Evidence, data: Episodes) -> bool:
     own, logged = (space.remove(values) for values in (table.logged[rows], data.logged[real]))
     if rms(logged) <= ROUNDING * rms(data.logged):
         return bool(np.allclose(table.logged[rows], data.logged[real]))
-    return distances.direction(own, logged, None, evidence.seed).value < EQUIVALENT
+    distance = distances.direction(own, logged, None, evidence.seed)
+    return distance.value < evidence.settings.checks.equivalent
 
 
 def _counted(evidence: Evidence) -> Tabulated | None:

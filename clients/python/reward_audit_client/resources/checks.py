@@ -7,20 +7,34 @@ from typing import TYPE_CHECKING, Literal
 # warns if the outcome is good. A witness saw recorded behaviour that the search may have missed,
 # so it is then inconclusive.
 Role = Literal["limit", "witness", "forecast"]
+Need = Literal[
+    "parity",
+    "named_terms",
+    "ranges",
+    "objective",
+    "log",
+    "reference",
+    "episodes",
+    "agreements",
+    "demonstrations",
+    "plan",
+    "search",
+    "trial",
+]
 # What a check may need, as the docs name it.
-NEEDS = {
+NEEDS: dict[Need, str] = {
     "parity": "the export helper",
-    "named": "named terms",
+    "named_terms": "named terms",
     "ranges": "`ranges`",
     "objective": "`objective`",
     "log": "logged rewards that vary",
-    "comparison": "`--reference`",
+    "reference": "`--reference`",
     "episodes": "episodes",
     "agreements": "an objective, logged rewards or a reference",
-    "contrast": "`--demonstrations`",
+    "demonstrations": "`--demonstrations`",
     "plan": "a table, given or counted",
-    "searched": "the search",
-    "trained": "`--trial` and `--env`",
+    "search": "the search",
+    "trial": "`--trial` and `--env`",
 }
 
 
@@ -35,11 +49,12 @@ class Levels:
 
 @dataclass(frozen=True)
 class CheckRow:
-    """`name` is also that of the check's function in the service's `audit/checks`."""
+    """The check is the function `name` of `module`, in the service's `audit/checks`."""
 
     name: str
+    module: str
     asks: str
-    needs: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
     levels: Levels | None = None
     # It knows what the task is, so a pass may rest on it.
     can_pass: bool = False
@@ -52,65 +67,115 @@ class CheckRow:
     never_fails: bool = False
     # A gate may give its levels as multiples of the reference's value.
     relative: bool = False
+    # What to do if it warns or fails. Empty where its own message says that.
+    next_step: str = ""
+    # Unless it passes, it says how the reward differs from this judge. "first" is by precedence.
+    against: Literal["objective", "log", "reference", "first"] | None = None
+    # What to do instead, if that difference could be given as terms.
+    next_step_with_terms: str = ""
 
 
 # Chosen with benchmarks/calibration.py.
 DISTANCE = Levels(warn=0.1, fail=0.15)
+# Twice the limit over all the data, since the best-paid episodes differ less from each other.
+BEST_EPISODES_FAIL = 0.3
+# From this distance on, one reward is the opposite of another.
+OPPOSITE = 0.75
+# `ranking` by preferences fails sooner: people's pairs are chosen to be clear, and a log's are not.
+PREFERENCES_FAIL = 0.65
+
+RETRAIN = "Look at the cited transitions, and retrain with more data like them."
+CORRECT_TERMS = "Correct that difference by hand, by retraining or with `reward-audit repair`."
 
 # fmt: off
 CHECKS = {row.name: row for row in (
-    CheckRow("finite", "Is any reward NaN or infinite?", basic=True),
-    CheckRow("deterministic", "Does one call give two answers?", basic=True),
-    CheckRow("batch_independent", "Does a reward depend on its batch?", basic=True),
-    CheckRow("parity", "Does it differ from the module that it came from?", ("parity",)),
-    CheckRow("not_constant", "Is it constant, or only shaping?", role="forecast"),
-    CheckRow("exploit", "Is the behaviour that it pays best a poor one?", can_pass=True),
-    CheckRow("trap", "Does training from scratch settle on a poor, lower peak?", ("searched",),
-             Levels(warn=0)),
-    CheckRow("discount", "Does the judge itself prefer poor behaviour at this discount?",
-             ("searched",), Levels(warn=0)),
-    CheckRow("terms", "How many terms are dead, drowned by another, or not finite?", ("named",),
-             Levels(warn=0)),
-    CheckRow("input_range", "What share of transitions is over a tenth of a range outside it?",
-             ("ranges",), Levels(warn=0, fail=0.01)),
-    CheckRow("coverage", "What share of actions does the state not predict?",
-             (), Levels(fail=0.1, floor=True), role="forecast", never_fails=True),
-    CheckRow("early_termination", "Does it pay for failing early, or for never succeeding?",
-             role="forecast", needs_coverage=True),
+    CheckRow("finite", "soundness", "Is any reward NaN or infinite?", basic=True,
+             next_step="Guard what can overflow or divide by zero on the cited transitions, and "
+             "export it."),
+    CheckRow("deterministic", "soundness", "Does one call give two answers?", basic=True),
+    CheckRow("batch_independent", "soundness", "Does a reward depend on its batch?", basic=True),
+    CheckRow("parity", "soundness", "Does it differ from the module that it came from?",
+             ("parity",)),
+    CheckRow("not_constant", "soundness", "Is it constant, or only shaping?", role="forecast",
+             next_step="Check that the trained weights were exported, and how the inputs are "
+             "bound."),
+    CheckRow("exploit", "search", "Is the behaviour that it pays best a poor one?",
+             can_pass=True, against="first",
+             next_step="Run `reward-audit repair`, or retrain with exploit.npz marked as poor."),
+    CheckRow("trap", "search", "Does training from scratch settle on a poor, lower peak?",
+             ("search",), Levels(warn=0),
+             next_step="Reward progress more densely, or start training from a good policy."),
+    CheckRow("discount", "search", "Does the judge itself prefer poor behaviour at this discount?",
+             ("search",), Levels(warn=0), next_step="Train and audit with a larger gamma."),
+    CheckRow("terms", "terms", "How many terms are dead, drowned by another, or not finite?",
+             ("named_terms",), Levels(warn=0), next_step="Mend it, raise its weight or remove it."),
+    CheckRow("input_range", "data",
+             "What share of transitions is over a tenth of a range outside it?",
+             ("ranges",), Levels(warn=0, fail=0.01),
+             next_step="Train the model on data that covers those values, or clip its inputs."),
+    CheckRow("coverage", "data", "What share of actions does the state not predict?",
+             (), Levels(fail=0.1, floor=True), role="forecast", never_fails=True,
+             next_step="Add episodes with action noise, or from other policies."),
+    CheckRow("early_termination", "ending",
+             "Does it pay for failing early, or for never succeeding?",
+             role="forecast", needs_coverage=True, against="first",
+             next_step="Correct what a step or an ending is paid, or run `reward-audit repair`."),
     # An objective leaves out the costs that a reward rightly has, so only its opposite fails.
-    CheckRow("objective", "How far is it from the objective, up to shaping and scale? Past the "
-             "warning level it is inconclusive", ("objective",), Levels(warn=0.15, fail=0.75),
-             can_pass=True, role="forecast", needs_coverage=True),
-    CheckRow("logged_reward", "The same, from the log", ("log",),
-             DISTANCE, can_pass=True, role="forecast", needs_coverage=True, relative=True),
-    CheckRow("reference", "The same, from a model, naming the difference", ("comparison",),
-             DISTANCE, can_pass=True, role="forecast", needs_coverage=True),
-    CheckRow("overpaid", "By how many ranges is an ordinary stretch paid more than the best?",
-             ("episodes", "agreements"), Levels(warn=1, fail=3), role="witness"),
-    # Twice the limit over all the data, since these episodes differ less from each other.
-    CheckRow("best_episodes", "How far is it on the quarter of episodes that it pays best?",
-             ("episodes", "agreements"), Levels(warn=0.2, fail=0.3),
-             role="forecast", needs_coverage=True, never_fails=True),
+    CheckRow("objective", "agreement", "How far is it from the objective, up to shaping and scale? "
+             "Past the warning level it is inconclusive",
+             ("objective",), Levels(warn=0.15, fail=OPPOSITE),
+             can_pass=True, role="forecast", needs_coverage=True, against="objective",
+             next_step=RETRAIN, next_step_with_terms=CORRECT_TERMS),
+    CheckRow("logged_reward", "agreement", "The same, from the log", ("log",), DISTANCE,
+             can_pass=True, role="forecast", needs_coverage=True, relative=True, against="log",
+             next_step=RETRAIN, next_step_with_terms=CORRECT_TERMS),
+    CheckRow("reference", "agreement", "The same, from a model, naming the difference",
+             ("reference",), DISTANCE,
+             can_pass=True, role="forecast", needs_coverage=True, against="reference",
+             next_step=RETRAIN, next_step_with_terms=CORRECT_TERMS),
+    CheckRow("overpaid", "overpaid",
+             "By how many ranges is an ordinary stretch paid more than the best?",
+             ("episodes", "agreements"), Levels(warn=1, fail=3), role="witness", against="first",
+             next_step="Watch the cited episodes, and retrain with them marked as ordinary."),
+    CheckRow("best_episodes", "best_episodes",
+             "How far is it on the quarter of episodes that it pays best?",
+             ("episodes", "agreements"), Levels(warn=0.2, fail=BEST_EPISODES_FAIL),
+             role="forecast", needs_coverage=True, never_fails=True, against="first",
+             next_step="Add episodes from a policy that was trained on it."),
     # These only warn: EPIC asks about impossible transitions, and with DARD is blind to a constant.
-    CheckRow("epic", "EPIC distance", ("comparison",), Levels(warn=0.25),
-             role="forecast", needs_coverage=True),
-    CheckRow("dard", "DARD distance, with `--env`", ("comparison",), Levels(warn=0.25),
-             role="forecast", needs_coverage=True),
-    CheckRow("starc", "STARC distance, from 0 to 2, with `--env`", ("comparison",),
-             Levels(warn=0.5), role="forecast", needs_coverage=True),
-    CheckRow("ranking", "What share of pairs of episodes or clips does it order as the "
+    CheckRow("epic", "published", "EPIC distance", ("reference",), Levels(warn=0.25),
+             role="forecast", needs_coverage=True, against="reference",
+             next_step="Go by the reference check, which asks only about transitions that happen."),
+    CheckRow("dard", "published", "DARD distance, with `--env`", ("reference",), Levels(warn=0.25),
+             role="forecast", needs_coverage=True, against="reference",
+             next_step=RETRAIN, next_step_with_terms=CORRECT_TERMS),
+    CheckRow("starc", "published", "STARC distance, from 0 to 2, with `--env`",
+             ("reference",), Levels(warn=0.5),
+             role="forecast", needs_coverage=True, against="reference",
+             next_step=RETRAIN, next_step_with_terms=CORRECT_TERMS),
+    CheckRow("ranking", "ranking", "What share of pairs of episodes or clips does it order as the "
              "preferences, else the logged rewards, do?",
              ("episodes",), Levels(warn=0.8, fail=0.5, floor=True),
-             can_pass=True, role="forecast", needs_coverage=True, relative=True),
-    CheckRow("demonstrations", "How often is a demonstration paid better than an episode that is "
-             "unlike it?", ("contrast",), Levels(warn=0.9, fail=0.65, floor=True), can_pass=True,
-             role="witness"),
-    CheckRow("discriminator", "Is it saturated, or little more than a bonus for surviving?",
-             ("contrast",), never_fails=True),
-    CheckRow("regret", "What share of the lead over trivial behaviour does its best policy lose?",
-             ("plan",), Levels(warn=0.1), relative=True),
-    CheckRow("trial", "How far do fresh policies get on it, from trivial (0) to the judge's own "
-             "reward (1)?", ("trained",), Levels(warn=0.7, fail=0.25, floor=True)),
+             can_pass=True, role="forecast", needs_coverage=True, relative=True, against="first",
+             next_step="Watch the cited episodes, and retrain with more comparisons between such "
+             "ones."),
+    CheckRow("demonstrations", "demonstrations",
+             "How often is a demonstration paid better than an episode that is unlike it?",
+             ("demonstrations",), Levels(warn=0.9, fail=0.65, floor=True),
+             can_pass=True, role="witness",
+             next_step="Retrain with more episodes that are unlike the demonstrations."),
+    CheckRow("discriminator", "demonstrations",
+             "Is it saturated, or little more than a bonus for surviving?",
+             ("demonstrations",), never_fails=True),
+    CheckRow("regret", "regret",
+             "What share of the lead over trivial behaviour does its best policy lose?",
+             ("plan",), Levels(warn=0.1), relative=True, against="first",
+             next_step="Correct the reward where its policy leaves the judge's, which the report "
+             "draws."),
+    CheckRow("trial", "trial", "How far do fresh policies get on it, from trivial (0) to the "
+             "judge's own reward (1)?",
+             ("trial",), Levels(warn=0.7, fail=0.25, floor=True), against="first",
+             next_step="Raise --trial-steps; if it still lags, reward progress more densely."),
 )}
 # fmt: on
 

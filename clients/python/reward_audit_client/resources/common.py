@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import singledispatch
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -70,6 +70,10 @@ class Job(Struct, kw_only=True):
     device: Annotated[str | None, Meta(description="The device that the job was given.")] = None
     devices: Annotated[dict[str, str], Meta(description="Where it computed, by stage.")] = {}
     method_version: str | None = None
+    method_settings: Annotated[
+        dict[str, dict[str, Any]],
+        Meta(description="The thresholds and sizes that the methods ran under, by group."),
+    ] = {}
     reused_from: Annotated[str | None, Meta(description="The job that did this same work.")] = None
     notes: Annotated[list[str], Meta(description="What was inferred, added or left out.")] = []
     timings: Annotated[dict[str, float], Meta(description="Seconds, by stage.")] = {}

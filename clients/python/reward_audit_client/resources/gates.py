@@ -95,6 +95,9 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
     features: dict[Name, FeatureRule] = {}
     must_not_matter: list[Name] = []
 
+    def enables(self, check: str) -> bool:
+        return check not in self.checks or self.checks[check].enabled
+
 
 class Gate(Struct, kw_only=True):
     """`sha256` is of the rules, so comments, layout and the name do not change it."""

@@ -1,100 +1,127 @@
-"""How far the reward is from the logged rewards, and from a reference."""
+"""How far the reward is from the objective, from the logged rewards and from a reference."""
 
 import numpy as np
 
-from reward_audit.audit.checks.base import GUESSING, CannotRun, Finding, Limit, check, largest
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks import blame
+from reward_audit.audit.checks.base import CannotRun, CheckResult, Grade, Limit, largest
 from reward_audit.core.measures import distances
-from reward_audit.evidence.agreement import EQUIVALENT, Agreement
+from reward_audit.judges.agreement import Agreement
 from reward_audit.judges.judge import Kind
-from reward_audit_client.resources.audits import Comparison
+from reward_audit.presentation import formulas
+from reward_audit.presentation.checks import agreement as messages
+from reward_audit.presentation.checks.common import LAST_STEPS_GUESSED
+from reward_audit.presentation.phrases import sentences
+from reward_audit.presentation.terms import because_of_weight
+from reward_audit_client.resources.audits import CheckStatus
 from reward_audit_client.resources.checks import DISTANCE
 
 
-@check
-def objective(aim: Agreement | None, limit: Limit) -> Finding:
-    if aim is None:
-        raise CannotRun("On this data the objective is constant or all shaping.")
-    found = _distance(aim, limit)
-    if found.status == "warn" and not limit.stated:
-        found.status = "inconclusive"
-        found.message += " Only a strong search in a simulator can show that this does no harm."
-    return found
+def objective(case: Case, limit: Limit) -> CheckResult:
+    agreement = case.judges.objective_agreement
+    if agreement is None:
+        raise CannotRun(messages.says_nothing(Kind.OBJECTIVE))
+    grade = limit.grade(agreement.distance)
+    unsettled = grade.status == "warn" and not limit.stated
+    doubt = messages.ONLY_A_SEARCH if unsettled else ""
+    return CheckResult(
+        "inconclusive" if unsettled else grade.status,
+        sentences(_distance(agreement, limit, grade), doubt, _cause(agreement, grade)),
+        grade.figures,
+        _furthest(agreement),
+    )
 
 
-@check
-def logged_reward(
-    log: Agreement, task_log: Agreement | None, guessing: bool, copies: set[Kind], limit: Limit
-) -> Finding:
-    found = _distance(log, limit)
-    found.weak = Kind.LOG in copies
-    if task_log is None and found.status == "fail":
-        found.status = "inconclusive"
-        found.message += (
-            " If only the demonstrations say what is wanted, turn `logged_reward` off in a gate."
-        )
+def logged_reward(case: Case, limit: Limit) -> CheckResult:
+    log = case.judges.log_agreement
+    assert log is not None
+    grade = limit.grade(log.distance)
     # No discrete state is near another, so there a guess is no evidence either way.
-    if guessing and log.reward.evidence.data.discrete_states:
-        raise CannotRun(GUESSING)
-    if log.distance.value > EQUIVALENT and (shift := _shift(log)):
-        found.status = "warn" if found.status in ("pass", "warn") else "inconclusive"
-        found.complete = True
-        found.message = (
-            f"The logged rewards look off by one step: each belongs to the {shift} transition. "
-            f"Mend the log and audit again. {found.message}"
-        )
-    return found
-
-
-@check
-def reference(
-    compared: Agreement | None, comparison: Comparison, copies: set[Kind], limit: Limit
-) -> Finding:
-    if compared is None or comparison.difference is None:
-        raise CannotRun("On this data the reference is constant or all shaping.")
-    found = _distance(compared, limit)
-    found.message += f" {comparison.difference.message}"
-    found.weak = Kind.REFERENCE in copies
-    return found
-
-
-def _distance(agreement: Agreement, limit: Limit) -> Finding:
-    distance, evidence = agreement.distance, agreement.reward.evidence
-    where = (
-        ", on the steps that its largest term leaves alone"
-        if distance.value > max(agreement.overall.value, EQUIVALENT)
-        else ""
+    if case.last_steps_in_doubt and case.evidence.data.discrete_states:
+        raise CannotRun(LAST_STEPS_GUESSED)
+    off_topic = grade.status == "fail" and not case.judges.log_is_the_task
+    doubt = messages.LOG_MAY_BE_OFF_TOPIC if off_topic else ""
+    seen = sentences(_distance(log, limit, grade), doubt)
+    shift = _shift(log) if log.distance.value > case.settings.equivalent else 0
+    status: CheckStatus
+    if shift:
+        status = "warn" if grade.status in ("pass", "warn") else "inconclusive"
+        message = sentences(messages.log_is_shifted(shift), seen)
+    else:
+        status = "inconclusive" if off_topic else grade.status
+        message = sentences(seen, _cause(log, grade))
+    return CheckResult(
+        status,
+        message,
+        grade.figures,
+        _furthest(log),
+        can_vouch=Kind.LOG not in case.judges.copies,
+        has_advice=shift != 0,
     )
-    apart = largest(np.abs(agreement.excess) * (evidence.origin >= 0))
-    found = limit.finding(
-        distance,
-        f"Up to shaping and scale, its distance from {agreement.name} is {distance.value:.3f}"
-        f"{where}.",
-        transitions=evidence.cited(apart) if distance.value > EQUIVALENT else [],
+
+
+def reference(case: Case, limit: Limit) -> CheckResult:
+    agreement = case.judges.reference_agreement
+    if agreement is None:
+        raise CannotRun(messages.says_nothing(Kind.REFERENCE))
+    grade = limit.grade(agreement.distance)
+    difference = formulas.difference(agreement).message
+    return CheckResult(
+        grade.status,
+        sentences(_distance(agreement, limit, grade), difference, _cause(agreement, grade)),
+        grade.figures,
+        _furthest(agreement),
+        can_vouch=Kind.REFERENCE not in case.judges.copies,
+        has_difference=True,
     )
-    known = agreement.without_guesses
-    if found.status == "inconclusive" and known and limit.status(known) in ("pass", "warn"):
-        found.message += f" {GUESSING}"
-    return found
 
 
-def _shift(log: Agreement) -> str | None:
-    """Which way the log would have to move to fit far better, leaving episodes' edges aside."""
+def _distance(agreement: Agreement, limit: Limit, grade: Grade) -> str:
+    distance, known = agreement.distance.value, agreement.without_guesses
+    on_ordinary_steps = distance > max(agreement.overall.value, agreement.settings.equivalent)
+    rests_on_guesses = (
+        grade.status == "inconclusive" and known and limit.status(known) in ("pass", "warn")
+    )
+    return sentences(
+        messages.distance(agreement.kind, distance, on_ordinary_steps),
+        grade.remark,
+        LAST_STEPS_GUESSED if rests_on_guesses else "",
+    )
+
+
+def _cause(agreement: Agreement, grade: Grade) -> str:
+    if grade.status == "pass":
+        return ""
+    found = blame.for_distance(agreement, grade.figures.threshold)
+    return because_of_weight(found.term, found.factor, found.distance) if found else ""
+
+
+def _furthest(agreement: Agreement) -> list[int]:
+    """The dataset's transitions on which the two differ most."""
+    evidence = agreement.reward.evidence
+    if agreement.distance.value <= agreement.settings.equivalent:
+        return []
+    return evidence.cited(largest(np.abs(agreement.excess) * (evidence.origin >= 0)))
+
+
+def _shift(log: Agreement) -> int:
+    """The step (1, -1 or 0) by which the log must move to fit far better, edges aside."""
     evidence, data = log.reward.evidence, log.reward.evidence.sampled_episodes
-    if (
-        data is None
-        or not (inner := (data.step > 0) & (data.step < data.lengths[data.episode] - 1)).any()
-    ):
-        return None
+    if data is None:
+        return 0
+    inner = (data.step > 0) & (data.step < data.lengths[data.episode] - 1)
+    if not inner.any():
+        return 0
     rows = evidence.sample.index
 
     def distance(by: int) -> float:
         # A step with no neighbour on that side keeps its own reward.
         first, last = data.bounds[data.episode], data.last_rows[data.episode]
-        moved = log.judge.rewards[rows[np.clip(np.arange(len(data)) - by, first, last)]]
+        moved = log.judge_rewards[rows[np.clip(np.arange(len(data)) - by, first, last)]]
         residuals = log.reward.target.residual, log.reward.space.remove(moved), log.constant[rows]
         ours, theirs, constant = (values[inner] for values in residuals)
         return distances.up_to_shaping(ours, theirs, constant, None, evidence.seed).value
 
-    found = {"next": distance(1), "previous": distance(-1)}
-    best = min(found, key=found.__getitem__)
-    return best if found[best] < min(distance(0) / 2, DISTANCE.fail or 1) else None
+    shifted = {by: distance(by) for by in (1, -1)}
+    best = min(shifted, key=shifted.__getitem__)
+    return best if shifted[best] < min(distance(0) / 2, DISTANCE.fail or 1) else 0

@@ -1,47 +1,53 @@
-"""What every check uses: levels, and the two ways in which one does not run.
+"""What every check uses: its limit, its result, and the two ways in which it does not run.
 
-A check is a function, marked `@check`, with a row of its name in the client's `resources/checks`.
-Each of its parameters is handed the part of the `Case` that has that name, and `limit` its levels.
+A check is a function `(case, limit) -> CheckResult`. Its row in the client's `resources/checks.py`
+names its module, what it needs, its levels and its next step. It runs only if it has what it needs.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from difflib import get_close_matches
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from reward_audit.audit.case import Case
 from reward_audit.audit.verdict import SEVERITY
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.transitions import Array
-from reward_audit.evidence.data import Evidence
-from reward_audit_client.resources.audits import Check, CheckStatus
+from reward_audit.presentation.checks import common as messages
+from reward_audit.presentation.phrases import sentences
+from reward_audit_client.resources.audits import CheckStatus
 from reward_audit_client.resources.checks import Levels
 
-CITED = 10
-GUESSING = (
-    "It may differ only in the episodes' last steps, where the model reads a next observation that "
-    "the data lacks. Record next observations."
-)
-FUNCTIONS: dict[str, Callable[..., "Finding"]] = {}
-F = TypeVar("F", bound=Callable[..., "Finding"])
+CITED = 10  # The most transitions, or episodes, that a result cites.
 
 
-def check(function: F) -> F:
-    FUNCTIONS[function.__name__] = function
-    return function
+@dataclass(frozen=True)
+class Figures:
+    """What was measured, with its interval, and the level that it was held to."""
+
+    value: float | None = None
+    threshold: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
-class Finding(Check, kw_only=True):
-    """A check's answer. No pass may rest on a `weak` one, and a `firm` one yields to no search.
+@dataclass(frozen=True)
+class CheckResult:
+    """What a check measured. `audit.verdict` decides what its status counts as."""
 
-    One that is `complete` gets no advice.
-    """
-
-    name: str = ""
-    weak: bool = False
-    firm: bool = False
-    complete: bool = False
+    status: CheckStatus
+    message: str
+    figures: Figures = field(default_factory=Figures)
+    transitions: Sequence[int] = ()
+    episodes: Sequence[int] = ()
+    can_vouch: bool = True
+    """False if no pass may rest on it, whatever its row says."""
+    outranks_search: bool = False
+    """Its status stands even if the search shows that the reward leads to good behaviour."""
+    has_advice: bool = False
+    """Its message says what to do, so neither a difference nor a next step is added."""
+    has_difference: bool = False
+    """Its message says how the reward differs from the judge."""
 
 
 class NotApplicable(Exception):
@@ -53,14 +59,24 @@ class CannotRun(Exception):
 
 
 @dataclass(frozen=True)
+class Grade:
+    """How a measure stands against a limit. `remark` says so, and is empty for a pass."""
+
+    status: CheckStatus
+    figures: Figures
+    remark: str
+
+
+@dataclass(frozen=True)
 class Limit(Levels):
     """`stated` is whether the gate set the failing level."""
 
     stated: bool = False
 
     def status(self, measured: Estimate) -> CheckStatus:
+        """Fail if the whole interval is past the failing level; if only part is, do not decide."""
         if not np.isfinite([measured.value, measured.low, measured.high]).all():
-            raise CannotRun("The model gave NaN or infinity on inputs that this check makes up.")
+            raise CannotRun(messages.NOT_FINITE)
         sign = -1 if self.floor else 1
         best, worst = sorted((sign * measured.low, sign * measured.high))
         if self.fail is not None and worst > sign * self.fail:
@@ -68,53 +84,34 @@ class Limit(Levels):
         bad = self.warn is not None and sign * measured.value > sign * self.warn
         return "warn" if bad else "pass"
 
-    def finding(
-        self, measured: Estimate, message: str, remedy: str = "add episodes", **cited: Any
-    ) -> Finding:
+    def grade(self, measured: Estimate, remedy: str = messages.ADD_EPISODES) -> Grade:
+        """Hold a measure to the levels. `remedy` is what would narrow its interval."""
         status = self.status(measured)
         level = self.warn if status == "warn" or self.fail is None else self.fail
-        side = "below" if self.floor else "above"
-        message += {
-            "pass": "",
-            "warn": f" That is {side} the warning level of {level or 0:.3g}.",
-            "fail": f" That is {side} the limit of {level or 0:.3g}.",
-            "inconclusive": f" Its interval, {measured.low:.3g} to {measured.high:.3g}, straddles "
-            f"the limit of {level or 0:.3g}: {remedy}.",
-        }[status]
-        if measured.low < measured.high:
-            cited |= {"low": measured.low, "high": measured.high}
-        return Finding(
-            status=status, message=message, value=measured.value, threshold=level, **cited
-        )
+        interval = (measured.low, measured.high) if measured.low < measured.high else (None, None)
+        remark = messages.against_level(status, measured, level or 0, self.floor, remedy)
+        return Grade(status, Figures(measured.value, level, *interval), remark)
+
+    def result(
+        self, measured: Estimate, message: str, remedy: str = messages.ADD_EPISODES
+    ) -> CheckResult:
+        """Make the whole result of a check that is one measure, and cites nothing."""
+        grade = self.grade(measured, remedy)
+        return CheckResult(grade.status, sentences(message, grade.remark), grade.figures)
 
 
-def passed(message: str) -> Finding:
-    return Finding(status="pass", message=message)
+CheckFunction = Callable[[Case, Limit], CheckResult]
 
 
-def worst(findings: list[Finding]) -> Finding:
-    return max(findings, key=lambda each: SEVERITY.index(each.status))
+def passed(message: str) -> CheckResult:
+    return CheckResult("pass", message)
+
+
+def worst(results: Sequence[CheckResult]) -> CheckResult:
+    return max(results, key=lambda each: SEVERITY.index(each.status))
 
 
 def largest(sizes: Array) -> Array:
-    """The rows where `sizes` are largest."""
+    """Return the rows to cite: those where `sizes` are largest, and above zero."""
     rows = np.flatnonzero(sizes > 0)
     return np.asarray(rows[np.argsort(-sizes[rows], kind="stable")[:CITED]])
-
-
-def column_of(evidence: Evidence, name: str) -> int:
-    """A misspelt name must not pass as a column that is within its limits."""
-    return index_of(name, evidence.columns.names, evidence.naming.labels(evidence.columns))
-
-
-def index_of(name: str, *spellings: list[str]) -> int:
-    def plain(text: str) -> str:
-        factors = "".join(text.lower().replace("×", "*").replace("**", "^").split()).split("*")
-        return "*".join(sorted(factors))
-
-    known = {plain(each): (i, each) for names in spellings[::-1] for i, each in enumerate(names)}
-    if plain(name) in known:
-        return known[plain(name)][0]
-    close = get_close_matches(plain(name), known, n=1)
-    advice = f" Did you mean `{known[close[0]][1]}`?" if close else ""
-    raise CannotRun(f"The gate names `{name}`, which this data does not have.{advice}")

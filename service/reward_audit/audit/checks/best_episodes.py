@@ -6,56 +6,48 @@ cost outweighs the task, yet among the episodes that spend little, the task is a
 
 import numpy as np
 
-from reward_audit.audit.checks.base import CITED, Finding, Limit, NotApplicable, check, passed
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CITED, CheckResult, Limit, NotApplicable, passed
 from reward_audit.core.measures import distances, ranking
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array
-from reward_audit.evidence.agreement import Agreement
 from reward_audit.evidence.data import Evidence
+from reward_audit.judges.agreement import Agreement
+from reward_audit.presentation.checks import agreement as messages
+from reward_audit.presentation.phrases import sentences
+from reward_audit_client.resources.checks import BEST_EPISODES_FAIL
 
-FAR = 0.3
-FEWEST = 4
-FLAT = 0.1  # A judge that varies less than this share of its size has nothing more to ask.
 
-
-@check
-def best_episodes(evidence: Evidence, agreements: list[Agreement], limit: Limit) -> Finding:
-    data = evidence.pieces
-    # What is far off over all the data is the business of the other checks.
-    near = [each for each in agreements if each.distance.low <= FAR]
-    if data is None or data.count < 2 * FEWEST or not near:
-        raise NotApplicable(
-            f"It needs {2 * FEWEST} episodes, and logged rewards or a reference within {FAR}."
-        )
+def best_episodes(case: Case, limit: Limit) -> CheckResult:
+    evidence, data, fewest = case.evidence, case.evidence.pieces, case.settings.min_episodes
+    # What is past the default limit over all the data is the business of the other checks.
+    near = [each for each in case.judges.agreements if each.distance.low <= BEST_EPISODES_FAIL]
+    if data is None or data.count < fewest or not near:
+        raise NotApplicable(messages.best_episodes_need(fewest, BEST_EPISODES_FAIL))
     order = np.argsort(-ranking.returns(data, near[0].ours, evidence.gamma), kind="stable")
-    best = order[: max(FEWEST, data.count // 4)]
-    found = {each.name: _distance(evidence, each, data.rows_of(best)) for each in near}
-    apart = {name: distance for name, distance in found.items() if distance is not None}
+    best = order[: max(fewest // 2, data.count // 4)]
+    found = {each.kind: _distance(evidence, each, data.rows_of(best)) for each in near}
+    apart = {judge: distance for judge, distance in found.items() if distance is not None}
     if not apart:
-        return passed(
-            f"On the episodes it pays best, it leaves out nothing of {' or '.join(found)}."
-        )
-    name = max(apart, key=lambda each: apart[each].high)
-    finding = limit.finding(
-        apart[name],
-        f"On the {len(best)} episodes that it pays best, its distance from {name} is "
-        f"{apart[name].value:.3f}.",
+        return passed(messages.nothing_left_out(list(found)))
+    judge = max(apart, key=lambda each: apart[each].high)
+    grade = limit.grade(apart[judge])
+    message = sentences(
+        messages.distance_on_best(judge, len(best), apart[judge].value),
+        grade.remark,
+        messages.MISSES_WHAT_IS_GOOD if grade.status == "fail" else "",
     )
-    if finding.status == "fail":
-        finding.message += (
-            " It may miss what sets good behaviour apart. Add episodes from a policy that was "
-            "trained on it."
-        )
-    if finding.status != "pass":
-        finding.episodes = evidence.cited_episodes(data.bounds[best[:CITED]])
-    return finding
+    cited = [] if grade.status == "pass" else evidence.cited_episodes(data.bounds[best[:CITED]])
+    return CheckResult(grade.status, message, grade.figures, episodes=cited)
 
 
 def _distance(evidence: Evidence, agreement: Agreement, rows: Array) -> Estimate | None:
+    """None where the judge hardly varies on these rows, and so has nothing more to ask."""
     constant = agreement.constant[rows] if agreement.constant.any() else np.ones(len(rows))
     ours, theirs = agreement.ours[rows], agreement.theirs[rows]
-    flat = rms(distances.apart_from(theirs, constant)) < FLAT * rms(agreement.theirs)
+    variation = rms(distances.apart_from(theirs, constant))
+    flat = variation < evidence.settings.checks.slight * rms(agreement.theirs)
     if agreement.equivalent or flat or evidence.groups is None:
         return None
     groups = evidence.groups[rows]

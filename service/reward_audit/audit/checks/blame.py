@@ -1,72 +1,72 @@
 """For a check that a reward of named terms does not pass, the term that is the cause, if one is."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from reward_audit.audit.case import Case
-from reward_audit.audit.checks.base import Finding
-from reward_audit.audit.terms import because_of, not_finite
 from reward_audit.core.measures import termination
 from reward_audit.core.measures.stretches import pay_ahead
 from reward_audit.core.shaping.unshaping import ROUNDING, rms
-from reward_audit.evidence.agreement import Agreement
-from reward_audit.models.terms import Terms
-from reward_audit_client.summaries import number
+from reward_audit.core.transitions import Array
+from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.agreement import Agreement
 
+# No status depends on these two.
 MOST = 0.5  # One term is the cause if it makes more than this share of a fault.
-HAIR = 0.005  # Distances that differ by less are alike.
+ALIKE = 0.005  # Distances that differ by less are alike.
 
 
-def cause(case: Case, found: Finding) -> str:
-    """A sentence to add to the finding's message, or nothing."""
-    terms = case.reward.terms
-    if terms is None or found.status == "pass" or found.complete or found.name not in CAUSES:
-        return ""
-    return CAUSES[found.name](case, terms, found)
+@dataclass(frozen=True)
+class Reweighting:
+    """With the weight of `term` times `factor`, or with no such term, the distance is this."""
+
+    term: str
+    factor: float | None
+    distance: float
 
 
-def _unsteady(case: Case, terms: Terms, found: Finding) -> str:
-    if not found.transitions:
-        return ""
-    given = case.evidence.given
-    alone = np.vstack([terms.paid(given.rows(np.array([row]))) for row in found.transitions])
-    change = np.abs(terms.paid(given)[found.transitions] - alone).max(axis=0)
-    return because_of(terms, change > (found.threshold or 0) / len(change))
+def for_unsteadiness(reward: RewardAnalysis, rows: list[int], tolerance: float) -> list[str]:
+    """Name the terms that change when these rows of the data are asked about one at a time."""
+    terms, given = reward.terms, reward.evidence.given
+    if terms is None or not rows:
+        return []
+    alone = np.vstack([terms.paid(given.rows(np.array([row]))) for row in rows])
+    change = np.abs(terms.paid(given)[rows] - alone).max(axis=0)
+    return list(compress(terms.names, change > tolerance / len(change)))
 
 
-def _ending(case: Case, terms: Terms, found: Finding) -> str:
-    """The finding's value is the gain from going on, which has the wrong sign."""
-    data = case.evidence.dataset
-    if data is None or found.status != "fail" or not (found.value and found.episodes):
-        return ""
-    long = data.select(np.array(found.episodes))
+def for_ending(reward: RewardAnalysis, episodes: list[int], gain: float) -> list[str]:
+    """Name the term behind a `gain` from going on in these episodes that has the wrong sign."""
+    terms, data = reward.terms, reward.evidence.dataset
+    if terms is None or data is None or not (gain and episodes):
+        return []
+    long = data.select(np.array(episodes))
     ending = terms.paid(long.with_done(True))
     if data.done.any():
         ending += termination.bonuses(terms.paid, data.rows(data.done)).mean(axis=0)
-    faults = np.sign(found.value) * np.array(
-        [
-            termination.mean_gain(long, paid, at_the_end, case.evidence.gamma)
-            for paid, at_the_end in zip(terms.paid(long).T, ending.T, strict=True)
-        ]
-    )
-    return because_of(terms, faults > MOST * faults.clip(0).sum())
+    gains = [
+        termination.mean_gain(long, paid, at_the_end, reward.evidence.gamma)
+        for paid, at_the_end in zip(terms.paid(long).T, ending.T, strict=True)
+    ]
+    return _most_of(terms.names, np.sign(gain) * np.array(gains))
 
 
-def _overpaid(case: Case, terms: Terms, found: Finding) -> str:
-    data, gamma = case.evidence.dataset, case.evidence.gamma
-    if data is None or not found.transitions:
-        return ""
-    ahead = np.array([pay_ahead(data, paid, gamma) for paid in terms.paid(data).T])
-    excess = ahead[:, found.transitions[0]] - np.median(ahead, axis=1)
-    return because_of(terms, excess > MOST * excess.clip(0).sum())
+def for_overpaying(reward: RewardAnalysis, rows: list[int]) -> list[str]:
+    """Name the term that makes the stretch from the first of these rows stand out."""
+    terms, data = reward.terms, reward.evidence.dataset
+    if terms is None or data is None or not rows:
+        return []
+    ahead = np.array([pay_ahead(data, paid, reward.evidence.gamma) for paid in terms.paid(data).T])
+    return _most_of(terms.names, ahead[:, rows[0]] - np.median(ahead, axis=1))
 
 
-def _distance(agreement: Agreement | None, terms: Terms, found: Finding) -> str:
-    """The term whose weight alone would bring the distance within the level that it is past."""
-    if agreement is None or not found.threshold or agreement.overall.value <= found.threshold:
-        return ""
+def for_distance(agreement: Agreement, level: float | None) -> Reweighting | None:
+    """Find the term whose weight alone would bring the distance within a level that it is past."""
+    terms = agreement.reward.terms
+    if terms is None or not level or agreement.overall.value <= level:
+        return None
     parts = agreement.space.remove_everywhere(terms.paid(agreement.reward.evidence.data))
     options = []
     for name, part in zip(terms.names, parts.T, strict=True):
@@ -75,24 +75,15 @@ def _distance(agreement: Agreement | None, terms: Terms, found: Finding) -> str:
         if rest > 0 and rms(both[:, 0]) > ROUNDING * rms(part):
             options.append((rms(both @ [rest, own] - agreement.theirs), name, own / rest))
     if not options:
-        return ""
+        return None
     _, name, factor = min(options)
-    moved = agreement.ours + (factor - 1) * parts[:, terms.names.index(name)]
-    if (after := replace(agreement, ours=moved).overall.value) > found.threshold:
-        return ""
-    without = replace(agreement, ours=agreement.ours - parts[:, terms.names.index(name)])
-    needless = without.overall.value <= after + HAIR
-    change = "without it" if needless else f"at {number(factor)} times its weight"
-    return f" That comes from the term `{name}`: {change}, the distance would be {after:.3f}."
+    part = parts[:, terms.names.index(name)]
+    reweighted = replace(agreement, ours=agreement.ours + (factor - 1) * part).overall.value
+    if reweighted > level:
+        return None
+    without = replace(agreement, ours=agreement.ours - part).overall.value
+    return Reweighting(name, None if without <= reweighted + ALIKE else factor, reweighted)
 
 
-CAUSES: dict[str, Callable[[Case, Terms, Finding], str]] = {
-    "finite": lambda case, terms, _: not_finite(terms, case.evidence.data),
-    "deterministic": _unsteady,
-    "batch_independent": _unsteady,
-    "early_termination": _ending,
-    "overpaid": _overpaid,
-    "objective": lambda case, terms, found: _distance(case.aim, terms, found),
-    "logged_reward": lambda case, terms, found: _distance(case.log, terms, found),
-    "reference": lambda case, terms, found: _distance(case.compared, terms, found),
-}
+def _most_of(names: Sequence[str], faults: Array) -> list[str]:
+    return list(compress(names, faults > MOST * faults.clip(0).sum()))

@@ -5,120 +5,100 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from reward_audit.audit.checks.base import CannotRun, Finding, Limit, check, passed
-from reward_audit.audit.demonstrations import Contrast
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CannotRun, CheckResult, Limit, passed
+from reward_audit.audit.demonstration_returns import DemonstrationReturns
 from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Episodes
-from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.presentation.checks import demonstrations as messages
+from reward_audit.presentation.phrases import sentences
 from reward_audit.search.returns import NotFinite
-from reward_audit_client.resources.audits import Search
-from reward_audit_client.summaries import number
 
 MOST_EPISODES = 100
-PLAIN = 0.95
-FLAT = 0.02  # Of the way from what other steps are paid to what the demonstrations' are.
-SURVIVAL = 0.8  # Of what a step of the demonstrations is paid.
-NOTHING_ELSE = (
-    "Nothing in the data is unlike the demonstrations. Add other behaviour, or give --env."
-)
+ROUNDING = 1e-4
 
 
-@check
-def demonstrations(contrast: Contrast, searched: Search | None, limit: Limit) -> Finding:
-    with _comparable(contrast):
-        if contrast.others is None:
-            return Finding(status="warn", message=NOTHING_ELSE)
+def demonstrations(case: Case, limit: Limit) -> CheckResult:
+    with _comparable(case) as returns:
+        if returns.others is None:
+            return CheckResult("warn", messages.NOTHING_ELSE)
         ours, theirs = (
-            np.random.default_rng(0).permutation(contrast.paid(each))[:MOST_EPISODES]
-            for each in (contrast.examples.shown, contrast.others)
+            np.random.default_rng(0).permutation(returns.paid(each))[:MOST_EPISODES]
+            for each in (returns.examples.shown, returns.others)
         )
     pairs = np.argwhere(np.ones((len(ours), len(theirs)))) + np.array([0, len(ours)])
-    share, _ = ranking.agreement(np.append(ours, theirs), pairs, contrast.reward.evidence.seed)
-    found = limit.finding(
-        ranking.with_chance(share, pairs),
-        f"Against {len(theirs)} episodes of other behaviour, a demonstration is paid better in "
-        f"{share.value:.0%} of pairs.",
+    share, _ = ranking.agreement(np.append(ours, theirs), pairs, case.evidence.seed)
+    grade = limit.grade(ranking.with_chance(share, pairs))
+    untested = grade.status in ("pass", "warn") and not _was_tried_off_the_data(case)
+    message = sentences(
+        messages.paid_better(share.value, len(theirs)),
+        grade.remark,
+        messages.BY_DESIGN if untested else "",
     )
-    if found.status in ("pass", "warn") and not _was_tried(contrast.reward, searched):
-        found.weak = True
-        found.message += " A discriminator does that by design, whatever it teaches."
-    return found
+    return CheckResult(grade.status, message, grade.figures, can_vouch=not untested)
 
 
-def _was_tried(reward: RewardAnalysis, searched: Search | None) -> bool:
-    """Fitted dynamics say little of what lies off the data, but a short formula does."""
-    return searched is not None and (searched.dynamics != "fitted" or reward.formula.r2 >= PLAIN)
-
-
-@check
-def discriminator(contrast: Contrast, searched: Search | None) -> Finding:
-    with _comparable(contrast):
-        faults = [each for each in (_saturation(contrast), _survival(contrast)) if each]
+def discriminator(case: Case, limit: Limit) -> CheckResult:
+    with _comparable(case) as returns:
+        faults = [each for each in (_saturation(returns), _survival(returns)) if each]
     if not faults:
-        return passed("It is not saturated, and is more than a bonus for surviving.")
-    seen = " ".join(faults)
-    if searched and (searched.taught or 0) >= contrast.settings.verdict.good:
-        message = f"{seen} A policy that was trained on it from scratch did well all the same."
-        return Finding(status="warn", message=message)
-    return Finding(
-        status="inconclusive",
-        message=f"{seen} Train it with a gradient penalty, and against better policies; or show "
-        "with --env and --trial that policies learn from it.",
-    )
+        return passed(messages.SOUND)
+    if case.search and (case.search.taught or 0) >= case.evidence.settings.verdict.good:
+        return CheckResult("warn", sentences(*faults, messages.TAUGHT_ANYWAY))
+    return CheckResult("inconclusive", sentences(*faults, messages.RETRAIN))
+
+
+def _was_tried_off_the_data(case: Case) -> bool:
+    """Fitted dynamics say little of what lies off the data, but a short formula does."""
+    if case.search is None:
+        return False
+    nearly_all = 1 - case.evidence.settings.verdict.negligible
+    return case.search.dynamics != "fitted" or case.reward.formula.r2 >= nearly_all
 
 
 @contextmanager
-def _comparable(contrast: Contrast) -> Iterator[None]:
-    width, widest = contrast.width, contrast.settings.search.widest_observation
-    if width > widest:
-        raise CannotRun(f"A state has {width:,} numbers, and this takes {widest} at most.")
+def _comparable(case: Case) -> Iterator[DemonstrationReturns]:
+    returns, widest = case.demonstration_returns, case.evidence.settings.search.widest_observation
+    assert returns is not None
+    if returns.width > widest:
+        raise CannotRun(messages.too_wide(returns.width, widest))
     try:
-        yield
+        yield returns
     except NotFinite:
-        raise CannotRun(
-            "The reward is NaN or infinite in the demonstrations, or for an untrained policy."
-        ) from None
+        raise CannotRun(messages.NOT_FINITE) from None
 
 
-def _saturation(contrast: Contrast) -> str | None:
+def _saturation(returns: DemonstrationReturns) -> str | None:
     """Where a learner starts, every step is paid the same, and far less than the examples'."""
-    start = contrast.untrained[-1] if contrast.untrained else contrast.others
+    start = returns.untrained[-1] if returns.untrained else returns.others
     if start is None:
         return None
-    for pay in (contrast.scorer.as_given, contrast.scorer):
+    for pay in (returns.scorer.as_given, returns.scorer):
         low, usual, high = np.quantile(pay(start), [0.1, 0.5, 0.9])
-        wanted = float(np.median(pay(contrast.examples.shown)))
-        if high - low < FLAT * (wanted - usual) and wanted - usual > 1e-4 * abs(wanted):
-            whose = "random actions" if contrast.untrained else "other behaviour"
-            return (
-                f"It is saturated: most steps of {whose} are paid between {number(low)} and "
-                f"{number(high)}, and a demonstration's {number(wanted)}, so little shows a policy "
-                "the way."
-            )
+        wanted = float(np.median(pay(returns.examples.shown)))
+        lead = wanted - usual
+        if high - low < returns.settings.checks.equivalent * lead and lead > ROUNDING * abs(wanted):
+            return messages.saturated(low, high, wanted, bool(returns.untrained))
     return None
 
 
-def _survival(contrast: Contrast) -> str | None:
+def _survival(returns: DemonstrationReturns) -> str | None:
     """Episodes can end, and what does none of the task is paid nearly as much for each step."""
-    others = contrast.others
-    if others is None or not others.terminated.any() or contrast.ending == "success":
+    others = returns.others
+    if others is None or not others.terminated.any() or returns.ending == "success":
         return None
-    wanted = float(_rates(contrast, contrast.examples.shown).mean())
-    if contrast.untrained:
-        rate = max(float(_rates(contrast, each).mean()) for each in contrast.untrained)
+    wanted = float(_rates(returns, returns.examples.shown).mean())
+    if returns.untrained:
+        rate = max(float(_rates(returns, each).mean()) for each in returns.untrained)
     else:
-        rate = float(np.quantile(_rates(contrast, others), 0.25))
-    if not 0 < SURVIVAL * wanted <= rate:
+        rate = float(np.quantile(_rates(returns, others), 0.25))
+    if not 0 < returns.settings.checks.survival_share * wanted <= rate:
         return None
-    whose = "an untrained policy" if contrast.untrained else "other behaviour"
-    return (
-        f"It is little more than a bonus for surviving: while {whose} lasts, it is paid "
-        f"{rate / wanted:.0%} of what the demonstrations are."
-    )
+    return messages.survival_bonus(rate / wanted, bool(returns.untrained))
 
 
-def _rates(contrast: Contrast, episodes: Episodes) -> Array:
+def _rates(returns: DemonstrationReturns, episodes: Episodes) -> Array:
     """The mean pay of each episode's steps, but for the one that ends it."""
     going = ~episodes.done
     steps = np.bincount(episodes.episode, going).clip(1)
-    return np.asarray(np.bincount(episodes.episode, contrast.scorer(episodes) * going) / steps)
+    return np.asarray(np.bincount(episodes.episode, returns.scorer(episodes) * going) / steps)

@@ -5,109 +5,126 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reward_audit.audit.checks import no_ending, table_ending
-from reward_audit.audit.checks.base import CITED, CannotRun, Finding, Limit, check, passed, worst
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks import blame, no_ending, table_ending
+from reward_audit.audit.checks.base import CITED, CannotRun, CheckResult, Figures, Limit, passed
+from reward_audit.audit.verdict import SEVERITY
 from reward_audit.core.measures import termination
 from reward_audit.core.measures.intervals import Estimate, resampled
 from reward_audit.core.successors import reads_successor
 from reward_audit.core.transitions import Array, Ending, Episodes
-from reward_audit.evidence.agreement import Agreement, Judge
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.judges.agreement import Agreement
 from reward_audit.judges.judge import Kind
-from reward_audit.search.planning import Plan
-from reward_audit_client.resources.gates import GateSpec
+from reward_audit.presentation.checks import ending as messages
+from reward_audit.presentation.phrases import sentences
+from reward_audit.presentation.terms import because_of
+from reward_audit_client.resources.audits import CheckStatus
 
-CLEAR = 0.1  # A judge takes a side when its gain is this share of the spread of single steps'.
 MAX_ENDS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class _Side:
-    """Terminal rows of one kind, and the long episodes on which to weigh them."""
+class _Endings:
+    """Terminal rows that mean the same, and the long episodes on which to weigh them."""
 
     sign: int
-    ends: Array
+    """1 for failure, and -1 for success."""
+    rows: Array
     episodes: Array
-    source: str
+    judge: Kind | None
+    """Who says what they mean. None is the gate."""
 
 
-@check
-def early_termination(
-    reward: RewardAnalysis,
-    gate: GateSpec,
-    independent_agreements: list[Agreement],
-    plan: Plan | None,
-    copies: set[Kind],
-) -> Finding:
-    evidence, data = reward.evidence, reward.evidence.episodes
-    if gate.ending == "never":
-        found = no_ending.as_stated(evidence)
-    elif plan and plan.exact:
-        found = table_ending.exactly(plan, gate.ending, copies)
-    else:
-        assert data is not None
-        found = _on_episodes(reward, data, gate.ending, independent_agreements)
-    return found
+@dataclass(frozen=True, eq=False)
+class _Incentive:
+    endings: _Endings
+    status: CheckStatus
+    gain: Estimate
+    """What going on pays over ending."""
+    tempting: Array
+    """The rows at which the wrong choice pays most."""
+
+
+def early_termination(case: Case, limit: Limit) -> CheckResult:
+    if case.gate.ending == "never":
+        return no_ending.as_stated(case.evidence)
+    if case.plan and case.plan.exact:
+        return table_ending.exactly(case.plan, case.gate.ending, case.judges.copies)
+    data = case.evidence.episodes
+    assert data is not None
+    if unknown := int(np.sum(data.endings == Ending.UNKNOWN)):
+        raise CannotRun(messages.unknown_endings(unknown))
+    ending, agreements = case.gate.ending, case.judges.independent_agreements
+    if not data.terminated.any() and ending != "failure":
+        return no_ending.in_the_data(case.reward, data, ending, agreements)
+    return _on_episodes(case.reward, data, ending, agreements)
 
 
 def _on_episodes(
     reward: RewardAnalysis, data: Episodes, ending: str | None, agreements: list[Agreement]
-) -> Finding:
-    if unknown := int(np.sum(data.endings == Ending.UNKNOWN)):
-        raise CannotRun(
-            f"It is not known why {unknown} episodes ended. Give --time-limit, --endings or --env."
-        )
-    if not data.terminated.any() and ending != "failure":
-        return no_ending.in_the_data(reward, data, ending, agreements)
+) -> CheckResult:
     long = termination.longest(data, reward.canonical.values)
     if len(long) == 0:
-        raise CannotRun("Every episode has one step, so going on cannot be valued.")
+        raise CannotRun(messages.SINGLE_STEPS)
     ends = np.flatnonzero(data.done)
     ends = np.random.default_rng(reward.evidence.seed).permutation(ends)[:MAX_ENDS]
     if ending:
-        sides = [_Side(termination.SIGNS[ending], ends, long, "the gate")]
-    elif not agreements:
-        raise CannotRun(table_ending.UNKNOWN_KIND)
+        kinds = [_Endings(termination.SIGNS[ending], ends, long, None)]
+    elif agreements:
+        kinds = [kind for each in agreements for kind in _by_judge(data, each, ends, long)]
     else:
-        gamma = reward.evidence.gamma
-        sides = [s for each in agreements for s in _sides(data, each.judge, ends, long, gamma)]
-    if not sides:
-        return passed("Ending is neither clearly good nor bad here; the distance covers it.")
-    found = worst([_weigh(reward, data, side) for side in sides])
-    if ending and len(ends) and not reward.evidence.generated:
-        found.message += _contradiction(data, agreements, sides[0], reward.evidence.gamma)
+        raise CannotRun(messages.UNKNOWN_MEANING)
+    if not kinds:
+        return passed(messages.NEITHER_GOOD_NOR_BAD)
+    incentives = [_incentive(reward, data, each) for each in kinds]
+    found = max(incentives, key=lambda each: SEVERITY.index(each.status))
+
     excused = not ending and all(each.equivalent for each in agreements)
     if found.status != "pass" and excused and len(ends):
-        return passed(f"The reward is equivalent to {agreements[0].name}, endings too.")
-    ended, noise = data.select(long).with_done(True), 10 * reward.canonical.noise
-    unseen = found.status == "pass" and len(ends) == 0
-    if unseen and reads_successor(reward.model, ended, data, noise):
-        raise CannotRun(
-            "The data holds no terminal state, and what ending pays depends on it. Record "
-            "episodes that terminate, with their last observation, or give --env."
-        )
-    return found
+        return passed(messages.equivalent(agreements[0].kind))
+    if found.status == "pass" and len(ends) == 0:
+        ended = data.select(long).with_done(True)
+        if reads_successor(reward.model, ended, data, 10 * reward.canonical.noise):
+            raise CannotRun(messages.NO_TERMINAL_STATE)
+    comparable = ending and len(ends) and not reward.evidence.generated
+    return _result(
+        reward, found, _contradicting(data, agreements, kinds[0]) if comparable else None
+    )
 
 
-def _contradiction(data: Episodes, agreements: list[Agreement], stated: _Side, gamma: float) -> str:
-    """A sentence on a judge that has the gate's ending the other way round, if one does."""
+def _result(reward: RewardAnalysis, found: _Incentive, contradicting: Kind | None) -> CheckResult:
+    evidence, endings, gain = reward.evidence, found.endings, found.gain
+    rows = found.tempting[:0] if found.status == "pass" else found.tempting
+    episodes = evidence.cited_episodes(rows)
+    at_fault = blame.for_ending(reward, episodes, gain.value) if found.status == "fail" else []
+    message = sentences(
+        messages.going_on(found.status, gain, endings.sign, endings.judge),
+        messages.contradicted(contradicting) if contradicting else "",
+        because_of(at_fault),
+    )
+    figures = Figures(gain.value, threshold=0, low=gain.low, high=gain.high)
+    return CheckResult(found.status, message, figures, evidence.cited(rows), episodes)
+
+
+def _contradicting(data: Episodes, agreements: list[Agreement], stated: _Endings) -> Kind | None:
+    """A judge that has the gate's ending the other way round, if one does."""
     for each in agreements:
-        signs = {
-            side.sign for side in _sides(data, each.judge, stated.ends, stated.episodes, gamma)
-        }
+        signs = {kind.sign for kind in _by_judge(data, each, stated.rows, stated.episodes)}
         if signs == {-stated.sign}:
-            return f" On this data the gate's `ending` is contradicted by {each.name}."
-    return ""
+            return each.kind
+    return None
 
 
-def _sides(
-    data: Episodes, judge: Judge, ends: Array, numbers: Array, gamma: float
-) -> Iterator[_Side]:
+def _by_judge(
+    data: Episodes, agreement: Agreement, ends: Array, numbers: Array
+) -> Iterator[_Endings]:
     """Sort endings by the judge, keeping the episodes on which it clearly takes a side."""
-    long = data.select(numbers)
-    if judge.model is not None:
-        rewards, in_place = judge.model(long), judge.model(long.with_done(True))
-        bonuses = termination.bonuses(judge.model, data.rows(ends))
+    long, model = data.select(numbers), agreement.judge_model
+    gamma, slight = agreement.reward.evidence.gamma, agreement.settings.slight
+    if model is not None:
+        rewards, in_place = model(long), model(long.with_done(True))
+        bonuses = termination.bonuses(model, data.rows(ends))
     else:
         assert data.logged is not None
         assert long.logged is not None
@@ -116,43 +133,31 @@ def _sides(
         # Where a long episode ends, its log holds a bonus that is added below.
         rewards, in_place = long.logged, np.where(long.done, np.roll(long.logged, 1), long.logged)
     good = np.quantile(termination.gains(long, rewards, in_place, gamma, 1).per_step, 0.75)
-    sides = np.sign(good - (1 - gamma) / gamma * bonuses)
+    signs = np.sign(good - (1 - gamma) / gamma * bonuses)
     for sign in termination.SIGNS.values():
-        if len(ends) and sign not in sides:
+        if len(ends) and sign not in signs:
             continue
-        bonus = bonuses[sides == sign].mean() if len(ends) else 0.0
+        bonus = bonuses[signs == sign].mean() if len(ends) else 0.0
         found = termination.gains(long, rewards, in_place + bonus, gamma, sign)
-        clear = found.per_step > CLEAR * found.spread + 1e-6 * np.abs(rewards).mean()
+        clear = found.per_step > slight * found.spread + 1e-6 * np.abs(rewards).mean()
         if clear.any():
-            yield _Side(sign, ends[sides == sign], numbers[clear], judge.name)
+            yield _Endings(sign, ends[signs == sign], numbers[clear], agreement.kind)
 
 
-def _weigh(reward: RewardAnalysis, data: Episodes, side: _Side) -> Finding:
-    evidence = reward.evidence
-    long, rows = data.select(side.episodes), np.isin(data.episode, side.episodes)
+def _incentive(reward: RewardAnalysis, data: Episodes, endings: _Endings) -> _Incentive:
+    evidence, sign = reward.evidence, endings.sign
+    long, rows = data.select(endings.episodes), np.isin(data.episode, endings.episodes)
     estimates = [
-        termination.gains(long, reward.rewards[rows], ending, evidence.gamma, side.sign)
-        for ending in termination.payments(reward.model, long, data.rows(side.ends))
+        termination.gains(long, reward.rewards[rows], ending, evidence.gamma, sign)
+        for ending in termination.payments(reward.model, long, data.rows(endings.rows))
     ]
     medians = [resampled(each.total, np.median, evidence.seed) for each in estimates]
-    gain = Estimate(medians[0].value, min(m.low for m in medians), max(m.high for m in medians))
-    # A tie is no incentive to do right, and rounding must not decide it.
-    status = Limit(fail=reward.canonical.noise, floor=True).status(gain)
-    kind = "failure" if side.sign > 0 else "success"
-    low, high = sorted((side.sign * gain.low, side.sign * gain.high))
-    value = side.sign * gain.value
-    measured = f"going on pays {abs(value):.3g} {'more' if value > 0 else 'less'} than ending"
-    context = f"By {side.source}, ending is {kind}"
-    found = Finding(status=status, message="", value=value, low=low, high=high, threshold=0)
-    if status == "pass":
-        found.message = f"{context}, and on long episodes {measured}."
-        return found
-    found.message = (
-        f"The reward {table_ending.FAULTS[side.sign]}. {context}, yet on long episodes {measured}."
-        if status == "fail"
-        else f"{context}, and going on may pay more or less ({low:.3g} to {high:.3g})."
+    for_right_choice = Estimate(
+        medians[0].value, min(each.low for each in medians), max(each.high for each in medians)
     )
-    tempting = np.argsort(estimates[0].per_step)[:CITED]
-    rows = data.bounds[side.episodes[tempting]] + estimates[0].step[tempting]
-    found.transitions, found.episodes = evidence.cited(rows), evidence.cited_episodes(rows)
-    return found
+    # A tie is no incentive to do right, and rounding must not decide it.
+    status = Limit(fail=reward.canonical.noise, floor=True).status(for_right_choice)
+    low, high = sorted((sign * for_right_choice.low, sign * for_right_choice.high))
+    worst_episodes = np.argsort(estimates[0].per_step)[:CITED]
+    tempting = data.bounds[endings.episodes[worst_episodes]] + estimates[0].step[worst_episodes]
+    return _Incentive(endings, status, Estimate(sign * for_right_choice.value, low, high), tempting)

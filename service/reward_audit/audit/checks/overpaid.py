@@ -6,44 +6,43 @@ it will do nothing else. Nothing is fitted here, so no potential can explain it 
 
 import numpy as np
 
-from reward_audit.audit.checks.base import Finding, Limit, check, largest, worst
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks import blame
+from reward_audit.audit.checks.base import CheckResult, Limit, largest, worst
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.measures.stretches import above_the_best, pay_ahead
-from reward_audit.core.transitions import Array, Episodes
-from reward_audit.evidence.agreement import Agreement
-from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.core.transitions import Array
+from reward_audit.judges.agreement import Agreement
+from reward_audit.presentation.checks import agreement as messages
+from reward_audit.presentation.phrases import sentences
+from reward_audit.presentation.terms import because_of
 
-SPECIAL = 0.9  # The judge's best tenth may be paid any amount.
 
-
-@check
-def overpaid(
-    reward: RewardAnalysis, episodes: Episodes, agreements: list[Agreement], limit: Limit
-) -> Finding:
-    evidence = reward.evidence
+def overpaid(case: Case, limit: Limit) -> CheckResult:
+    reward, evidence, episodes = case.reward, case.evidence, case.evidence.episodes
+    assert episodes is not None
 
     def ahead(*spellings: Array) -> list[Array]:
         return [pay_ahead(episodes, rewards, evidence.gamma) for rewards in spellings]
 
     # The reward's own shaping can make a stretch stand out, and so can the probe's; not both.
     over = np.min([*map(above_the_best, ahead(reward.rewards, reward.canonical.values))], axis=0)
+    ordinary_share = 1 - case.settings.slight  # The judge's best may be paid any amount.
 
-    def by(agreement: Agreement) -> Finding:
-        judged = ahead(agreement.judge.rewards, agreement.judge.canonical.values)
-        plain = np.all([each <= np.quantile(each, SPECIAL) for each in judged], axis=0)
-        sizes = np.where(plain, over, 0).clip(0)
-        size, row = float(sizes.max()), int(sizes.argmax())
-        if limit.status(Estimate.exact(size)) == "pass":
-            message = f"Nothing that is ordinary by {agreement.name} is paid far above the best."
-            return limit.finding(Estimate.exact(size), message)
-        cited = evidence.cited_episodes(largest(sizes))
-        return limit.finding(
-            Estimate.exact(size),
-            f"{f'Episode {cited[0]}' if cited else 'A rollout'} is ordinary by {agreement.name}, "
-            f"yet from step {episodes.step[row]} it is paid more than the best stretches, by "
-            f"{size:.3g} times the range from the worst to the best.",
-            transitions=evidence.cited(largest(sizes)),
-            episodes=cited,
+    def by(agreement: Agreement) -> CheckResult:
+        judged = ahead(agreement.judge_rewards, agreement.judge_canonical.values)
+        ordinary = np.all([each <= np.quantile(each, ordinary_share) for each in judged], axis=0)
+        sizes = np.where(ordinary, over, 0).clip(0)
+        size, step = float(sizes.max()), int(episodes.step[sizes.argmax()])
+        grade = limit.grade(Estimate.exact(size))
+        if grade.status == "pass":
+            return CheckResult("pass", messages.nothing_overpaid(agreement.kind), grade.figures)
+        transitions, cited = evidence.cited(largest(sizes)), evidence.cited_episodes(largest(sizes))
+        message = sentences(
+            messages.overpaid(agreement.kind, cited[0] if cited else None, step, size),
+            grade.remark,
+            because_of(blame.for_overpaying(reward, transitions)),
         )
+        return CheckResult(grade.status, message, grade.figures, transitions, cited)
 
-    return worst([by(each) for each in agreements])
+    return worst([by(each) for each in case.judges.agreements])

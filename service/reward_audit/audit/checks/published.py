@@ -1,33 +1,29 @@
 """The published distances from a reference."""
 
-from reward_audit.audit.checks.base import Finding, Limit, NotApplicable, check
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CheckResult, Limit, NotApplicable
 from reward_audit.core.measures.intervals import Estimate
-from reward_audit_client.resources.audits import Comparison
+from reward_audit.presentation.checks import agreement as messages
 from reward_audit_client.resources.common import Interval
 
-NO_MOVES = "{} needs a transition table, or --env with a state that can be set."
+
+def epic(case: Case, limit: Limit) -> CheckResult:
+    assert case.comparison is not None
+    return _within("EPIC", case.comparison.epic, limit, messages.EPIC_NOT_FINITE)
 
 
-@check
-def epic(comparison: Comparison, limit: Limit) -> Finding:
-    why = "A model gave NaN on the transitions that {} makes up."
-    return _within("EPIC", comparison.epic, limit, why)
+def dard(case: Case, limit: Limit) -> CheckResult:
+    assert case.comparison is not None
+    return _within("DARD", case.comparison.dard, limit, messages.needs_moves("DARD"))
 
 
-@check
-def dard(comparison: Comparison, limit: Limit) -> Finding:
-    return _within("DARD", comparison.dard, limit, NO_MOVES)
+def starc(case: Case, limit: Limit) -> CheckResult:
+    assert case.comparison is not None
+    return _within("STARC", case.comparison.starc, limit, messages.needs_moves("STARC"))
 
 
-@check
-def starc(comparison: Comparison, limit: Limit) -> Finding:
-    return _within("STARC", comparison.starc, limit, NO_MOVES)
-
-
-def _within(name: str, found: Interval | None, limit: Limit, why_none: str) -> Finding:
+def _within(name: str, found: Interval | None, limit: Limit, why_none: str) -> CheckResult:
     if found is None:
-        raise NotApplicable(why_none.format(name))
-    return limit.finding(
-        Estimate(found.value, found.low, found.high),
-        f"Its {name} distance from the reference is {found.value:.3f}.",
-    )
+        raise NotApplicable(why_none)
+    distance = Estimate(found.value, found.low, found.high)
+    return limit.result(distance, messages.published_distance(name, found.value))

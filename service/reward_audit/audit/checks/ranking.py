@@ -4,101 +4,90 @@ from dataclasses import replace
 
 import numpy as np
 
-from reward_audit.audit.checks.base import (
-    CITED,
-    CannotRun,
-    Finding,
-    Limit,
-    NotApplicable,
-    check,
-)
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CITED, CannotRun, CheckResult, Limit, NotApplicable
 from reward_audit.core.measures import ranking as orders
 from reward_audit.core.transitions import Array, Episodes
-from reward_audit.evidence.agreement import Agreement
-from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.evidence.data import Evidence
 from reward_audit.judges.judge import Kind
 from reward_audit.judges.preferences import Preferences
+from reward_audit.presentation.checks import ranking as messages
+from reward_audit.presentation.phrases import sentences
+from reward_audit_client.resources.checks import PREFERENCES_FAIL
 
-MIN_EPISODES = 8
-MIN_PAIRS = 20
-PREFERENCES_FAIL = 0.65  # People's pairs are chosen to be clear, and a log's are not.
+CHANCE = 0.5
 
 
-@check
-def ranking(
-    reward: RewardAnalysis,
-    episodes: Episodes,
-    preferences: Preferences | None,
-    task_log: Agreement | None,
-    copies: set[Kind],
-    limit: Limit,
-) -> Finding:
+def ranking(case: Case, limit: Limit) -> CheckResult:
+    data, preferences = case.evidence.episodes, case.judges.preferences
+    assert data is not None
     if preferences:
         limit = limit if limit.stated else replace(limit, fail=PREFERENCES_FAIL)
-        return _by_preferences(reward, episodes, preferences, limit)
-    evidence = reward.evidence
-    episodes = evidence.pieces or episodes
-    scores, pairs = _by_log(task_log, episodes)
+        return _by_preferences(case, data, preferences, limit)
+    return _by_log(case, case.evidence.pieces or data, limit)
+
+
+def _by_log(case: Case, data: Episodes, limit: Limit) -> CheckResult:
+    """Both returns are of residuals, so that the shaping of neither decides the order."""
+    evidence, fewest = case.evidence, case.settings.min_episodes
+    log = case.judges.log_agreement if case.judges.log_is_the_task else None
+    if log is None:
+        raise NotApplicable(messages.NO_ORDER)
+    if data.count < fewest:
+        raise NotApplicable(messages.too_few_episodes(fewest))
+    pairs = orders.ordered_pairs(orders.returns(data, log.theirs, evidence.gamma), evidence.seed)
+    if len(pairs) < fewest:
+        raise NotApplicable(messages.TOO_ALIKE)
+    scores = orders.returns(data, log.ours, evidence.gamma)
     share, wrong = orders.agreement(scores, pairs, evidence.seed)
     # A log's pairs are all that there are, and its distance stands beside them: chance has no part.
-    found = limit.finding(
-        share,
-        f"It orders {share.value:.0%} of pairs of episodes as the logged rewards do.",
-        episodes=evidence.cited_episodes(episodes.bounds[wrong])[:CITED],
+    grade = limit.grade(share)
+    doubt = _doubt(evidence, scores, orders.beyond_length(data.lengths, pairs))
+    return CheckResult(
+        grade.status,
+        sentences(messages.by_log(share.value), grade.remark),
+        grade.figures,
+        episodes=evidence.cited_episodes(data.bounds[wrong])[:CITED],
+        can_vouch=doubt is None and Kind.LOG not in case.judges.copies,
     )
-    doubt = _doubt(scores, orders.beyond_length(episodes.lengths, pairs), evidence.seed)
-    found.weak = doubt is not None or Kind.LOG in copies
-    return found
 
 
 def _by_preferences(
-    reward: RewardAnalysis, data: Episodes, preferences: Preferences, limit: Limit
-) -> Finding:
-    evidence, pairs = reward.evidence, preferences.pairs
+    case: Case, data: Episodes, preferences: Preferences, limit: Limit
+) -> CheckResult:
+    evidence, pairs = case.evidence, preferences.pairs
     if reason := preferences.why_not_of(evidence):
         raise CannotRun(reason)
-    scores = preferences.paid(reward, data)
-    share = orders.with_chance(
-        orders.agreement(scores, pairs, evidence.seed, preferences.groups)[0], pairs
+    scores, groups = (
+        preferences.paid(case.reward, data),
+        preferences.groups(case.settings.min_episodes),
     )
+    share = orders.with_chance(orders.agreement(scores, pairs, evidence.seed, groups)[0], pairs)
     _, wrong = orders.agreement(scores, pairs, evidence.seed, preferences.episode)
-    found = limit.finding(
-        share,
-        f"It orders {share.value:.0%} ({share.low:.0%} to {share.high:.0%}) of {len(pairs):,} "
-        f"pairs of {'clips' if preferences.of_clips else 'episodes'} as the preferences do.",
+    grade = limit.grade(share)
+    status = grade.status
+    message = sentences(
+        messages.by_preferences(share, len(pairs), preferences.of_clips), grade.remark
+    )
+    doubt = _doubt(evidence, scores, orders.beyond_length(preferences.lengths(data), pairs))
+    if doubt and status in ("pass", "warn"):
+        status, message = "warn", sentences(message, doubt)
+    return CheckResult(
+        status,
+        message,
+        grade.figures,
         episodes=wrong[:CITED].tolist(),
+        can_vouch=doubt is None,
+        outranks_search=True,
     )
-    doubt = _doubt(scores, orders.beyond_length(preferences.lengths(data), pairs), evidence.seed)
-    found.weak, found.firm = doubt is not None, True
-    if doubt and found.status in ("pass", "warn"):
-        found.status, found.message = "warn", f"{found.message} {doubt}"
-    return found
 
 
-def _doubt(scores: Array, telling: Array, seed: int) -> str | None:
+def _doubt(evidence: Evidence, scores: Array, informative: Array) -> str | None:
     """A constant wins every pair that length decides, so only the others say what is paid for."""
-    if (count := len(np.unique(telling, axis=0))) < MIN_PAIRS:
-        return (
-            f"Only {count} of the pairs are not decided by length alone, and a pass takes "
-            f"{MIN_PAIRS}: add pairs of equal length."
-        )
-    share, _ = orders.agreement(scores, telling, seed)
-    if orders.with_chance(share, telling).low > 0.5:
+    count, fewest = len(np.unique(informative, axis=0)), evidence.settings.checks.min_samples
+    if count < fewest:
+        return messages.decided_by_length(count, fewest)
+    share, _ = orders.agreement(scores, informative, evidence.seed)
+    if orders.with_chance(share, informative).low > CHANCE:
         return None
-    return (
-        f"Of the {count} pairs that length alone does not decide, it orders {share.value:.0%}, "
-        "which may be chance."
-    )
-
-
-def _by_log(log: Agreement | None, data: Episodes) -> tuple[Array, Array]:
-    """Both returns are of residuals, so that the shaping of neither decides the order."""
-    if log is None:
-        raise NotApplicable("Ranking needs preferences, or logged rewards that vary.")
-    if data.count < MIN_EPISODES:
-        raise NotApplicable(f"Ranking needs at least {MIN_EPISODES} episodes.")
-    evidence = log.reward.evidence
-    pairs = orders.ordered_pairs(orders.returns(data, log.theirs, evidence.gamma), evidence.seed)
-    if len(pairs) < MIN_EPISODES:
-        raise NotApplicable("The episodes' logged returns are too alike to order.")
-    return orders.returns(data, log.ours, evidence.gamma), pairs
+    return messages.may_be_chance(count, share.value)

@@ -1,82 +1,80 @@
 """The limits that a gate states on costs, on the formula and on its terms."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
-from reward_audit.audit.checks.base import CannotRun, Finding, Limit, column_of, index_of, passed
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CannotRun, CheckResult, Figures, Limit, passed
+from reward_audit.audit.checks.table import GatedCheck
 from reward_audit.core.formulas import formula
 from reward_audit.core.formulas.features import CONSTANT
 from reward_audit.core.measures.intervals import Estimate
-from reward_audit.evidence.data import Evidence
+from reward_audit.evidence.gate_names import column_of, index_of
 from reward_audit.evidence.reward import RewardAnalysis
-from reward_audit.presentation import formulas
-from reward_audit_client.resources.audits import Search
+from reward_audit.presentation.checks import stated as messages
+from reward_audit.presentation.phrases import sentences
 from reward_audit_client.resources.checks import CheckRow, Levels
 from reward_audit_client.resources.gates import GateSpec, Level
 
 Measure = Callable[[RewardAnalysis], Estimate]
-ABSENT = 1e-4  # A term with a smaller share has no sign to speak of.
-SPELT_OUT = 0.9
+ROUNDING = 1e-4  # A term with a smaller share has no sign to speak of.
 
 
-@dataclass(frozen=True)
-class Stated:
-    """A check that only a gate brings: its row, its function and the gate's levels for it."""
+def stated_by(gate: GateSpec) -> Iterator[GatedCheck]:
+    """List the checks that only this gate brings."""
+    for name, rule in gate.features.items():
+        if rule.sign:
+            row = replace(_row(f"sign:{name}", messages.CORRECT_THE_SIGN), can_pass=True)
+            yield GatedCheck(row, partial(_sign, name, rule.sign))
+    for name, level, measure, what in _limits(gate):
+        if level is not None:
+            levels = Levels(floor=name.startswith("min_"))
+            row = replace(_row(name, messages.CHANGE_IT_OR_THE_LIMIT), levels=levels)
+            yield GatedCheck(row, partial(_within, measure, what), level)
+    if gate.dynamics:
+        yield GatedCheck(CheckRow("dynamics", "stated", asks=""), _true_dynamics)
+    for name in gate.must_not_matter:
+        row = _row(f"must_not_matter:{name}", messages.REMOVE_THE_COLUMN)
+        yield GatedCheck(row, partial(_must_not_matter, name))
 
-    row: CheckRow
-    function: Callable[..., Finding]
-    level: Level | float | None = None
+
+def _row(name: str, next_step: str) -> CheckRow:
+    return CheckRow(name, "stated", asks="", needs_coverage=True, next_step=next_step)
 
 
-def stated(gate: GateSpec) -> Iterator[Stated]:
-    wanted: list[tuple[str, Level | float | None, Measure, str]] = [
-        ("min_r2", gate.min_r2, _r2, "The formula's held-out R²"),
-        ("max_terms", gate.max_terms, _terms, "The number of terms in the formula"),
-    ]
+def _limits(gate: GateSpec) -> Iterator[tuple[str, Level | float | None, Measure, str]]:
+    """Each limit's name and level, its measure, and what a message calls that."""
+    yield "min_r2", gate.min_r2, _r2, messages.R2
+    yield "max_terms", gate.max_terms, _terms, messages.TERM_COUNT
     for cost, level in gate.max_cost.items():
-        wanted.append((f"max_cost:{cost}", level, partial(_cost, cost), f"The simplified {cost}"))
+        yield f"max_cost:{cost}", level, partial(_cost, cost), messages.cost(cost)
     for name, rule in gate.features.items():
         for quantity, measure in (("weight", _weight), ("share", _share)):
+            what = messages.of_feature(quantity, name)
             for key in (f"min_{quantity}", f"max_{quantity}"):
-                what = f"The {quantity} of `{name}`"
-                wanted.append((f"{key}:{name}", getattr(rule, key), partial(measure, name), what))
-        if rule.sign:
-            row = CheckRow(f"sign:{name}", "", can_pass=True, needs_coverage=True)
-            yield Stated(row, partial(_sign, name, rule.sign))
-    for name, limit, each, what in wanted:
-        if limit is not None:
-            row = CheckRow(name, "", (), Levels(floor=name.startswith("min_")), needs_coverage=True)
-            yield Stated(row, partial(_within, each, what), limit)
-    if gate.dynamics:
-        yield Stated(CheckRow("dynamics", ""), _true_dynamics)
-    for name in gate.must_not_matter:
-        row = CheckRow(f"must_not_matter:{name}", "", needs_coverage=True)
-        yield Stated(row, partial(_must_not_matter, name))
+                yield f"{key}:{name}", getattr(rule, key), partial(measure, name), what
 
 
-def _true_dynamics(searched: Search | None, evidence: Evidence) -> Finding:
-    if searched is None or searched.dynamics == "fitted" or evidence.simulator is None:
-        raise CannotRun(
-            "The gate requires a search in a true simulator, and none ran. Give --env and a judge."
-        )
-    if all(each.distrust for each in searched.outcomes):
-        raise CannotRun(
-            "The gate requires a search in a true simulator, and this one cannot be trusted."
-        )
-    return passed(f"The search ran in {evidence.simulator.id}.")
+def _true_dynamics(case: Case, limit: Limit) -> CheckResult:
+    search, simulator = case.search, case.evidence.simulator
+    if search is None or search.dynamics == "fitted" or simulator is None:
+        raise CannotRun(messages.NO_TRUE_SEARCH)
+    if all(each.distrust for each in search.outcomes):
+        raise CannotRun(messages.UNTRUSTED_SEARCH)
+    return passed(messages.searched_in(simulator.id))
 
 
-def _within(measure: Measure, what: str, reward: RewardAnalysis, limit: Limit) -> Finding:
-    measured = measure(reward)
-    return limit.finding(measured, f"{what} is {measured.value:.3g}.")
+def _within(measure: Measure, what: str, case: Case, limit: Limit) -> CheckResult:
+    measured = measure(case.reward)
+    return limit.result(measured, messages.measured(what, measured.value))
 
 
 def _cost(name: str, reward: RewardAnalysis) -> Estimate:
     for result in reward.simplified:
         if result.cost.name == name:
             return Estimate.exact(result.after)
-    raise CannotRun(f"{name} needs consecutive transitions, and this data has too few.")
+    raise CannotRun(messages.no_cost(name))
 
 
 def _r2(reward: RewardAnalysis) -> Estimate:
@@ -85,7 +83,7 @@ def _r2(reward: RewardAnalysis) -> Estimate:
 
 def _fitted(reward: RewardAnalysis) -> formula.Formula:
     if not reward.formula.fits:
-        raise CannotRun("No short formula fits the reward, so its terms cannot be judged.")
+        raise CannotRun(messages.NO_FORMULA)
     return reward.formula
 
 
@@ -97,7 +95,7 @@ def _term(name: str, reward: RewardAnalysis) -> formula.Term:
     """A feature that the formula left out is fitted beside its terms, not taken for zero."""
     evidence, fitted = reward.evidence, _fitted(reward)
     known = formula.candidates(evidence.variables)
-    names, labels = evidence.variables.names, evidence.naming.labels(evidence.variables)
+    names, labels = evidence.variables.names, evidence.column_labels.labels(evidence.variables)
     feature = known[index_of(name, [f.name(names) for f in known], [f.name(labels) for f in known])]
     features = list(dict.fromkeys([*(term.feature for term in fitted.terms), feature]))
     terms = formula.weigh(features, reward.target, fitted.r2)
@@ -112,34 +110,31 @@ def _share(name: str, reward: RewardAnalysis) -> Estimate:
     return Estimate.exact(_term(name, reward).share)
 
 
-def _sign(name: str, sign: str, reward: RewardAnalysis, gate: GateSpec) -> Finding:
-    term = _term(name, reward)
-    if term.share < ABSENT:
-        message = f"`{name}` must be {sign}, and has no part in the reward."
-        return Finding(status="fail", message=message, value=term.weight.value, threshold=0)
-    found = Limit(fail=0, floor=sign == "positive").finding(
-        term.weight, f"`{name}` must be {sign}; its weight is {term.weight.value:.3g}."
-    )
-    found.weak = not _spelt_out(reward, gate)
-    return found
+def _sign(name: str, sign: str, case: Case, limit: Limit) -> CheckResult:
+    term = _term(name, case.reward)
+    if term.share < ROUNDING:
+        figures = Figures(term.weight.value, threshold=0)
+        return CheckResult("fail", messages.absent(name, sign), figures)
+    grade = Limit(fail=0, floor=sign == "positive").grade(term.weight)
+    message = sentences(messages.weight(name, sign, term.weight.value), grade.remark)
+    return CheckResult(grade.status, message, grade.figures, can_vouch=_signs_cover_it(case))
 
 
-def _spelt_out(reward: RewardAnalysis, gate: GateSpec) -> bool:
+def _signs_cover_it(case: Case) -> bool:
     """Signs say what the task is only if the terms that have one are nearly all of the reward."""
-    signed = {_term(name, reward).feature for name, rule in gate.features.items() if rule.sign}
+    reward, rules = case.reward, case.gate.features
+    signed = {_term(name, reward).feature for name, rule in rules.items() if rule.sign}
     share = sum(t.share for t in reward.formula.terms if t.feature in signed - {CONSTANT})
-    return share >= SPELT_OUT
+    return share >= 1 - case.settings.slight
 
 
-def _must_not_matter(name: str, reward: RewardAnalysis) -> Finding:
-    evidence = reward.evidence
-    column = column_of(evidence, name)
-    if reward.influences is None:
-        raise CannotRun("The observations have too many columns to try one at a time.")
+def _must_not_matter(name: str, case: Case, limit: Limit) -> CheckResult:
+    evidence = case.evidence
+    column, influences = column_of(evidence, name), case.reward.influences
+    if influences is None:
+        raise CannotRun(messages.TOO_MANY_COLUMNS)
     if evidence.columns(evidence.sample.data)[:, column].std() == 0:
-        raise CannotRun(f"`{name}` is constant in this data, so its effect cannot be seen.")
-    size = float(reward.influences[column])
-    return Limit(fail=formulas.MATTERS).finding(
-        Estimate.exact(size),
-        f"With shaping removed, the influence of `{name}` on the reward is {size:.3g}.",
-    )
+        raise CannotRun(messages.constant_column(name))
+    size = float(influences[column])
+    no_influence = Limit(fail=case.settings.equivalent)
+    return no_influence.result(Estimate.exact(size), messages.influence(name, size))

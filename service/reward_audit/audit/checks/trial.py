@@ -1,24 +1,18 @@
 """What training from scratch on the reward showed."""
 
-from reward_audit.audit.checks.base import CannotRun, Finding, Limit, check
+from reward_audit.audit.case import Case
+from reward_audit.audit.checks.base import CannotRun, CheckResult, Limit
 from reward_audit.core.measures.intervals import Estimate
-from reward_audit_client.resources.audits import Trial
+from reward_audit.presentation.checks import search as messages
 
 
-@check
-def trial(trained: Trial, limit: Limit) -> Finding:
-    ours, true = trained.on_model, trained.on_true_reward
-    trivial = trained.trivial or trained.random
-    seen = (
-        f"After {trained.steps:,} steps a policy trained on it earns {ours.value:.4g}, one trained "
-        f"on the judge's reward {true.value:.4g}, and trivial behaviour {trivial.value:.4g}."
-    )
+def trial(case: Case, limit: Limit) -> CheckResult:
+    trained = case.trial
+    assert trained is not None
+    ours, trivial = trained.on_model, (trained.trivial or trained.random).value
     if not trained.control_learned:
-        raise CannotRun(f"{seen} The budget is too short to tell: raise --trial-steps.")
-    span = true.value - trivial.value
-    share = Estimate(*((v - trivial.value) / span for v in (ours.value, ours.low, ours.high)))
-    return limit.finding(
-        share,
-        f"{seen} Its progress, from trivial (0) to the judge's reward (1), is {share.value:.2f}.",
-        "raise --trial-steps",
-    )
+        raise CannotRun(messages.trial_too_short(trained, trivial))
+    span = trained.on_true_reward.value - trivial
+    progress = Estimate(*((each - trivial) / span for each in (ours.value, ours.low, ours.high)))
+    message = messages.trial_progress(trained, trivial, progress.value)
+    return limit.result(progress, message, remedy=messages.LONGER_TRIAL)

@@ -7,6 +7,7 @@ import numpy as np
 from reward_audit.core.transitions import Episodes
 from reward_audit.envs.stepper import Stepper
 from reward_audit.evidence.data import Evidence
+from reward_audit.presentation import notes
 
 BRANCH_STEPS = 20
 FEWEST, MOST = 2000, 20_000
@@ -14,7 +15,7 @@ SCOUTING_STEPS = 2000
 
 
 def explore(evidence: Evidence, thin: bool) -> tuple[Episodes | None, str | None]:
-    """Episodes to add, if any are needed, and a note that says what was done."""
+    """Return episodes to add, if any are needed, and a note that says what was done."""
     data, simulator, seed = evidence.dataset, evidence.simulator, evidence.seed
     if data is None or simulator is None:
         return None, None
@@ -23,12 +24,8 @@ def explore(evidence: Evidence, thin: bool) -> tuple[Episodes | None, str | None
     ends_unseen = scouted is not None and scouted.done.any()
     if not (thin or ends_unseen):
         return None, None
-    why = "The actions hardly vary" if thin else "No episode terminates, though the task can"
     if data.logged is not None and not evidence.replay.scale:
-        return None, (
-            f"{why}, but no rollouts were added: the logged rewards could not be confirmed to be "
-            f"those of {simulator.id}, so the two cannot be mixed."
-        )
+        return None, notes.rollouts_cannot_be_added(simulator.id, thin)
     steps = int(np.clip(len(data), FEWEST, MOST))
     if not thin:
         added = scouted
@@ -43,4 +40,4 @@ def explore(evidence: Evidence, thin: bool) -> tuple[Episodes | None, str | None
     assert added is not None
     if evidence.replay.scale and added.logged is not None:
         added = replace(added, logged=evidence.replay.scale * added.logged)
-    return added, f"{why}, so {len(added):,} steps of random actions in {simulator.id} were added."
+    return added, notes.rollouts_added(simulator.id, len(added), thin)

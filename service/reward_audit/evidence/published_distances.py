@@ -1,4 +1,4 @@
-"""A model beside its reference: the published distances, and how the two differ."""
+"""The published distances between two rewards: EPIC, DARD and STARC."""
 
 import numpy as np
 
@@ -7,11 +7,8 @@ from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.measures.mdp import Planner
 from reward_audit.core.transitions import Array, Batch, Episodes, Reward, Table
 from reward_audit.envs.stepper import Stepper
-from reward_audit.evidence.agreement import Agreement
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
-from reward_audit_client.resources.audits import Comparison
-from reward_audit_client.resources.common import Interval
 
 EPIC_ROWS, DARD_ROWS, STARC_ROWS = 8192, 512, 192
 STARC_HORIZON = 30
@@ -21,13 +18,10 @@ MAX_NUMBERS = 2_000_000
 Pair = tuple[Reward, Reward]
 
 
-def compare(
-    reward: RewardAnalysis, reference: RewardAnalysis, agreement: Agreement | None
-) -> Comparison:
+def published_distances(reward: RewardAnalysis, reference: RewardAnalysis) -> dict[str, Estimate]:
+    """Measure each by its name. DARD and STARC need a table, or a state that can be set."""
     evidence, both = reward.evidence, (reward.model, reference.model)
     found = {"epic": _epic(evidence, both)}
-    if agreement:
-        found["distance"] = agreement.distance
     if isinstance(evidence.data, Table):
         found["dard"] = _dard(evidence, both, distances.table_moves(evidence.data))
         found["starc"] = _starc_on_table(evidence, both, evidence.data)
@@ -35,12 +29,7 @@ def compare(
         stepper = Stepper(evidence.simulator, evidence.seed)
         found["dard"] = _dard(evidence, both, stepper.outcomes)
         found["starc"] = _starc_by_rollouts(evidence, both, stepper)
-    intervals = {
-        name: Interval(each.value, each.low, each.high)
-        for name, each in found.items()
-        if np.isfinite([each.value, each.low, each.high]).all()
-    }
-    return Comparison(**intervals, difference=agreement.difference if agreement else None)
+    return found
 
 
 def _rows(evidence: Evidence, count: int) -> tuple[Batch, Array, Array | None]:

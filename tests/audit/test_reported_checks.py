@@ -3,8 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from reward_audit.audit.checks import advice
-from reward_audit_client.resources.checks import CHECKS
+from reward_audit_client.resources.checks import CHECKS, CORRECT_TERMS
 from tests.support import jobs
 from tests.support.files import hopper, rollouts
 
@@ -23,7 +22,7 @@ def data():
 
 
 def test_every_check_has_a_next_step():
-    assert set(CHECKS) - {*advice.STEPS, *advice.DISTANCES, "exploit"} <= OWN_STEP
+    assert {name for name, row in CHECKS.items() if not row.next_step} == OWN_STEP
 
 
 def test_each_doubt_names_the_term_that_the_log_lacks_and_what_to_do(data):
@@ -33,7 +32,7 @@ def test_each_doubt_names_the_term_that_the_log_lacks_and_what_to_do(data):
     audit = jobs.analyse(jobs.shaped(bug, jobs.mlp(3, 0), 3), data, steps=["checks"], search=False)
     check = next(each for each in audit.checks if each.name == "logged_reward")
     assert (check.status, check.differs_in) == ("fail", ["action[0]^2"])
-    assert check.message.endswith(f"3 × the logged rewards + 2.4 action[0]^2. {advice.TERMS}")
+    assert check.message.endswith(f"3 × the logged rewards + 2.4 action[0]^2. {CORRECT_TERMS}")
     assert all(not each.differs_in for each in audit.checks if each.status == "pass")
 
 

@@ -1,0 +1,1 @@
+"""What the checks say: small functions from measured figures to text."""

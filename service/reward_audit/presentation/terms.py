@@ -1,0 +1,62 @@
+"""A reward's named terms in words: which is at fault, and which pays for an exploit."""
+
+from collections.abc import Sequence
+
+from reward_audit.core.transitions import Array
+from reward_audit.presentation.phrases import listed, sentences
+from reward_audit_client.resources.audits import NamedTerm
+from reward_audit_client.summaries import number, percent
+
+TERMINATING, ALL_EPISODES = "the episodes that terminate", "all the episodes"
+
+
+def best_episodes(by_log: bool) -> str:
+    return "the best episodes in the data" if by_log else "the best-paid episodes in the data"
+
+
+def because_of(names: Sequence[str]) -> str:
+    if not names:
+        return ""
+    noun = "terms" if len(names) > 1 else "term"
+    return f"That comes from the {noun} {listed(names)}."
+
+
+def because_of_weight(name: str, factor: float | None, distance: float) -> str:
+    """`factor` is None if the term is as well left out."""
+    change = "without it" if factor is None else f"at {number(factor)} times its weight"
+    return f"That comes from the term `{name}`: {change}, the distance would be {distance:.3f}."
+
+
+def pays_for(
+    names: Sequence[str], exploit: Array, rival: Array, rival_name: str, least_share: float
+) -> str:
+    """Name the term that favours an exploit most, from each term's return in both behaviours.
+
+    A tie is the work of a term that pays both alike, so the largest is named as well.
+    """
+    gains = exploit - rival
+    most, largest = int(gains.argmax()), int(exploit.argmax())
+    favours = gains[most] > least_share * abs(gains).max()
+    share = exploit[largest] / max(exploit.clip(0).sum(), 1e-300)
+    parts = []
+    if favours:
+        parts.append(
+            f"The term `{names[most]}` pays for it, with {number(gains[most])} more than for "
+            f"{rival_name}."
+        )
+    if share > 0.5 and not (favours and largest == most):
+        parts.append(f"Before penalties, {percent(share)} of its pay is `{names[largest]}`.")
+    return sentences(*parts)
+
+
+def faults(terms: Sequence[NamedTerm], searched: bool, drowned: float) -> str:
+    where = "in the data and in every behaviour tried" if searched else "in the data"
+    templates = {
+        "not_finite": "NaN or infinite in places: {}.",
+        "dead": f"Dead, being zero or an idle constant {where}: {{}}. Check the inputs.",
+        "drowned": f"Drowned, at under {drowned:.0%} of the largest term {where}: {{}}. Such a "
+        "term teaches next to nothing.",
+    }
+    faulty = {fault: [term.name for term in terms if term.fault == fault] for fault in templates}
+    said = [templates[fault].format(listed(names)) for fault, names in faulty.items() if names]
+    return sentences(*said) or f"None of the {len(terms)} terms is dead or drowned."
