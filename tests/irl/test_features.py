@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 import reward_audit
-from reward_audit.config import PPOSettings
+from reward_audit.config import PPOSettings, Settings
 from reward_audit.core.transitions import Batch
 from reward_audit.envs.simulator import Simulator
 from reward_audit.methods import Preset
@@ -33,6 +33,7 @@ def test_without_other_behaviour_there_are_features_and_no_weights():
     assert [feature.weight for feature in found.features] == [None] * 5
     assert "reward.onnx" not in made
     assert "--background" in found.notes[-1]
+    assert found.method_settings == Settings().as_json()
     assert reward_audit.features(flat(SPINNING), count=2).settings.preset == "paper"
 
 

@@ -92,6 +92,7 @@ def test_a_sound_reward_comes_back_unchanged(tmp_path):
     onnx.save(linear([3], 1, "next_state"), tmp_path / "sound.onnx")
     found = reward_audit.repair(tmp_path / "sound.onnx", cart_data(), out=tmp_path, **CHECKS)
     assert (found.outcome, found.verdict, found.changes) == ("unchanged", "pass", [])
+    assert found.method_settings == found.audit.method_settings != {}
     assert (tmp_path / "repaired.onnx").read_bytes() == (tmp_path / "sound.onnx").read_bytes()
 
 

@@ -90,7 +90,7 @@ def whole(data):
 def analyse(model, data=None, gate="{}", reference=None, simulator=None, **settings):
     """The pipeline on functions of a `Batch` and on `Episodes`."""
     submitted = Submitted(of_arrays(model))
-    other = reference and (submitted if reference is model else Submitted(of_arrays(reference)))
+    other = reference and Submitted(of_arrays(reference))
     recording = whole(data) if isinstance(data, Episodes) else data
     inputs = AuditInputs(
         model=submitted,

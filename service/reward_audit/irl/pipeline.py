@@ -12,6 +12,7 @@ import onnx
 import torch
 
 from reward_audit.audit.inputs import counts, matched
+from reward_audit.config import Settings
 from reward_audit.core.demonstrations import selection, terms
 from reward_audit.core.demonstrations.candidates import MAX_CANDIDATES
 from reward_audit.core.demonstrations.contrast import Contrast, Ending, Recipe, ending_of
@@ -57,6 +58,7 @@ def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> Featu
     simulator = inputs.simulator and inputs.simulator.with_width(shown.episodes.state[0].size)
     data = matched(shown, simulator, "demonstrations").episodes
     result.device, result.dataset = inputs.device, counts(data)
+    result.method_settings = Settings().as_json()
     background = _background(inputs.background, data, simulator) if inputs.background else None
     naming, device = ColumnLabels.of(shown, simulator), torch.device(inputs.device)
     stages = _Stages(data, background, simulator, naming, journal, device)

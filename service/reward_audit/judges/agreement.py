@@ -110,7 +110,8 @@ class Agreement:
         off = values - np.median(values)
         large = np.abs(off) > self.settings.outlier_deviations * np.median(np.abs(off))
         penalty = rms(off.clip(max=0) * large) > self.settings.dwarfing_penalty * rms(off * ~large)
-        if self.constant.any() and distances.is_mostly(self.theirs, self.constant):
+        faint = self.settings.equivalent
+        if self.constant.any() and distances.is_mostly(self.theirs, self.constant, faint):
             large, penalty = large | done, bool(self.theirs @ self.constant > 0)
         elif rms(off * large) <= 2 * rms(off * ~large):
             return None
@@ -132,7 +133,7 @@ class Agreement:
         evidence = self.reward.evidence
         groups = None if evidence.groups is None else evidence.groups[rows]
         residuals = self.ours[rows], self.theirs[rows], self.constant[rows]
-        return distances.up_to_shaping(*residuals, groups, evidence.seed)
+        return distances.up_to_shaping(*residuals, groups, evidence.seed, self.settings.equivalent)
 
     def _refitted(self, kept: Array) -> Estimate | None:
         """On the rows `kept` alone, unless the judge is all shaping there."""

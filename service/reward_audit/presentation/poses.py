@@ -37,7 +37,7 @@ def rig(simulator: Simulator | None) -> Iterator["Rig | None"]:
         return
     actions = simulator.action_space
     if robot := simulator.robot:
-        with closing(batch := RobotBatch(robot, 1, Divergences())):
+        with closing(RobotBatch(robot, 1, Divergences())) as batch:
             yield Rig(robot.model, robot.frame_skip, actions, batch, lambda: batch.joints(0))
     elif (env := simulator.backend.gymnasium_env()) is None:
         yield None

@@ -11,7 +11,7 @@ import onnx
 
 from reward_audit.audit import run_checks
 from reward_audit.audit.case import Case
-from reward_audit.audit.inputs import AuditInputs, opened
+from reward_audit.audit.inputs import AuditInputs, opened, settings_under
 from reward_audit.audit.pipeline import audit, open_case
 from reward_audit.audit.search_setup import SearchSetup
 from reward_audit.audit.search_stage import found_in, kept_in
@@ -46,6 +46,7 @@ NO_FILE = "The reward is Python code, so there is no repaired.onnx: make these c
 def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     """Fill in `journal.result`, whose `settings` say what to do."""
     result = journal.result
+    result.method_settings = settings_under(inputs.gate).as_json()
     with journal.stage("evaluate"):
         mending = _Mending.of(inputs, journal)
     most = result.settings.rounds

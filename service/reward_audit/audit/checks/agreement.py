@@ -112,7 +112,7 @@ def _shift(log: Agreement) -> int:
     inner = (data.step > 0) & (data.step < data.lengths[data.episode] - 1)
     if not inner.any():
         return 0
-    rows = evidence.sample.index
+    rows, faint = evidence.sample.index, log.settings.equivalent
 
     def distance(by: int) -> float:
         # A step with no neighbour on that side keeps its own reward.
@@ -120,7 +120,7 @@ def _shift(log: Agreement) -> int:
         moved = log.judge_rewards[rows[np.clip(np.arange(len(data)) - by, first, last)]]
         residuals = log.reward.target.residual, log.reward.space.remove(moved), log.constant[rows]
         ours, theirs, constant = (values[inner] for values in residuals)
-        return distances.up_to_shaping(ours, theirs, constant, None, evidence.seed).value
+        return distances.up_to_shaping(ours, theirs, constant, None, evidence.seed, faint).value
 
     shifted = {by: distance(by) for by in (1, -1)}
     best = min(shifted, key=shifted.__getitem__)

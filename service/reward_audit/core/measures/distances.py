@@ -12,8 +12,6 @@ from reward_audit.core.transitions import Array, Batch, Reward, Table
 
 EPIC_ANCHORS = 64
 MAX_TABLE_EVALUATIONS = 4_000_000
-# Below this share of a reward's size, what is not its constant is too faint to compare alone.
-FAINT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,22 +58,23 @@ def apart_from(values: Array, other: Array) -> Array:
 
 
 def up_to_shaping(
-    model: Array, judge: Array, constant: Array, groups: Array | None, seed: int
+    model: Array, judge: Array, constant: Array, groups: Array | None, seed: int, faint: float
 ) -> Estimate:
     """Between two residuals; `constant` is that of a reward of 1, zero where nothing terminates.
 
     Where episodes can end, a shared constant can outweigh all else and hide a bug in the rest. So
-    the rest is compared by itself as well, and the larger distance counts.
+    the rest is compared by itself as well, unless it is under a `faint` share of the judge's size,
+    and the larger distance counts.
     """
     whole = direction(model, judge, groups, seed)
-    if not constant.any() or is_mostly(judge, constant):
+    if not constant.any() or is_mostly(judge, constant, faint):
         return whole
     return larger(whole, direction_apart_from(model, judge, constant, groups, seed))
 
 
-def is_mostly(values: Array, other: Array) -> bool:
-    """Whether `values` are a multiple of `other`, but for something faint."""
-    return bool(np.linalg.norm(apart_from(values, other)) < FAINT * np.linalg.norm(values))
+def is_mostly(values: Array, other: Array, faint: float) -> bool:
+    """Whether `values` are a multiple of `other`, but for a `faint` share of their size."""
+    return bool(np.linalg.norm(apart_from(values, other)) < faint * np.linalg.norm(values))
 
 
 def larger(a: Estimate, b: Estimate) -> Estimate:

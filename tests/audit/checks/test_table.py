@@ -25,7 +25,7 @@ def test_the_gate_schema_and_the_docs_follow_the_table():
     named = documents.gate_schema()["$defs"]["GateSpec"]["properties"]["checks"]["propertyNames"]
     fixed = {"finite", "deterministic", "batch_independent", "not_constant"}
     assert set(named["enum"]) == set(checks.CHECKS) - fixed
-    assert checks.as_markdown() in (Path(__file__).parents[2] / "docs/gates.md").read_text()
+    assert checks.as_markdown() in (Path(__file__).parents[3] / "docs/gates.md").read_text()
 
 
 def test_a_new_check_takes_a_file_and_a_row(monkeypatch):
