@@ -44,7 +44,10 @@ class Backend(Protocol):
     @property
     def description(self) -> TaskDescription: ...
 
-    def batch(self, num_envs: int, time_limit: int, divergences: Divergences) -> EpisodeBatch: ...
+    def batch(
+        self, num_envs: int, time_limit: int, divergences: Divergences, info: tuple[str, ...]
+    ) -> EpisodeBatch:
+        """Its steps carry the keys of `info` that match these patterns."""
 
     @property
     def max_batch(self) -> int:

@@ -68,12 +68,14 @@ class BuiltIn(Backend):
                 changes["forward_speed"] = usual.forward_speed + len(positions)
         return structs.replace(usual, **changes)
 
-    def batch(self, num_envs: int, time_limit: int, divergences: Divergences) -> EpisodeBatch:
-        if self.robot:
+    def batch(
+        self, num_envs: int, time_limit: int, divergences: Divergences, info: tuple[str, ...]
+    ) -> EpisodeBatch:
+        if self.robot and not info:
             return RobotBatch(self.robot, num_envs, divergences)
         if isinstance(self.task.batched, str):
             return EQUATIONS[self.task.batched](self.env.unwrapped, num_envs)
-        source = EnvSource(self._id, self.gymnasium_env, Spaces(self.env), divergences)
+        source = EnvSource(self._id, self.gymnasium_env, Spaces(self.env), divergences, info=info)
         return EnvBatch(source, num_envs)
 
     @property

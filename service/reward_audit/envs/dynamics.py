@@ -1,7 +1,7 @@
 """What follows an action: one protocol for simulators, fitted models and tables."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import gymnasium as gym
@@ -56,6 +56,7 @@ class Step:
     `truncated` marks episodes that the dynamics cannot go on with, before its time limit.
     `restarted` marks rows that are no transitions: a vector environment spent the step on a reset,
     and `next_state` starts an episode. It follows only a `reset` of some of its lanes.
+    `info` holds the keys that were asked for and that some row gave, as float64.
     """
 
     next_state: Array
@@ -63,6 +64,7 @@ class Step:
     done: Array
     truncated: Array | bool = False
     restarted: Array | bool = False
+    info: Mapping[str, Array] = field(default_factory=dict)
 
 
 class EpisodeBatch(Protocol):

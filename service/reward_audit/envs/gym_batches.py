@@ -14,6 +14,7 @@ from reward_audit.core.transitions import Array
 from reward_audit.envs.action_bounds import real_action_space
 from reward_audit.envs.blame import blaming, require_finite
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, stored
+from reward_audit.envs.host import infos
 from reward_audit.envs.physics import Divergences, DivergenceWatch, quietly
 from reward_audit.envs.registry import TIME_LIMIT
 from reward_audit_client import arrays
@@ -93,6 +94,7 @@ class EnvSource:
     spaces: Spaces
     divergences: Divergences
     endless: bool = False  # Its description says that it never terminates.
+    info: tuple[str, ...] = ()
 
 
 class EnvBatch(EpisodeBatch):
@@ -125,12 +127,13 @@ class EnvBatch(EpisodeBatch):
         with quietly(), blaming(self._source.name, lambda: self._where(env_id)):
             for env_id, action in zip(env_ids.tolist(), taken, strict=True):
                 rows.append(self._step_env(env_id, action))
-            seen, reward, done, truncated, _ = zip(*rows, strict=True)
+            seen, reward, done, truncated, told = zip(*rows, strict=True)
             return Step(
                 self._finite(env_ids, self._spaces.states(seen)),
                 np.array(reward, float).reshape(len(env_ids)),
                 self._as_described(np.array(done, bool)),
                 np.array(truncated, bool),
+                info=infos.stacked([infos.of_one(each, self._source.info) for each in told]),
             )
 
     def close(self) -> None:
@@ -198,16 +201,22 @@ class VectorBatch(EnvBatch):
         self._action[env_ids] = actions
         successor, restarted = self._state.copy(), self._restarting[env_ids]
         reward, (done, truncated) = np.zeros(len(successor)), np.zeros((2, len(successor)), bool)
+        info: dict[str, Array] = {}
         for number in np.unique(env_ids // self._lanes).tolist():
             lanes = self._lanes_of(number)
-            successor[lanes], reward[lanes], done[lanes], truncated[lanes] = self._step_lanes(
+            successor[lanes], reward[lanes], done[lanes], truncated[lanes], told = self._step_lanes(
                 number
             )
+            for key, values in told.items():
+                info.setdefault(key, np.zeros((len(done), *values.shape[1:])))[lanes] = values
+        info = {key: values[env_ids] for key, values in info.items()}
         states = self._finite(env_ids, successor[env_ids])
         self._age[done | truncated] = 0
         overdue = env_ids[self._age[env_ids] >= self._time_limit] // self._lanes
         cut = truncated[env_ids] | np.isin(env_ids // self._lanes, overdue)
-        return Step(states, reward[env_ids], self._as_described(done[env_ids]), cut, restarted)
+        return Step(
+            states, reward[env_ids], self._as_described(done[env_ids]), cut, restarted, info
+        )
 
     def _reset_lanes(self, number: int, seeds: list[int]) -> None:
         env, lanes = self._envs[number], self._lanes_of(number)
@@ -219,7 +228,7 @@ class VectorBatch(EnvBatch):
             seen = self._reset_env(number, seeds if each else seeds[0])
             self._state[lanes] = self._states(env, seen)
 
-    def _step_lanes(self, number: int) -> tuple[Array, Array, Array, Array]:
+    def _step_lanes(self, number: int) -> tuple[Array, Array, Array, Array, dict[str, Array]]:
         """Step one environment: its successors, rewards, terminations and truncations."""
         env, lanes = self._envs[number], self._lanes_of(number)
         self._age[lanes] += ~self._restarting[lanes]
@@ -227,12 +236,16 @@ class VectorBatch(EnvBatch):
             seen, reward, done, truncated, info = self._step_env(number, self._action[lanes].copy())
             self._state[lanes] = successor = self._states(env, seen)
             ended = np.asarray(done, bool) | np.asarray(truncated, bool)
+            usual = {k: v for k, v in info.items() if "final_" not in k}
+            told = infos.of_lanes(usual, self._source.info, self._lanes)
             if ended.any() and self._mode == AutoresetMode.SAME_STEP:
+                final = infos.of_lanes(info["final_info"], self._source.info, self._lanes)
+                told = infos.replaced(told, ended, final)
                 successor[ended] = self._spaces.states(info["final_obs"][ended])
             elif ended.any() and self._mode == AutoresetMode.DISABLED:
                 self._state[lanes] = self._states(env, env.reset(options={"reset_mask": ended})[0])
         self._restarting[lanes] = ended & (self._mode == AutoresetMode.NEXT_STEP)
-        return successor, reward, done, truncated
+        return successor, reward, done, truncated, told
 
     def _lanes_of(self, number: int) -> slice:
         return slice(number * self._lanes, (number + 1) * self._lanes)

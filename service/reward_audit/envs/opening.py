@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,6 +21,7 @@ from reward_audit.envs.simulator import Simulator
 from reward_audit_client import task_files
 
 Env: TypeAlias = str | os.PathLike[str] | Callable[[], AnyEnv]
+Python: TypeAlias = str | os.PathLike[str]
 
 
 class EnvKind(NamedTuple):
@@ -28,9 +30,21 @@ class EnvKind(NamedTuple):
     open: Callable[[Any, Options], Backend]
 
 
+def is_entry(env: object) -> bool:
+    """Whether it is `module:function` or `module:Env-v0`, which name code to run."""
+    return isinstance(env, str) and re.fullmatch(r"[\w.]+:[\w./-]+", env) is not None
+
+
+def _maker(entry: str) -> Any:
+    if entry.rpartition(":")[2].isidentifier():
+        return pkgutil.resolve_name(entry)
+    return partial(gym.make, entry, disable_env_checker=True)
+
+
 # The first that matches is taken.
 KINDS = (
     EnvKind("a task file", task_files.is_path, lambda path, _: task_file.read(path)),
+    EnvKind("`module:function`", is_entry, lambda entry, _: OwnEnv(_maker(entry))),
     EnvKind("an id", lambda env: isinstance(env, str), BuiltIn),
     EnvKind(
         "a function that makes an environment, such as `lambda: gym.make(...)`",
@@ -40,7 +54,7 @@ KINDS = (
 )
 
 
-def simulator(env: Env, options: Options) -> Simulator:
+def simulator(env: Env, options: Options, python: Python | None = None) -> Simulator:
     """Open any of the `KINDS` of environment."""
     for kind in KINDS:
         if kind.matches(env):
@@ -50,14 +64,10 @@ def simulator(env: Env, options: Options) -> Simulator:
     raise InputError("invalid_request", f"`env` is {kinds}. It is a {type(env).__name__}.")
 
 
-def installed(name: str, entry: str, options: Options) -> Simulator:
+def installed(name: str, entry: str, options: Options, python: Python | None = None) -> Simulator:
     """Open an operator's `module:function`, or `module:Env-v0` for one that a module registers."""
     with _telling_the_operator(name, entry):
-        if entry.rpartition(":")[2].isidentifier():
-            make_env = pkgutil.resolve_name(entry)
-        else:
-            make_env = partial(gym.make, entry, disable_env_checker=True)
-        backend = OwnEnv(make_env, name)
+        backend = OwnEnv(_maker(entry), name)
     return Simulator(name, options, backend)
 
 

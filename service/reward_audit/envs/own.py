@@ -97,9 +97,11 @@ class OwnEnv(Backend):
         found, given = TaskDescription(observation_labels=labels), self._make_env
         return given.description.over(found) if isinstance(given, Described) else found
 
-    def batch(self, num_envs: int, time_limit: int, divergences: Divergences) -> EpisodeBatch:
+    def batch(
+        self, num_envs: int, time_limit: int, divergences: Divergences, info: tuple[str, ...]
+    ) -> EpisodeBatch:
         endless = self.description.ending == "never"
-        source = EnvSource(self._name, self._make_env, self._spaces, divergences, endless)
+        source = EnvSource(self._name, self._make_env, self._spaces, divergences, endless, info)
         if self._lanes is None:
             return EnvBatch(source, num_envs)
         return VectorBatch(source, num_envs, self._lanes, time_limit)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of
+from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of, joined_info
 from reward_audit.envs.dynamics import Dynamics, stored
 from reward_audit.envs.rollouts import run_episodes
 from reward_audit.envs.spaces import Actions
@@ -59,4 +59,5 @@ def record(
     columns = zip(*((*each.arrays, each.logged) for each in episodes), strict=True)
     state, action, successor, done, rewards = map(np.concatenate, columns)
     bounds = bounds_of(np.array([len(each) for each in episodes]))
-    return Episodes(state, action, successor, done, bounds, rewards)
+    info = joined_info([(each.info, len(each)) for each in episodes])
+    return Episodes(state, action, successor, done, bounds, rewards, info=info)

@@ -1,11 +1,11 @@
 """Whole episodes of a policy, in any dynamics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes, bounds_of
+from reward_audit.core.transitions import Array, Episodes, bounds_of, joined_info
 from reward_audit.envs.dynamics import Actor, Dynamics, Step
 
 
@@ -23,6 +23,7 @@ def run_episodes(
     their first states. `step` is that of an `EpisodeBatch`.
     """
     rows: list[tuple[Array, ...]] = []
+    infos: list[tuple[Mapping[str, Array], int]] = []
     for first in range(0, count, num_envs):
         env_ids = np.arange(min(num_envs, count - first))
         states = start(first + env_ids)
@@ -31,6 +32,7 @@ def run_episodes(
             actions = actor(states, episodes, time)
             found = step(env_ids, actions)
             rows.append((episodes, states, actions, found.next_state, found.done, found.reward))
+            infos.append((found.info, len(env_ids)))
             going = ~(found.done | found.truncated)
             env_ids, states = env_ids[going], found.next_state[going]
             if not len(env_ids):
@@ -38,7 +40,9 @@ def run_episodes(
     episode, *columns = map(np.concatenate, zip(*rows, strict=True))
     order = np.argsort(episode, kind="stable")
     state, action, successor, done, reward = (values[order] for values in columns)
-    return Episodes(state, action, successor, done, bounds_of(np.bincount(episode)), reward)
+    info = {key: values[order] for key, values in joined_info(infos).items()}
+    bounds = bounds_of(np.bincount(episode))
+    return Episodes(state, action, successor, done, bounds, reward, info=info)
 
 
 def rollout(dynamics: Dynamics, actor: Actor, seeds: Array, steps: int | None = None) -> Episodes:

@@ -1,7 +1,8 @@
 """A real environment of any kind as dynamics, and the data that goes with it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,10 +22,13 @@ from reward_audit.envs.gym_batches import AnyEnv, SingleEnv
 from reward_audit.envs.own import OwnEnv
 from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import Robot
+from reward_audit.envs.rollouts import rollout
+from reward_audit.envs.spaces import Actions
 from reward_audit_client.resources.signature import Role
 from reward_audit_client.task_description import TaskDescription
 
 DEFAULT_TIME_LIMIT = 1000  # For an environment that states none.
+PROBE_STEPS = 8
 
 
 class Simulator(Dynamics):
@@ -37,6 +41,7 @@ class Simulator(Dynamics):
         self.backend = backend or BuiltIn(id, self.options)
         self._built_in = self.backend if isinstance(self.backend, BuiltIn) else None
         self._divergences = Divergences()
+        self.info_patterns: tuple[str, ...] = ()
         if not self._built_in:
             if reason := registry.why_not_taken(self.options, None):
                 raise InputError("unknown_environment", reason)
@@ -106,7 +111,25 @@ class Simulator(Dynamics):
         return self._divergences.count
 
     def batch(self, num_envs: int) -> EpisodeBatch:
-        return self.backend.batch(num_envs, self.time_limit, self._divergences)
+        return self.backend.batch(num_envs, self.time_limit, self._divergences, self.info_patterns)
+
+    def recording_info(self, patterns: Sequence[str]) -> "Simulator":
+        """The same, whose steps also carry the keys of `info` that match these `fnmatch` patterns.
+
+        Nested keys are joined by "/". Only what is asked for is recorded, since it costs time.
+        """
+        recording = copy(self)
+        recording.info_patterns = tuple(dict.fromkeys([*self.info_patterns, *patterns]))
+        return recording
+
+    def info_keys(self) -> list[str]:
+        """The keys of `info` that held numbers in a few steps of random actions."""
+        actions, rng = Actions(self.action_space), np.random.default_rng(0)
+
+        def act(states: Array, *_: object) -> Array:
+            return actions.of(rng.uniform(-1, 1, (len(states), actions.width)))
+
+        return sorted(rollout(self.recording_info(["*"]), act, np.arange(1), PROBE_STEPS).info)
 
     def settable_env(self, seed: int) -> SettableEnv:
         return self.backend.settable_env(seed, self._divergences)
@@ -141,7 +164,8 @@ class Simulator(Dynamics):
         plain_width = self._built_in.task.plain_width if self._built_in else None
         is_plain = width is not None and width == plain_width
         if is_plain and self.id.endswith("-v5") and registry.SHOW_CONTACTS not in self.options:
-            return Simulator(self.id, {**self.options, registry.SHOW_CONTACTS: False})
+            plain = Simulator(self.id, {**self.options, registry.SHOW_CONTACTS: False})
+            return plain.recording_info(self.info_patterns)
         return self
 
     def arranged(self, data: Recording) -> Recording:

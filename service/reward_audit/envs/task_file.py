@@ -70,7 +70,9 @@ class TaskRobot(Backend):
     def description(self) -> TaskDescription:
         return self._description
 
-    def batch(self, num_envs: int, time_limit: int, divergences: Divergences) -> EpisodeBatch:
+    def batch(
+        self, num_envs: int, time_limit: int, divergences: Divergences, info: tuple[str, ...]
+    ) -> EpisodeBatch:
         return RobotBatch(self._robot, num_envs, divergences)
 
     @property

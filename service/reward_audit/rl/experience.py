@@ -1,12 +1,12 @@
 """What a stack of policies does in a batch of episodes, a fixed number of steps at a time."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from reward_audit.config import PPOSettings
-from reward_audit.core.transitions import Array, Episodes, bounds_of
+from reward_audit.core.transitions import Array, Episodes, bounds_of, joined_info
 from reward_audit.envs.dynamics import Dynamics, fresh_seeds
 
 
@@ -26,6 +26,7 @@ class Experience:
     ended: Array
     real: Array
     previous: Array
+    info: Mapping[str, Array] = field(kw_only=True)
 
     def episodes(self, member: int) -> Episodes:
         """One member's real rows, cut wherever an episode or the experience ends."""
@@ -38,8 +39,9 @@ class Experience:
             for values in (self.state, self.action, self.next_state, self.done, self.reward)
         )
         previous = self.previous[member][real]
+        info = {key: values[member][real] for key, values in self.info.items()}
         return Episodes(
-            state, action, successor, done, bounds_of(lengths), reward, previous=previous
+            state, action, successor, done, bounds_of(lengths), reward, previous=previous, info=info
         )
 
 
@@ -65,7 +67,7 @@ class Collector:
 
         `act` takes all their states and the step, and gives normalised actions and actions.
         """
-        rows = []
+        rows, infos = [], []
         for time in range(self._num_steps):
             state = self._state
             normalised, action = act(state, time)
@@ -76,6 +78,7 @@ class Collector:
             rows.append(
                 (state, action, step.next_state, step.done, step.reward, normalised, ended, real)
             )
+            infos.append((step.info, len(state)))
             self._state = step.next_state
             if ended.any():
                 self._state = self._state.copy()
@@ -84,7 +87,12 @@ class Collector:
         _, actions, *_, ended, real = stacked
         stacked.append(self._previous(actions, real & ~ended))
         shape = len(self._rngs), self._num_envs
-        return Experience(*(values.reshape(*shape, *values.shape[1:]) for values in stacked))
+        info = {
+            key: np.moveaxis(values.reshape(self._num_steps, *shape, *values.shape[1:]), 0, 2)
+            for key, values in joined_info(infos).items()
+        }
+        arrays = (values.reshape(*shape, *values.shape[1:]) for values in stacked)
+        return Experience(*arrays, info=info)
 
     def close(self) -> None:
         self._batch.close()

@@ -1,0 +1,84 @@
+"""The numbers in a step's `info`, under flat keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .tensors import Array, to_numpy
+
+MOST_NUMBERS = 64  # Under one key, for one lane. More is a picture or the simulator's state.
+
+
+def of_one(info: Mapping[Any, Any], patterns: tuple[str, ...]) -> dict[str, Array]:
+    """One environment's `info`."""
+    found = ((key, _numbers(value)) for key, value, _ in _asked(info, patterns))
+    return {key: v for key, v in found if v is not None and v.size <= MOST_NUMBERS}
+
+
+def of_lanes(info: Mapping[Any, Any], patterns: tuple[str, ...], lanes: int) -> dict[str, Array]:
+    """A vector environment's `info`, as (lanes, ...). What is not given by lane is dropped."""
+    found = {}
+    for key, value, mask in _asked(info, patterns):
+        values = _numbers(value)
+        if values is not None and values.shape[:1] == (lanes,) and values[0].size <= MOST_NUMBERS:
+            if mask is not None:
+                values[~to_numpy(mask).astype(bool)] = 0
+            found[key] = values
+    return found
+
+
+def stacked(infos: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """A row for each. A key that one leaves out is zero there."""
+    found: dict[str, Array] = {}
+    for row, info in enumerate(infos):
+        for key, value in info.items():
+            if key not in found:
+                found[key] = np.zeros((len(infos), *value.shape))
+            found[key][row] = value
+    return found
+
+
+def replaced(info: dict[str, Array], rows: Array, by: Mapping[str, Array]) -> dict[str, Array]:
+    """`info` with these rows taken from `by`."""
+    found = {key: np.zeros_like(values) for key, values in by.items()}
+    found.update(info)
+    for key, values in found.items():
+        values[rows] = by[key][rows] if key in by else 0
+    return found
+
+
+def _asked(
+    info: Mapping[Any, Any], patterns: tuple[str, ...], prefix: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each key that matches, its value, and the mask of the lanes that gave it, if it has one."""
+    for name, value in info.items() if patterns else ():
+        key = f"{prefix}{name}"
+        if str(name).startswith("_") and name[1:] in info:
+            continue
+        if isinstance(value, Mapping):
+            yield from _asked(value, patterns, f"{key}/")
+        elif _matches(key, patterns):
+            yield key, value, info.get(f"_{name}")
+
+
+@lru_cache(maxsize=4096)
+def _matches(key: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(key, pattern) for pattern in patterns)
+
+
+def _numbers(value: Any) -> Array | None:
+    try:
+        values = to_numpy(value)
+    except (TypeError, ValueError):  # Such as a ragged list.
+        return None
+    # Gymnasium gathers `np.bool_`s of several lanes as objects, with None for those left out.
+    if values.dtype == object and values.ndim == 1:
+        known = [0 if each is None else each for each in values]
+        if all(isinstance(each, (int, float, np.number, np.bool_)) for each in known):
+            values = np.array(known)
+    return values.astype(float) if values.dtype.kind in "biuf" else None
