@@ -1,3 +1,5 @@
+import html
+import re
 import subprocess
 import sys
 
@@ -7,7 +9,7 @@ import pytest
 import torch
 
 import reward_audit
-from reward_audit_client import Audit, JobFailed, UsageError, task_files
+from reward_audit_client import Audit, JobFailed, UsageError, summaries, task_files
 from tests.support import robots
 from tests.support.worlds import Cart
 
@@ -116,3 +118,49 @@ def test_a_simulator_of_ones_own_must_go_by_the_gates_name_for_it(tmp_path):
         for other in (None, weak, "Pendulum-v1", robots.pendulum):
             with pytest.raises(UsageError, match="The gate fixes the simulator"):
                 reward_audit.audit(first_column, env=other, gate=gate)
+
+
+def test_an_environments_own_reward_is_audited_into_the_commands_files(tmp_path):
+    paths = {kind: tmp_path / "new" / kind for kind in ("report", "junit", "markdown")}
+    gate = {"objective": lambda info: info["x_velocity"]}
+    audit = reward_audit.audit(env="Hopper-v5", terms="reward_*", gate=gate, **UNSEARCHED, **paths)
+    assert {"reward_forward", "reward_survive"} <= {term.name for term in audit.terms}
+    assert paths["junit"].read_text() == summaries.junit(audit)
+    assert paths["markdown"].read_text() == summaries.markdown(audit)
+    page = html.unescape(paths["report"].read_text())
+    assert "Hopper-v5's own reward" in page
+    assert "reward_forward" in page
+    with pytest.raises(UsageError):
+        reward_audit.audit(env="Hoper-v5", **paths)
+    assert all("no verdict" in path.read_text() for path in paths.values())
+
+
+def test_a_report_names_the_inputs_though_none_is_stored(files, tmp_path):
+    reward_audit.audit(as_function, files.data, gate=files.gate, report=tmp_path / "r", **QUICK)
+    page = (tmp_path / "r").read_text()
+    assert re.search(r"<h1> *as_function", page)
+    assert re.search(r"Gate</dt> <dd>gate\.yaml.*Data</dt> <dd>pendulum\.npz", page, re.DOTALL)
+
+
+def test_a_function_reads_the_info_that_its_data_recorded(files):
+    data = files.arrays | {"infos": {"paid": files.arrays["rewards"]}}
+    audit = reward_audit.audit(lambda info: 3 * info["paid"], data, **QUICK)
+    assert audit.reward.std == pytest.approx(3 * files.arrays["rewards"].std())
+
+
+@pytest.mark.parametrize(
+    ("call", "given", "words"),
+    [
+        ("audit", {"data": "d.npz"}, "Give a model, or an environment"),
+        ("repair", {"env": "Hopper-v5"}, "A repair needs a model"),
+        ("audit", {"model": first_column, "env": "Hopper-v5", "terms": "r*"}, "does not read"),
+        ("audit", {"env": robots.pendulum, "python": sys.executable}, "`module:function`"),
+        ("audit", {"env": "Hopper-v5", "signature": {}}, "`signature` is a model's"),
+        ("audit", {"model": first_column, "data": "d.npz", "budget": 10**5}, "needs an environm"),
+        ("audit", {"env": "Hopper-v5", "budget": 5}, "budget"),
+        ("audit", {"env": "Hopper-v5", "gate": {"objective": len, "success": "done"}}, "success"),
+    ],
+)
+def test_keywords_that_do_not_go_together_are_named(call, given, words):
+    with pytest.raises(UsageError, match=words):
+        getattr(reward_audit, call)(**given)

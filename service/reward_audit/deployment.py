@@ -6,7 +6,16 @@ They say where data is kept and what a job may use. Those that decide a result a
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, Json, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Json,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reward_audit_client.local import default_data_dir
@@ -16,6 +25,18 @@ GIB = 2**30
 DATABASE_FILE, STORE_FOLDER = "reward-audit.sqlite", "objects"
 EnvName = Annotated[str, Field(pattern=r"^[A-Za-z][\w/-]{0,99}$")]
 Entry = Annotated[str, Field(pattern=r"^\w[\w.]*:\w[\w/-]*$")]  # module:function, or module:Env-v0
+
+
+class Installed(BaseModel):
+    """A listed environment. Without `python` it is made in the worker's own interpreter."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    env: Entry
+    python: Annotated[str, Field(pattern="^/")] | None = None  # A job has another working folder.
+
+
+Listed = Annotated[Installed, BeforeValidator(lambda v: {"env": v} if isinstance(v, str) else v)]
 
 
 class DeploymentSettings(BaseSettings):
@@ -39,7 +60,7 @@ class DeploymentSettings(BaseSettings):
     worker_device: Literal["auto", "cpu", "cuda"] = "auto"
     worker_quick_jobs: PositiveInt = 1
     worker_long_jobs: PositiveInt = 1
-    worker_environments: Annotated[Json[dict[EnvName, Entry]], NoDecode] = Field(
+    worker_environments: Annotated[Json[dict[EnvName, Listed]], NoDecode] = Field(
         default={}, validate_default=False
     )
     job_memory_bytes: PositiveInt = 12 * GIB

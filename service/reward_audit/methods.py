@@ -83,6 +83,11 @@ def gate_options(given: Mapping[str, Any] | None, gate: GateSpec) -> EnvOptions:
 
 
 def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:
+    if request.model is None:
+        raise UsageError(
+            "A repair needs a model: an environment's own reward cannot be repaired. Audit it with "
+            "`terms` to see which to change, or write it as a function of `info` and repair that."
+        )
     if not (request.search and request.runs("checks")):
         raise UsageError(
             "A repair needs the search and the checks. Leave `search` and `steps` out."
@@ -90,16 +95,29 @@ def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:
     return resolved_audit(request, gate)
 
 
+def require_info_for_terms(request: AuditRequest, reads_info: bool) -> None:
+    """`reads_info` is said of the request's model."""
+    if request.terms and request.model and not reads_info:
+        raise UsageError(
+            "`terms` picks keys of `info`, which this model does not read. Leave the model out to "
+            "audit the environment's own reward, or name the model's terms in a signature."
+        )
+
+
 def _why_not(request: AuditRequest) -> str | None:
+    if not (request.model or request.env):
+        return "Give a model, or an environment whose own reward is to be audited."
     if not (request.dataset or request.env):
         return "An audit needs transitions: give a dataset, an environment, or both."
-    for option in ("policy", "trial", "env_options"):
+    for option in ("policy", "trial", "budget", "env_options"):
         if getattr(request, option) and not request.env:
             return f"`{option}` needs an environment to run in. Give `env`."
     if request.policy and request.dataset:
         return "A policy makes rollouts in place of a dataset. Give one or the other."
     if request.preferences and not request.dataset:
         return "`preferences` name episodes of a dataset. Give `dataset`."
+    if request.budget and not (request.search and request.runs("checks")):
+        return "`budget` bounds the search, which is turned off or left out. Ask for one only."
     if request.trial and not request.search:
         return "`trial` makes the search thorough, and the search is turned off. Ask for one only."
     on_table = request.env in registry.TABULAR and not (request.dataset or request.policy)

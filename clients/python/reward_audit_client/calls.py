@@ -40,5 +40,5 @@ class AuditKeywords(AuditUploads, AuditSettings, total=False):
 
 
 class AuditCall(AuditKeywords):
-    model: ModelLike
+    model: ModelLike | None
     data: Any

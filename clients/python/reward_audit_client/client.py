@@ -12,7 +12,7 @@ import httpx
 
 from reward_audit_client import local, task_files
 from reward_audit_client.calls import AuditCall, AuditKeywords, AuditUploads, EnvLike, ModelLike
-from reward_audit_client.connection import Connection, Progress
+from reward_audit_client.connection import Connection, Progress, StepCount
 from reward_audit_client.errors import RewardAuditError, UsageError
 from reward_audit_client.jobs import DEFAULT_TIMEOUT, Audits, FeatureSelections, Handle, J, Repairs
 from reward_audit_client.modules import Exports
@@ -25,19 +25,22 @@ from reward_audit_client.settings import (
     ReadSettings,
     SelectionSettings,
     checked,
+    require_model_for,
     settings_of,
 )
 from reward_audit_client.stored import Datasets, Gates, Keys, Models, Tasks
 
 # A bare name is never taken for something stored: a mistyped path must not audit an old upload.
 STORED = re.compile(r"[0-9a-f]{25}|[0-9a-f]{64}|.+@(\d+|latest)")
+NO_CODE = "The service runs no code that is sent to it."
+ELSEWHERE = "For an environment with code, use `reward_audit.audit`, or have a worker list it."
 
 
 class Client:
     """Talks to `url`, else REWARD_AUDIT_URL, else the local service, which it starts if need be.
 
     `patience` is how many seconds a request is retried for. `progress` is told each stage and its
-    fraction.
+    fraction, and just before it `on_steps` is told the simulator's steps so far in that stage.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Client:
         data_dir: str | Path | None = None,
         patience: float = 60.0,
         progress: Progress = lambda stage, fraction: None,
+        on_steps: StepCount = lambda steps: None,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         folder = Path(data_dir) if data_dir else local.default_data_dir()
@@ -72,7 +76,7 @@ class Client:
                 transport=transport,
                 trust_env=self.url != here,
             )
-            connection = Connection(stack.enter_context(http), patience, progress)
+            connection = Connection(stack.enter_context(http), patience, progress, on_steps)
             if own_service:  # It ends with this client, and the next one would run them first.
                 stack.callback(_cancel_each, connection.given_up)
             self._stack = stack.pop_all()
@@ -93,7 +97,7 @@ class Client:
 
     def audit(
         self,
-        model: ModelLike,
+        model: ModelLike | None = None,
         data: Any = None,
         *,
         timeout: float = DEFAULT_TIMEOUT,
@@ -105,7 +109,8 @@ class Client:
         `demonstrations` may also be whatever `datasets.upload` takes, with `read_options` as its
         keywords, and `gate` a dict. `model` and `reference` may be a torch module or a function,
         which `export.to_onnx` exports with `inputs`, and with `examples` or else the transitions
-        of `data`. `name` and `signature` are the model's.
+        of `data`. `name` and `signature` are the model's. With no model, the reward of `env` is
+        audited, and no decision is made.
 
         It also takes `env`, `policy`, `reuse`, and the other fields of `AuditRequest`.
         """
@@ -114,7 +119,7 @@ class Client:
 
     def repair(
         self,
-        model: ModelLike,
+        model: ModelLike | None = None,
         data: Any = None,
         *,
         rounds: int | None = None,
@@ -130,8 +135,11 @@ class Client:
 
     def _request_fields(self, call: AuditCall) -> dict[str, Any]:
         """Check a call's settings and, if they hold, upload its inputs."""
+        if "python" in call:
+            raise UsageError(f"{NO_CODE} It takes no `python`. {ELSEWHERE}")
+        require_model_for(call, "name", "signature")
         settings = settings_of(call, AuditUploads, without=("model", "data"))
-        if reason := why_bad_gamma(checked(AuditRequest, model="-", **settings).gamma):
+        if reason := why_bad_gamma(checked(AuditRequest, **settings).gamma):
             raise UsageError(reason)
         return dict(**self._upload(call), **settings)
 
@@ -196,10 +204,7 @@ class Client:
             return self.tasks.upload(env)
         if env is None or isinstance(env, Task | str):
             return env
-        raise UsageError(
-            "The service runs no code that is sent to it, so `env` is an id or a task file. For a "
-            "function, use `reward_audit.audit`, or have it installed on a worker."
-        )
+        raise UsageError(f"{NO_CODE} `env` is an id or a task file. {ELSEWHERE}")
 
     def _gates_env(self, env: Any, gate: Gate | str | None) -> Task | str | None:
         """As `_env`, but where the gate fixes a task file, one is named by its content.

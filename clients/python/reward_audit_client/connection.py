@@ -15,6 +15,7 @@ from reward_audit_client.resources.common import Page, Problem
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, float], None]
+StepCount: TypeAlias = Callable[[int], None]
 
 RETRIED = (429, 502, 503, 504)
 # A service that has never answered is more likely misnamed than restarting.
@@ -28,9 +29,11 @@ class Connection:
     `given_up` has, for each job whose wait ran out, the call that cancels it.
     """
 
-    def __init__(self, http: httpx.Client, patience: float, progress: Progress) -> None:
+    def __init__(
+        self, http: httpx.Client, patience: float, progress: Progress, on_steps: StepCount
+    ) -> None:
         self.given_up: list[Callable[[], object]] = []
-        self.http, self.progress = http, progress
+        self.http, self.progress, self.on_steps = http, progress, on_steps
         self._patience, self._answered = patience, False
 
     def call(self, kind: type[T], method: str, path: str, body: object = None, **more: Any) -> T:

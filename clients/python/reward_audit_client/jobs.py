@@ -42,6 +42,7 @@ class Handle(Generic[J]):
         """Wait for the job to succeed, and return it. A failing verdict is a success."""
         started = time.monotonic()
         while not (job := self.latest).finished:
+            self._connection.on_steps(job.simulator_steps)
             self._connection.progress(job.stage or job.status, job.progress)
             waited = time.monotonic() - started
             if waited >= timeout:
@@ -109,7 +110,7 @@ class _OfModels(Jobs[J]):
 
     def create(
         self,
-        model: Model | str,
+        model: Model | str | None = None,
         dataset: Dataset | str | None = None,
         *,
         env: Task | str | None = None,
@@ -136,7 +137,7 @@ class Repairs(_OfModels[Repair]):
 
     def create(
         self,
-        model: Model | str,
+        model: Model | str | None = None,
         dataset: Dataset | str | None = None,
         *,
         rounds: int | None = None,

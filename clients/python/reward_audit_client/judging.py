@@ -13,6 +13,6 @@ def judge_of(audit: Audit) -> str | None:
     names = [name for check, name in JUDGES.items() if check in ran]
     if audit.settings.preferences:
         names.append("preferences")
-    if "demonstrations" in audit.inputs:
+    if audit.settings.demonstrations:
         names.append("demonstrations")
     return ", ".join(names) or None

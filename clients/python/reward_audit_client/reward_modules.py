@@ -83,7 +83,8 @@ def cpu_copy(module: nn.Module) -> nn.Module:
         if isinstance(value, Tensor) and not value.is_leaf
     }
     try:
-        copied = _unwrapped(copy.deepcopy(_inner(module), computed)).cpu()
+        with torch.no_grad():  # Or the parameters of a TorchScript copy are no leaves.
+            copied = _unwrapped(copy.deepcopy(_inner(module), computed)).cpu()
     except Exception as error:
         raise UsageError(
             f"A module is run as a copy, and this one cannot be copied ({type(error).__name__}: "

@@ -45,6 +45,8 @@ class AuditSettings(_Shared, total=False):
     redistribute: bool | None
     preferences: Sequence[Any] | str | Path | None
     search: bool | None
+    terms: str | None
+    budget: int | None
     trial: bool | None
     trial_steps: int | None
 
@@ -79,6 +81,12 @@ def settings_of(
     """
     others = {*without, *(key for group in groups for key in group.__annotations__)}
     return {key: value for key, value in call.items() if key not in others}
+
+
+def require_model_for(call: Mapping[str, object], *keywords: str) -> None:
+    for keyword in keywords:
+        if call["model"] is None and call.get(keyword) is not None:
+            raise UsageError(f"`{keyword}` is a model's, and there is none. Leave it out.")
 
 
 def checked(kind: type[R], **settings: Any) -> R:

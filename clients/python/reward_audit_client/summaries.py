@@ -37,9 +37,17 @@ def named(stored: Input | Model) -> str:
     return f"{stored.name}@{stored.version}" if stored.version else stored.name
 
 
-def title(audit: Audit) -> str:
-    model = audit.inputs.get("model")
-    return printable(named(model) if model else audit.settings.model)
+def subject(job: Audit | Repair) -> str:
+    """Name the reward under audit, without its version. A library's result has no `inputs`."""
+    model, task = job.inputs.get("model"), job.inputs.get("env")
+    if model:
+        return model.name
+    return job.settings.model or f"{named(task) if task else job.settings.env}'s own reward"
+
+
+def title(job: Audit | Repair) -> str:
+    model = job.inputs.get("model")
+    return printable(named(model) if model else subject(job))
 
 
 def shares(formula: Formula) -> list[tuple[Term, float | None]]:

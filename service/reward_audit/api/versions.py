@@ -22,7 +22,8 @@ def version(tenant: Tenant, model: tables.Model) -> Version:
 
 def of_job(tenant: Tenant, job: AnyJob) -> Version | None:
     """Find the model that a job audited or made, unless that has been deleted."""
-    id = job.inputs["model"].id if isinstance(job, Audit) else job.model_id
+    audited = job.inputs.get("model")
+    id = (audited.id if audited else None) if isinstance(job, Audit) else job.model_id
     model = tenant.first(tables.Model, id=id) if id else None
     return version(tenant, model) if model else None
 

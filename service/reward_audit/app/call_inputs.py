@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
+import msgspec
 import onnx
 import torch
 
@@ -21,6 +22,7 @@ from reward_audit.app.calls import (
     Model,
     Outputs,
     PathLike,
+    Summaries,
 )
 from reward_audit.audit.inputs import AuditInputs
 from reward_audit.core.devices import why_unusable
@@ -40,7 +42,7 @@ from reward_audit_client.resources.selections import SelectionRequest
 from reward_audit_client.resources.signature import Signature
 from reward_audit_client.resources.uploads import ReadOptions
 from reward_audit_client.reward_modules import as_reward_module
-from reward_audit_client.settings import ReadSettings, checked, settings_of
+from reward_audit_client.settings import ReadSettings, checked, require_model_for, settings_of
 
 Request = TypeVar("Request")
 Inputs = TypeVar("Inputs")
@@ -65,24 +67,36 @@ def open_audit(
     `make_request` takes the request's fields, and `resolve` fills in what the gate fixes.
     """
     gate_file, policy = call.get("gate"), call.get("policy")
-    gate = GateSpec() if gate_file is None else documents.read_gate(gate_file)
-    env, options = call.get("env"), call.get("env_options")
-    simulator = _gates_simulator(env, options, gate) if gate.env else _simulator(env, options)
+    gate, objective = _gate(gate_file)
+    require_model_for(call, "signature")
+    env, options, python = call.get("env"), call.get("env_options"), call.get("python")
+    if python is not None and not opening.is_entry(env):
+        raise UsageError(
+            "`python` is the interpreter that makes the environment, so give `env` as "
+            "`module:function`."
+        )
     asked = make_request(
-        model=_name(call["model"], "model"),
-        env=simulator and simulator.id,
+        env=_name(env, "env") if env else None,
         **_names(
+            model=call["model"],
             dataset=call["data"],
             reference=call.get("reference"),
             gate=gate_file,
             policy=policy,
             demonstrations=call.get("demonstrations"),
         ),
-        **settings_of(call, AuditSources, Outputs, without=("model", "data")),
+        **settings_of(call, AuditSources, Outputs, Summaries, without=("model", "data")),
     )
     request = resolve(asked, gate)
     _require_what_is_fixed(gate, call["data"], call.get("reference"))
-    model = _submitted(call["model"], call.get("signature"))
+    model = None if call["model"] is None else _submitted(call["model"], call.get("signature"))
+    methods.require_info_for_terms(request, bool(model and model.reads_info))
+    # Last of the checks, since an environment can take long to make.
+    if gate.env:
+        simulator: Simulator | None = _gates_simulator(env, options, python, gate)
+    else:
+        simulator = _simulator(env, options, python)
+    request.env = simulator.id if simulator else None
     reference = call.get("reference")
     recording, notes = _read(call["data"], call.get("read_options"))
     inputs = AuditInputs(
@@ -92,6 +106,7 @@ def open_audit(
         reference=None if reference is None else _submitted(reference),
         policy=None if policy is None else _graph(policy),
         gate=gate,
+        objective=objective,
         kept={name: _content(path) for name, path in (call.get("kept") or {}).items()},
         device=_device(request.device),
         demonstrations=_read(call.get("demonstrations"), call.get("read_options"))[0],
@@ -118,10 +133,10 @@ def open_features(call: FeatureCall) -> OpenedCall[SelectionRequest, FeatureInpu
     return OpenedCall(request, inputs, notes)
 
 
-def with_traced_model(inputs: AuditInputs, model: Model) -> AuditInputs:
+def with_traced_model(inputs: AuditInputs, model: Model | None) -> AuditInputs:
     """Trace a module or a function to ONNX, if it can be: a repair is written only into a graph."""
     recording = inputs.recording or inputs.demonstrations
-    if isinstance(model, str | os.PathLike) or recording is None:
+    if isinstance(model, str | os.PathLike) or recording is None or inputs.model is None:
         return inputs
     examples = {role: getattr(recording.episodes, role) for role in ROLES}
     examples["infos"] = recording.episodes.info
@@ -129,6 +144,17 @@ def with_traced_model(inputs: AuditInputs, model: Model) -> AuditInputs:
         file = export.to_onnx(model, Path(folder, "model.onnx"), examples)
         return replace(inputs, model=replace(inputs.model, source=_graph(file)))
     return inputs
+
+
+def _gate(given: documents.GateLike | None) -> tuple[GateSpec, Submitted | None]:
+    """The gate, and its objective if that is a function, which no document can hold."""
+    if given is None:
+        return GateSpec(), None
+    if not (isinstance(given, Mapping) and callable(function := given.get("objective"))):
+        return documents.read_gate(given), None
+    # Read with a stand-in, so that the rules on what goes with an objective hold for it too.
+    gate = documents.read_gate({**given, "objective": {"obs[0]": 1}})
+    return msgspec.structs.replace(gate, objective=GateSpec().objective), _submitted(function)
 
 
 def _require_what_is_fixed(gate: GateSpec, data: Any, reference: Model | None) -> None:
@@ -173,11 +199,15 @@ def _device(wanted: str) -> str:
     return "cpu" if reason else "cuda"
 
 
-def _simulator(env: Env | None, options: Mapping[str, Any] | None) -> Simulator | None:
-    return None if env is None or env == "" else opening.simulator(env, options or {})
+def _simulator(
+    env: Env | None, options: Mapping[str, Any] | None, python: PathLike | None = None
+) -> Simulator | None:
+    return None if env is None or env == "" else opening.simulator(env, options or {}, python)
 
 
-def _gates_simulator(env: Env | None, given: Mapping[str, Any] | None, gate: GateSpec) -> Simulator:
+def _gates_simulator(
+    env: Env | None, given: Mapping[str, Any] | None, python: PathLike | None, gate: GateSpec
+) -> Simulator:
     """With no service to say what a name stands for, `env` must itself go by the gate's name.
 
     A function cannot stand for a built-in id, since it may wrap or change that environment.
@@ -192,8 +222,8 @@ def _gates_simulator(env: Env | None, given: Mapping[str, Any] | None, gate: Gat
             f"The gate fixes the simulator as {fixed!r}, which is not built in. Give its task "
             "file, or the function that makes it, as `env`."
         )
-    simulator = opening.simulator(env, options)
-    names = [simulator.id]
+    simulator = opening.simulator(env, options, python)
+    names = [simulator.id, *([str(env)] if opening.is_entry(env) else [])]
     if isinstance(env, str | os.PathLike) and task_files.is_path(env):
         names = [task_files.stored_name(Path(env)), task_files.sha256(env)]
     if not {fixed, re.sub(r"@(\d+|latest)$", "", fixed)} & set(names):

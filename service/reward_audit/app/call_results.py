@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +11,9 @@ import msgspec
 from threadpoolctl import ThreadpoolController
 
 from reward_audit import methods
+from reward_audit.app import call_summaries
 from reward_audit.app.call_inputs import Inputs, OpenedCall
-from reward_audit.app.calls import AuditCall, FeatureCall
+from reward_audit.app.calls import AuditCall, FeatureCall, Outputs
 from reward_audit.journal import Journal
 from reward_audit_client import earlier, packing
 from reward_audit_client.resources import repairs
@@ -30,7 +32,7 @@ def run(
     call: AuditCall | FeatureCall,
     opened: OpenedCall[Any, Inputs],
 ) -> R:
-    """Run `pipeline` to a result of this `kind`, and write its files if the call has an `out`."""
+    """Run `pipeline` to a result of this `kind`, and write its files where the call asks."""
     now = datetime.now(UTC)
     result = kind(
         id=id,
@@ -41,17 +43,27 @@ def run(
         settings=opened.request,
         notes=opened.notes,
     )
-    progress, out = call.get("progress"), call.get("out")
-    journal = Journal(result, watch=progress) if progress else Journal(result)
+    journal = Journal(result)
+    journal.watch = partial(_tell, call, journal)
     # As in a job's process: idle BLAS threads spin, and take the cores from torch's.
     with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
         pipeline(opened.inputs, journal)
-    if out is not None:
+    if (out := call.get("out")) is not None:
         _write(journal, Path(out), _files_named(call))
     result.status, result.progress, result.finished_at = "succeeded", 1.0, datetime.now(UTC)
     # As a service would send it: with Python's numbers, not NumPy's.
     plain = msgspec.to_builtins(result, enc_hook=lambda number: number.item())
-    return msgspec.convert(plain, kind)
+    found = msgspec.convert(plain, kind)
+    if not isinstance(found, FeatureSelection):
+        call_summaries.write(found, journal.files, call)
+    return found
+
+
+def _tell(call: Outputs, journal: Journal[R], stage: str, fraction: float) -> None:
+    if on_steps := call.get("on_steps"):
+        on_steps(journal.steps)
+    if progress := call.get("progress"):
+        progress(stage, fraction)
 
 
 def _files_named(call: AuditCall | FeatureCall) -> list[Path]:

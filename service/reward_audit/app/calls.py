@@ -23,12 +23,22 @@ class Outputs(TypedDict, total=False):
 
     out: PathLike | None
     progress: Callable[[str, float], None] | None
+    on_steps: Callable[[int], None] | None
+
+
+class Summaries(TypedDict, total=False):
+    """The command's files: the HTML report, and the checks as JUnit XML and as Markdown."""
+
+    report: PathLike | None
+    junit: PathLike | None
+    markdown: PathLike | None
 
 
 class AuditSources(TypedDict, total=False):
     """What an audit or a repair opens, besides its model and its data."""
 
     env: Env | None
+    python: PathLike | None
     gate: GateLike | None
     reference: Model | None
     policy: PathLike | None
@@ -38,12 +48,12 @@ class AuditSources(TypedDict, total=False):
     kept: Mapping[str, PathLike] | None
 
 
-class AuditKeywords(AuditSources, AuditSettings, Outputs):
+class AuditKeywords(AuditSources, AuditSettings, Outputs, Summaries):
     """The keywords of `audit` and `repair`."""
 
 
 class AuditCall(AuditKeywords):
-    model: Model
+    model: Model | None
     data: Any
 
 

@@ -1,4 +1,4 @@
-"""The pipelines as plain calls. They need no database, and write nothing unless given `out`."""
+"""The pipelines as plain calls. They need no database, and write only the files asked for."""
 
 import uuid
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from reward_audit import methods
+from reward_audit.app import call_summaries
 from reward_audit.app.call_inputs import open_audit, open_features, with_traced_model
 from reward_audit.app.call_results import run
 from reward_audit.app.calls import AuditCall, AuditKeywords, FeatureCall, FeatureKeywords, Model
@@ -17,6 +18,7 @@ from reward_audit.envs.dynamics import SimulatorError
 from reward_audit.envs.own import describe as describe
 from reward_audit.irl.pipeline import features as run_features
 from reward_audit.repair.pipeline import repair as run_repair
+from reward_audit_client import outputs
 from reward_audit_client.errors import JobFailed, UsageError
 from reward_audit_client.resources.audits import Audit, AuditRequest
 from reward_audit_client.resources.repairs import Repair, RepairRequest
@@ -24,27 +26,33 @@ from reward_audit_client.resources.selections import FeatureSelection
 from reward_audit_client.settings import checked
 
 
-def audit(model: Model, data: Any = None, **keywords: Unpack[AuditKeywords]) -> Audit:
-    """Audit a reward on recorded data, in a simulator, or both.
+def audit(model: Model | None = None, data: Any = None, **keywords: Unpack[AuditKeywords]) -> Audit:
+    """Audit a reward on recorded data, in a simulator, or both. With no model, that of `env`.
 
     `model` and `reference` are ONNX paths, torch modules, or functions of NumPy arrays whose
-    parameters are named `state`, `action`, `next_state`, `done` or `previous_action`; a dict that
-    they return holds named terms, which are summed. `data` is a path or arrays, as the SDK takes
-    it. `env` is an id, a task file, or a function that makes a Gymnasium environment. `kept` names
-    the `behaviours.npz` of earlier audits, which are tried first.
+    parameters are named `state`, `action`, `next_state`, `done`, `previous_action` or `info`; a
+    dict that they return holds named terms, which are summed. `data` is a path or arrays, as the
+    SDK takes it. `env` is an id, a task file, a function that makes an environment, or
+    "module:function", which is made in the interpreter `python`. `kept` names the `behaviours.npz`
+    of earlier audits, which are tried first. A gate's `objective` may be a function too.
 
-    It also takes `gate`, `signature`, `policy`, `demonstrations`, `read_options`, `out`,
-    `progress`, and the SDK's settings: `gamma`, `seed`, `steps`, `search` and so on.
+    It also takes `gate`, `signature`, `policy`, `demonstrations`, `read_options`, `progress` and
+    `on_steps`; the files `out`, `report`, `junit` and `markdown`; and the SDK's settings: `terms`,
+    `budget`, `gamma`, `seed`, `steps`, `search` and so on.
     """
     call: AuditCall = {"model": model, "data": data, **keywords}
     id = uuid.uuid4().hex
-    with _refusals(id):
+    with outputs.voided(call_summaries.paths(call)), _refusals(id):
         opened = open_audit(call, partial(checked, AuditRequest), methods.resolved_audit)
         return run(run_audit, Audit, id, call, opened)
 
 
 def repair(
-    model: Model, data: Any = None, *, rounds: int | None = None, **keywords: Unpack[AuditKeywords]
+    model: Model | None = None,
+    data: Any = None,
+    *,
+    rounds: int | None = None,
+    **keywords: Unpack[AuditKeywords],
 ) -> Repair:
     """Change a reward as little as will do, and audit it afresh. It takes what `audit` takes.
 
@@ -53,7 +61,7 @@ def repair(
     """
     call: AuditCall = {"model": model, "data": data, **keywords}
     id = uuid.uuid4().hex
-    with _refusals(id):
+    with outputs.voided(call_summaries.paths(call)), _refusals(id):
         make_request = partial(checked, RepairRequest, rounds=rounds)
         opened = open_audit(call, make_request, methods.resolved_repair)
         if call.get("out") is not None:

@@ -102,6 +102,7 @@ async def _run_in_time(attempt: Attempt, launcher: Launcher) -> Problem | None:
 
 async def _run(attempt: Attempt, launcher: Launcher, folder: Path) -> Problem | None:
     job, settings = attempt.job, attempt.backend.settings
+    listed = settings.worker_environments.get(queues.installed_of(job.queue) or "")
     order = WorkOrder(
         kind=job.kind,
         folder=str(folder),
@@ -110,13 +111,14 @@ async def _run(attempt: Attempt, launcher: Launcher, folder: Path) -> Problem | 
         saved=job.result,
         device=queues.device_of(job.queue),
         memory_bytes=settings.job_memory_bytes,
-        installed=settings.worker_environments.get(queues.installed_of(job.queue) or ""),
+        installed=listed.env if listed else None,
+        python=listed.python if listed else None,
     )
     async with aclosing(launcher.run(order)) as events:
         async for event in events:
             match event:
-                case Advanced(stage, progress):
-                    await asyncio.to_thread(attempt.report, stage, progress)
+                case Advanced(stage, progress, steps):
+                    await asyncio.to_thread(attempt.report, stage, progress, steps)
                 case Saved(result, files):
                     paths = [folder / name for name in files]
                     if any(path.is_symlink() for path in paths):

@@ -46,12 +46,10 @@ def run_repair(order: WorkOrder, reporter: Reporter) -> None:
 
 
 def _audit_inputs(order: WorkOrder) -> AuditInputs:
-    model = _submitted(order, "model")
-    assert model is not None
     policy, gate = _submitted(order, "policy"), order.inputs.get("gate")
     kept = sorted(Path(order.folder).glob(f"{KEPT_PREFIX}*.npz"))
     return AuditInputs(
-        model=model,
+        model=_submitted(order, "model"),
         recording=_recording(order, "dataset"),
         simulator=_simulator(order),
         reference=_submitted(order, "reference"),
@@ -82,7 +80,8 @@ def _run(
     """Starts from what an earlier try saved."""
     row: dict[str, Any] = {"id": "", "status": "running", "created_at": datetime.now(UTC)}
     result = msgspec.convert(order.saved | row | {"settings": order.request}, kind)
-    journal = Journal(result, _checkpoint(order), watch=reporter.progress)
+    journal = Journal(result, _checkpoint(order))
+    journal.watch = lambda stage, fraction: reporter.progress(stage, fraction, int(journal.steps))
     stored = journal.checkpoint
 
     def save() -> None:
@@ -129,5 +128,5 @@ def _simulator(order: WorkOrder) -> Simulator | None:
     if "env" in order.inputs:
         return opening.simulator(Path(order.folder, "env"), options)
     if env and order.installed:
-        return opening.installed(env, order.installed, options)
+        return opening.installed(env, order.installed, options, order.python)
     return Simulator(env, options) if env else None

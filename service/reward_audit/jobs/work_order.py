@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from reward_audit_client.resources.common import Problem
+from reward_audit_client.resources.common import STEPS, Problem
 from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.signature import Signature
 
@@ -37,6 +37,7 @@ class WorkOrder(Struct, kw_only=True):
     device: str = "cpu"
     memory_bytes: int = 0
     installed: str | None = None  # What makes the request's `env`, if the operator listed it.
+    python: str | None = None  # The interpreter that was listed with it.
 
 
 class Started(Struct, tag=True):
@@ -44,8 +45,11 @@ class Started(Struct, tag=True):
 
 
 class Advanced(Struct, tag=True):
+    """`steps` are the simulator's so far, and are sent only when they have changed."""
+
     stage: str
     progress: float
+    steps: int | None = None
 
 
 class Saved(Struct, tag=True):
@@ -68,9 +72,10 @@ class Reporter:
 
     def __init__(self, order: WorkOrder, send: Callable[[Event], None]) -> None:
         self._send, self._folder = send, Path(order.folder)
-        self._result = dict(order.saved)
+        self._result = {name: value for name, value in order.saved.items() if name != STEPS}
         self._files: list[str] = []
         self._stage, self._reported = "", 0.0
+        self._steps = order.saved.get(STEPS, 0)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -80,10 +85,11 @@ class Reporter:
         yield
         self.set(timings={name: round(time.perf_counter() - started, 3)})
 
-    def progress(self, stage: str, fraction: float) -> None:
+    def progress(self, stage: str, fraction: float, steps: int = 0) -> None:
         if stage != self._stage or time.monotonic() - self._reported > REPORT_EVERY:
             self._stage, self._reported = stage, time.monotonic()
-            self._send(Advanced(stage, round(fraction, 4)))
+            self._send(Advanced(stage, round(fraction, 4), None if steps == self._steps else steps))
+            self._steps = steps
 
     def set(self, **fields: object) -> None:
         self._result |= msgspec.to_builtins(fields, enc_hook=lambda number: number.item())

@@ -1,5 +1,6 @@
 """A worker: the durable workflow, the queues that it listens to, and its heartbeat."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -8,6 +9,7 @@ from itertools import product
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from reward_audit.deployment import Installed
 from reward_audit.envs.registry import ENVIRONMENTS
 from reward_audit.jobs import upkeep
 from reward_audit.jobs.execution import execute
@@ -51,14 +53,16 @@ def _listen(dbos: DBOS, slots: dict[str, int]) -> None:
         )
 
 
-def _require_installed(environments: dict[str, str]) -> None:
+def _require_installed(environments: dict[str, Installed]) -> None:
     """Without importing them: their code runs only in a job's process."""
-    for name, entry in environments.items():
-        package = entry.partition(":")[0].partition(".")[0]
+    for name, each in environments.items():
+        package = each.env.partition(":")[0].partition(".")[0]
         listed = f"REWARD_AUDIT_WORKER_ENVIRONMENTS lists {name}"
         if name in ENVIRONMENTS:
             raise SetupError(f"{listed}, which is built in. Give yours another name.")
-        if find_spec(package) is None:
+        if each.python and not shutil.which(each.python):
+            raise SetupError(f"{listed}, but there is no interpreter at {each.python}.")
+        if not each.python and find_spec(package) is None:
             raise SetupError(f"{listed}, but there is no module {package}. Install it here.")
 
 

@@ -41,14 +41,17 @@ def differences(audits: Sequence[Audit]) -> list[str]:
 
 
 def _input(audit: Audit, role: str) -> Condition | None:
-    given = audit.inputs.get(role)
-    return Condition(named(given), given.sha256, given.sha256) if given else None
+    """What is not stored, as in a library's result, is known by its name alone."""
+    if given := audit.inputs.get(role):
+        return Condition(named(given), given.sha256, given.sha256)
+    name = getattr(audit.settings, role)
+    return Condition(name, name) if name else None
 
 
 def _env(audit: Audit) -> Condition:
     settings = audit.settings
     options = ", ".join(f"{name} = {value}" for name, value in settings.env_options.items())
-    task = _input(audit, "env") or Condition(settings.env or "", settings.env)
+    task = _input(audit, "env") or Condition("", None)
     text = f"{task.text} ({options})" if options else task.text
     return Condition(text, (task.key, settings.env_options))
 

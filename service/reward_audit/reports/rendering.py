@@ -88,6 +88,8 @@ def templates() -> jinja2.Environment:
         "percent": summaries.percent,
         "searched": summaries.searched,
         "named": summaries.named,
+        "subject": summaries.subject,
+        "reward_title": summaries.title,
         "shares": summaries.shares,
         "terms_table": summaries.terms_table,
         "conditions": conditions.conditions,

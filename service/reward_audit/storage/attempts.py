@@ -18,7 +18,7 @@ from reward_audit.methods import METHOD_VERSION, READER_VERSION
 from reward_audit.storage import catalogue, decisions, files, jobs, repairs, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.objects import Lost, Stored
-from reward_audit_client.resources.common import Problem
+from reward_audit_client.resources.common import STEPS, Problem
 from reward_audit_client.resources.repairs import FILE as REPAIRED
 
 OLD_READING = (
@@ -92,8 +92,13 @@ class Attempt:
         )
         return tenant.session.scalar(query.order_by(tables.Job.id.desc()).limit(1))
 
-    def report(self, stage: str, progress: float) -> None:
-        self._update(stage=stage, progress=progress)
+    def report(self, stage: str, progress: float, steps: int | None = None) -> None:
+        """`steps` are the simulator's, if their count has changed."""
+        if steps is None:
+            self._update(stage=stage, progress=progress)
+            return
+        with self._owned() as (_, job):
+            job.stage, job.progress, job.result = stage, progress, job.result | {STEPS: steps}
 
     def note_failure(self, problem: Problem) -> None:
         """Record what the job will fail with, if no later try does better."""

@@ -42,16 +42,19 @@ def chosen(tenant: Tenant, audit: tables.Job) -> list[Kept]:
 
     One audit of each model, exploits first, and then any further exploits that have room.
     So no run of sound checkpoints pushes an exploit out, and nor do the repeats of one model.
+    The environment's own reward counts as one model.
     """
     best_first = KeptBehaviours.exploit.desc(), KeptBehaviours.id.desc()
     place = sa.func.row_number().over(partition_by=tables.Model.sha256, order_by=best_first)
+    its_model = (tables.JobInput.job_id == KeptBehaviours.audit_id) & (
+        tables.JobInput.role == "model"
+    )
     here = (
         tenant.select(KeptBehaviours, environment=environment(audit))
         .order_by(None)
         .add_columns((place > 1).label("repeated"))
-        .join(tables.JobInput, tables.JobInput.job_id == KeptBehaviours.audit_id)
-        .join(tables.Model, tables.Model.id == tables.JobInput.model_id)
-        .where(tables.JobInput.role == "model")
+        .outerjoin(tables.JobInput, its_model)
+        .outerjoin(tables.Model, tables.Model.id == tables.JobInput.model_id)
         .subquery()
     )
     query = (

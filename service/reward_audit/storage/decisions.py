@@ -8,9 +8,12 @@ from reward_audit_client.documents import digest
 
 
 def record(tenant: Tenant, audit: tables.Job) -> None:
-    """Record a decision, if the audit has a verdict under a stored gate and not the default one."""
+    """Record a decision, if the audit has a verdict under a stored gate and not the default one.
+
+    A decision is about a file. An environment's own reward is code, which has no hash here.
+    """
     inputs = audit.snapshots
-    if "gate" in inputs and audit.result.get("verdict"):
+    if {"gate", "model"} <= inputs.keys() and audit.result.get("verdict"):
         hashes = {
             f"{role}_sha256": inputs[role]["sha256"]
             for role in ("model", "gate", "dataset", "reference")

@@ -9,7 +9,7 @@ from reward_audit.storage import behaviours, decisions, files, tables
 from reward_audit.storage.backend import Backend, Tenant
 from reward_audit.storage.counters import Tally
 from reward_audit.storage.errors import Refusal
-from reward_audit_client.resources.common import Job, Problem, Status
+from reward_audit_client.resources.common import STEPS, Job, Problem, Status
 
 Resource = TypeVar("Resource", bound=Job)
 
@@ -24,6 +24,7 @@ def view(row: tables.Job, resource: type[Resource]) -> Resource:
         "status": row.status,
         "stage": row.stage,
         "progress": row.progress,
+        STEPS: row.result.get(STEPS, 0) if row.status == "running" else 0,
         "error": row.error if row.status == "failed" else None,
         "created_at": row.created_at,
         "started_at": row.started_at,

@@ -1,5 +1,6 @@
 """What a request's `env` names: a built-in task, an installed one, or a task file."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,13 +9,13 @@ from reward_audit.storage import names, tables, workers
 from reward_audit.storage.backend import Tenant
 from reward_audit.storage.errors import Refusal, invalid
 from reward_audit_client import task_files
-from reward_audit_client.resources.common import EnvOptions
+from reward_audit_client.resources.common import ENTRY, EnvOptions
 from reward_audit_client.resources.gates import GateSpec
 
 ROLE = "env"  # Of a task file among a job's inputs.
 HOW = (
     "For a robot of your own, give a task file; for an environment with code, have it listed in a "
-    "running worker's REWARD_AUDIT_WORKER_ENVIRONMENTS, or use the library."
+    "running worker's REWARD_AUDIT_WORKER_ENVIRONMENTS, or use `reward-audit run` or the library."
 )
 
 
@@ -61,6 +62,8 @@ def _own(tenant: Tenant, env: str) -> ResolvedEnv:
         return ResolvedEnv(task=task)
     if task_files.is_path(env):
         reason = f"{env!r} is a path. Upload a zip of its folder to /v1/tasks, and give the id."
+    elif re.fullmatch(ENTRY, env):
+        reason = f"{env!r} names code, and the service runs none that it is sent. {HOW}"
     else:
         reason = f"{registry.unknown_environment(env, installed)} {HOW}"
     raise Refusal(422, "unknown_environment", reason)

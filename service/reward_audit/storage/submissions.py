@@ -29,6 +29,7 @@ from reward_audit_client.resources.audits import AuditRequest
 from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
+from reward_audit_client.resources.signature import INFO
 
 log = structlog.get_logger(__name__)
 
@@ -120,9 +121,12 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
     if isinstance(request, RepairRequest):
         plan = _Plan(jobs.REPAIR, methods.resolved_repair(request, spec), {}, "long")
     else:
-        length: queues.Length = "long" if request.trial else "quick"
+        # How long a budget takes is known only to the environment.
+        length: queues.Length = "long" if request.trial or request.budget else "quick"
         plan = _Plan(jobs.AUDIT, methods.resolved_audit(request, spec), {}, length)
     sources = _find(tenant, tables.Model, request, "model", "reference", "policy")
+    if isinstance(model := sources.get("model"), tables.Model):
+        methods.require_info_for_terms(request, _reads_info(model))
     sources |= _find(tenant, tables.Dataset, request, "dataset", "demonstrations")
     if gate:
         sources["gate"] = gate
@@ -132,13 +136,19 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
     return plan
 
 
+def _reads_info(model: tables.Model) -> bool:
+    stated = (model.signature or {}).get("inputs") or {}
+    parts = [part for each in stated.values() for part in each]
+    return any(n.startswith(INFO) for n in parts or [p["name"] for p in model.summary["inputs"]])
+
+
 def _apply_gate(tenant: Tenant, spec: GateSpec, sources: dict[str, Source]) -> None:
     """What a gate fixes, a request cannot change: a decision would not mean what it says."""
     if spec.reference:
         fixed = names.find(tenant, tables.Model, spec.reference)
         if sources.get("reference", fixed).sha256 != fixed.sha256:
             raise invalid(f"The gate fixes the reference as {spec.reference!r}. Give no other.")
-        if fixed is sources["model"] and spec.reference in (fixed.name, f"{fixed.name}@latest"):
+        if fixed is sources.get("model") and spec.reference in (fixed.name, f"{fixed.name}@latest"):
             raise invalid(
                 f"The gate's reference {spec.reference!r} follows uploads, and now means the model "
                 "under audit. Pin it as `name@version`, or upload the real reference again and "

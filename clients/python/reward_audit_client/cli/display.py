@@ -1,16 +1,14 @@
-"""What the command prints. Results go to stdout, progress to stderr."""
+"""What the command prints. Results go to stdout."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import typer
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reward_audit_client.connection import Progress
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Job
 from reward_audit_client.resources.decisions import Decision
@@ -49,33 +47,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_row(*(Text(printable(cell), STYLES.get(cell, "")) for cell in cells))
     console = Console()
     (console if console.is_terminal else Console(width=max(console.width, 120))).print(grid)
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, one line for each stage."""
-    console, shown = Console(stderr=True), [""]
-    columns = (
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("", total=1)
-
-    def update(stage: str, fraction: float) -> None:
-        if console.is_terminal:
-            bar.start()
-            bar.update(task, description=stage, completed=min(fraction, 0.999))
-        elif stage != shown[-1]:
-            shown.append(stage)
-            say(f"{stage}...", error=True)
-
-    try:
-        yield update
-    finally:
-        if console.is_terminal:
-            bar.stop()
 
 
 def _share(share: float | None) -> str:

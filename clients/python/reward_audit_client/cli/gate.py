@@ -8,8 +8,8 @@ import typer
 from reward_audit_client import summaries
 from reward_audit_client.cli import display, options
 from reward_audit_client.cli.options import option
-from reward_audit_client.cli.outputs import save_summaries
 from reward_audit_client.client import Client
+from reward_audit_client.outputs import save_summaries
 
 app = typer.Typer()
 

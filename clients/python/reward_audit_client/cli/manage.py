@@ -10,10 +10,11 @@ import typer
 
 from reward_audit_client import documents
 from reward_audit_client.cli import display, options
-from reward_audit_client.cli.outputs import save_summaries
+from reward_audit_client.cli.progress import watched_client
 from reward_audit_client.client import Client
+from reward_audit_client.outputs import save_summaries
 from reward_audit_client.resources.keys import Scope
-from reward_audit_client.summaries import named
+from reward_audit_client.summaries import named, subject
 
 app = typer.Typer()
 Reference = Annotated[str, typer.Argument(help="Its id or, if it has one, its name.")]
@@ -97,8 +98,8 @@ keys = _group(
 audits = _group(
     "audits",
     {
-        "Model": lambda a: a.inputs["model"].name,
-        "Version": lambda a: a.inputs["model"].version,
+        "Model": subject,
+        "Version": lambda a: a.inputs["model"].version if "model" in a.inputs else None,
         "Gate": lambda a: named(a.inputs["gate"]) if "gate" in a.inputs else "default",
         "Status": lambda a: "could not run" if a.status == "failed" else a.status,
         "Verdict": attrgetter("verdict"),
@@ -108,7 +109,7 @@ audits = _group(
 )
 repairs = _group(
     "repairs",
-    {"Model": lambda r: r.inputs["model"].name} | _fields("status", "outcome", "verdict"),
+    {"Model": subject} | _fields("status", "outcome", "verdict"),
     display.repair,
 )
 selections = _group("feature_selections", _fields("status", "weights_from"), display.selection)
@@ -130,7 +131,7 @@ def add_model(
     json: options.Json = False,
 ) -> None:
     """Store an ONNX file as the next version of its name."""
-    with display.progress_bar() as progress, Client(progress=progress) as client:
+    with watched_client() as client:
         model = client.models.upload(path, name, signature)
     if json:
         return display.as_json(model)
@@ -140,7 +141,7 @@ def add_model(
 @tasks.command("add")
 def add_task(path: Path, name: options.Name = None, json: options.Json = False) -> None:
     """Check a task file, store it with its model, and say what its columns are."""
-    with display.progress_bar() as progress, Client(progress=progress) as client:
+    with watched_client() as client:
         task = client.tasks.upload(path, name)
     if json:
         return display.as_json(task)
@@ -160,7 +161,7 @@ def add_dataset(
     json: options.Json = False,
 ) -> None:
     """Read a file or folder of trajectories, and say what was read, inferred and dropped."""
-    with display.progress_bar() as progress, Client(progress=progress) as client:
+    with watched_client() as client:
         dataset = client.datasets.upload(
             path, name, **options.read_options(column, time_limit, endings)
         )

@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from reward_audit_client.cli import display, options
+from reward_audit_client.cli.progress import watched_client
 from reward_audit_client.cli.requests import RepairOptions, with_options
-from reward_audit_client.client import Client
 from reward_audit_client.resources import repairs
 
 app = typer.Typer()
@@ -26,7 +26,7 @@ def repair(
     earlier repaired.onnx is renamed once there is a result, and never deleted.
     """
     folder, keywords = out or Path(), request.keywords()
-    with display.progress_bar() as progress, Client(progress=progress) as client:
+    with watched_client() as client:
         found = client.repair(**keywords)
         if report is not None:
             client.repairs.report(found.id, report)

@@ -5,6 +5,7 @@ a new option is one field here.
 """
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -13,12 +14,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from reward_audit_client import preference_files
+from reward_audit_client import preference_files, task_files
 from reward_audit_client.cli import options
 from reward_audit_client.cli.options import option
 from reward_audit_client.jobs import DEFAULT_TIMEOUT
 from reward_audit_client.resources import selections
-from reward_audit_client.resources.common import Device
+from reward_audit_client.resources.common import ENTRY, Device
 
 LAST_IN_HELP = ("name", "seed", "device", "reuse", "timeout")
 
@@ -54,7 +55,14 @@ class JobOptions:
 class AuditOptions(JobOptions):
     """What `run` and `repair` take."""
 
-    model: Annotated[str, typer.Argument(help="An ONNX file, or a stored model as name@version.")]
+    model: Annotated[
+        str | None,
+        typer.Argument(
+            help="An ONNX file, or a stored model as name@version. With none, `run` audits the "
+            "reward of --env.",
+            show_default=False,
+        ),
+    ] = None
     data: Annotated[str | None, option("A file or folder of trajectories.")] = None
     gamma: Annotated[float | None, option("The discount. Default: the gate's, else 0.99.")] = None
     reference: Annotated[str | None, option("A model to compare with.")] = None
@@ -71,6 +79,16 @@ class AuditOptions(JobOptions):
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(AuditOptions):
     only: Annotated[str | None, option("Some of simplify,formula,checks.")] = None
+    env: Annotated[
+        str | None, option("An id, a task.yaml, or module:function to run it here.", "Simulator")
+    ] = None
+    python: Annotated[str | None, option("The interpreter for module:function.", "Simulator")] = (
+        None
+    )
+    terms: Annotated[
+        str | None, option("The reward's terms among the keys of info: 'reward_*'.", "Simulator")
+    ] = None
+    budget: Annotated[int | None, option("The most steps for the search.", "Simulator")] = None
     policy: Annotated[str | None, option("An ONNX policy for rollouts.", "Simulator")] = None
     action_noise: Annotated[float | None, option("The most. Default: 0.5.", "Simulator")] = None
     rollout_steps: Annotated[int | None, option("Default: 30,000.", "Simulator")] = None
@@ -83,9 +101,17 @@ class RunOptions(AuditOptions):
     ] = False
     trial_steps: Annotated[int | None, option("The trial's budget.", "Simulator")] = None
 
+    @property
+    def names_code(self) -> bool:
+        """Whether the environment is code, which no service runs."""
+        return self.python is not None or (
+            bool(re.fullmatch(ENTRY, self.env or "")) and not task_files.is_path(self.env)
+        )
+
     def keywords(self) -> dict[str, Any]:
         keywords = super().keywords()
         only = keywords.pop("only")
+        del keywords["python"]  # The library's alone.
         keywords["steps"] = None if only is None else [step.strip() for step in only.split(",")]
         return keywords
 

@@ -13,6 +13,8 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Device = Literal["auto", "cpu", "cuda"]
 PRINTABLE = r"^[^\x00-\x1f\x7f]+$"
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=PRINTABLE)]
+ENTRY = r"[\w.]+:[\w./-]+"  # An `env` that names code: module:function, or module:Env-v0.
+STEPS = "simulator_steps"  # The field of a job that is stored with its result so far.
 Seed = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 EnvOptions = dict[Name, bool | int | float]
 
@@ -62,6 +64,7 @@ class Job(Struct, kw_only=True):
     created_at: datetime
     stage: str | None = None
     progress: Annotated[float, Meta(description="Of the stage, from 0 to 1.")] = 0.0
+    simulator_steps: Annotated[int, Meta(description="So far in the stage, while it runs.")] = 0
     error: Problem | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None

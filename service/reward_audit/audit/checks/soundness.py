@@ -96,7 +96,8 @@ def _parity_pairs(reward: RewardAnalysis, written: str) -> tuple[Batch, Array]:
     expected = np.array(pairs.reward)
     if pairs.terms and reward.terms:  # A signature may weigh them anew.
         expected = np.reshape(pairs.terms, (count, -1)) @ reward.terms.weights
-    return Batch(state, action, successor, done, previous=previous), expected
+    info = {k: like(v, given.info[k]) for k, v in pairs.info.items() if k in given.info}
+    return Batch(state, action, successor, done, previous=previous, info=info), expected
 
 
 def _some_rows(reward: RewardAnalysis) -> Array:
