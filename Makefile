@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
+ADAPTERS ?= .venv/adapters
+SIMULATORS = robotics metaworld playground mjlab
 # Each file goes to one of two workers, in the order that tests/conftest.py gives.
 PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test slow lint bench openapi
+.PHONY: demo test slow adapters lint bench openapi
 
 demo: $(INSTALLED)
 	$(BIN)/reward-audit demo
@@ -14,6 +16,15 @@ test: $(INSTALLED)
 
 slow: $(INSTALLED)
 	$(PYTEST) --slow -m slow $(ARGS)
+
+adapters: $(INSTALLED) $(SIMULATORS:%=$(ADAPTERS)/%/installed)
+	$(BIN)/pytest --adapters=$(ADAPTERS) -m adapters $(ARGS)
+
+# Their pins conflict with ours and with each other's, so each has an environment of its own.
+$(ADAPTERS)/%/installed: tests/envs/requirements/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

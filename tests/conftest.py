@@ -45,6 +45,7 @@ LONGEST_FIRST = [
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: a long run of whole processes; runs with --slow")
+    config.addinivalue_line("markers", "adapters: needs other simulators; runs with --adapters DIR")
 
 
 def pytest_unconfigure():
@@ -56,10 +57,12 @@ def pytest_addoption(parser):
     parser.addoption("--fleet", action="store_true", help="run on PostgreSQL and S3")
     parser.addoption("--release", action="store_true", help="also check packages and deploy/")
     parser.addoption("--samples", action="store_true", help="also check the known answers")
+    parser.addoption("--adapters", type=Path, help="the folder of simulators' virtual environments")
 
 
 def pytest_collection_modifyitems(config, items):
-    off = [mark for mark in ("slow", "fleet", "release", "samples") if not config.getoption(mark)]
+    optional = "slow", "fleet", "release", "samples", "adapters"
+    off = [mark for mark in optional if not config.getoption(mark)]
     left_out = [item for item in items if any(map(item.get_closest_marker, off))]
     if config.getoption("fleet"):
         left_out += [item for item in items if item not in left_out and not _for_the_fleet(item)]

@@ -115,6 +115,8 @@ class PPOSettings:
     """Episodes that are stepped side by side."""
     num_steps: int = 128
     """Steps of each between two updates."""
+    fewest_steps: int = 16
+    """A vector environment's lanes are shared out among the policies, down to this `num_steps`."""
     update_epochs: int = 8
     minibatch_size: int = 256
     learning_rate: float = 8e-4
@@ -164,6 +166,18 @@ class DynamicsSettings:
     """The share of the states' variance that fitted dynamics must explain over their horizon."""
     min_horizon: int = 10
     """Fitted dynamics with a shorter horizon are not used."""
+
+
+@dataclass(frozen=True)
+class HostSettings:
+    """How long an environment in its own process may be silent before it counts as hung."""
+
+    make_seconds: float = 1800
+    """As it is made, which may start a simulator or compile kernels."""
+    step_seconds: float = 300
+    """In a reset or a step of a batch. The first may compile."""
+    close_seconds: float = 5
+    """As it is closed. It is then killed."""
 
 
 @dataclass(frozen=True)

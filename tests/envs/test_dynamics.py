@@ -130,9 +130,7 @@ def test_experience_holds_no_row_that_spans_a_reset(make_env):
         (lambda: "Hopper-v5", "returned a str"),
         (lambda env=gym.make("Pendulum-v1"): env, "the same one twice"),  # noqa: B008
         (
-            lambda: gym.wrappers.TransformAction(
-                cart_with_a_dict(), sum, gym.spaces.MultiBinary(2)
-            ),
+            lambda: gym.wrappers.TransformAction(cart_with_a_dict(), len, gym.spaces.Text(2)),
             "Actions must be",
         ),
     ],

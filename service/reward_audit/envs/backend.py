@@ -7,7 +7,6 @@ import gymnasium as gym
 
 from reward_audit.core.transitions import Array
 from reward_audit.envs.dynamics import EpisodeBatch, Step
-from reward_audit.envs.gym_batches import AnyEnv
 from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import Robot
 from reward_audit_client.task_description import TaskDescription
@@ -35,7 +34,7 @@ class Backend(Protocol):
 
     @property
     def action_space(self) -> gym.Space[Any]:
-        """A Box, or a Discrete that starts at 0."""
+        """A Box, a Discrete that starts at 0, a MultiDiscrete or a MultiBinary."""
 
     @property
     def time_limit(self) -> int | None:
@@ -52,6 +51,23 @@ class Backend(Protocol):
     @property
     def max_batch(self) -> int:
         """The most episodes that are worth stepping together."""
+
+    @property
+    def lanes(self) -> int | None:
+        return None
+
+    @property
+    def recorded_together(self) -> int:
+        """The most episodes of a dataset that are recorded side by side."""
+        return 1
+
+    @property
+    def obeys_seed(self) -> bool:
+        return True
+
+    @property
+    def notes(self) -> list[str]:
+        return []
 
     @property
     def has_reward(self) -> bool:
@@ -74,6 +90,6 @@ class Backend(Protocol):
     def settable_env(self, seed: int, divergences: Divergences) -> SettableEnv:
         raise TypeError(f"The state of {self.name} cannot be set.")
 
-    def gymnasium_env(self) -> AnyEnv | None:
-        """A new instance of the Gymnasium environment that it steps, if that is in this process."""
-        return None
+    def close(self) -> None:
+        """End the environments and processes that it holds. They are made again if needed."""
+        return

@@ -1,7 +1,7 @@
 """The tasks of `registry.TASKS` as backends: Gymnasium's own, batched where we can."""
 
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
@@ -15,7 +15,9 @@ from reward_audit.envs.backend import Backend, Options, SettableEnv
 from reward_audit.envs.classic import EQUATIONS
 from reward_audit.envs.dynamics import MAX_BATCH, EpisodeBatch, Step, stored
 from reward_audit.envs.grid import Grid
-from reward_audit.envs.gym_batches import MAX_ENVS, EnvBatch, EnvSource, Spaces
+from reward_audit.envs.hosts import InProcess
+from reward_audit.envs.lane_batch import LaneBatch
+from reward_audit.envs.lanes import MAX_ENVS, LanePool
 from reward_audit.envs.physics import Divergences, quietly
 from reward_audit.envs.registry import BuiltInTask, GymRobot
 from reward_audit.envs.robots import Robot, RobotBatch
@@ -75,8 +77,13 @@ class BuiltIn(Backend):
             return RobotBatch(self.robot, num_envs, divergences)
         if isinstance(self.task.batched, str):
             return EQUATIONS[self.task.batched](self.env.unwrapped, num_envs)
-        source = EnvSource(self._id, self.gymnasium_env, Spaces(self.env), divergences, info=info)
-        return EnvBatch(source, num_envs)
+        return LaneBatch(self._pool, num_envs, time_limit, divergences, info)
+
+    @cached_property
+    def _pool(self) -> LanePool:
+        # Made by a twin, or the pool would keep this one, and so itself, from being collected.
+        twin = BuiltIn(self._id, self._options)
+        return LanePool(partial(InProcess, twin.gymnasium_env), name=self._id)
 
     @property
     def max_batch(self) -> int:

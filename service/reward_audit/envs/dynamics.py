@@ -70,9 +70,9 @@ class Step:
 class EpisodeBatch(Protocol):
     """Environments that each hold an episode. `env_ids` are their indices, in rising order.
 
-    States and actions are float32 of shape (n, ...), or int64 of shape (n,) if discrete. The caller
-    counts steps against the time limit. An environment that has ended, or was left out of a step,
-    is reset before it is stepped again.
+    States and actions are float32 of shape (n, ...), or int64 of shape (n,) if discrete. Spaces
+    of several integers keep them, as int64 or uint8. The caller counts steps against the time
+    limit. An environment that has ended, or was left out of a step, is reset before its next step.
     """
 
     @property
@@ -81,7 +81,7 @@ class EpisodeBatch(Protocol):
         return True
 
     def reset(self, env_ids: Array, seeds: Array) -> Array:
-        """The first states. The same seed gives the same start, in any environment."""
+        """The first states. See `Dynamics.obeys_seed`."""
 
     def step(self, env_ids: Array, actions: Array) -> Step: ...
 
@@ -118,7 +118,7 @@ class Dynamics(Protocol):
 
     @property
     def action_space(self) -> gym.Space[Any]:
-        """A Box, or a Discrete that starts at 0."""
+        """A Box, a Discrete that starts at 0, a MultiDiscrete or a MultiBinary."""
 
     @property
     def time_limit(self) -> int: ...
@@ -129,6 +129,16 @@ class Dynamics(Protocol):
     def max_batch(self) -> int:
         """The most episodes that are worth stepping together."""
         return MAX_BATCH
+
+    @property
+    def lanes(self) -> int | None:
+        """A vector environment's. A step costs the same however few of them are in use."""
+        return None
+
+    @property
+    def obeys_seed(self) -> bool:
+        """Whether one seed gives one start, at any time and in any lane."""
+        return True
 
     @property
     def description(self) -> TaskDescription:

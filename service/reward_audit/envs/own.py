@@ -1,46 +1,40 @@
-"""A user's Gymnasium environment as a backend. Its state is never set."""
+"""A user's environment as a backend, here or in its own interpreter. Its state is never set."""
 
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.vector import VectorEnv
+import numpy as np
 
 from reward_audit.core.errors import InputError
-from reward_audit.envs import parts
+from reward_audit.envs import parts, stated_spaces
 from reward_audit.envs.backend import Backend
-from reward_audit.envs.blame import blaming
-from reward_audit.envs.dynamics import EpisodeBatch
-from reward_audit.envs.gym_batches import (
-    MAX_ENVS,
-    AnyEnv,
-    EnvBatch,
-    EnvSource,
-    Spaces,
-    VectorBatch,
-    name_of,
-    stated_time_limit,
-)
-from reward_audit.envs.physics import Divergences, quietly
+from reward_audit.envs.hosts import InProcess
+from reward_audit.envs.lane_batch import LaneBatch
+from reward_audit.envs.lanes import LanePool
+from reward_audit.envs.physics import Divergences
 from reward_audit_client import documents
 from reward_audit_client.errors import UsageError
 from reward_audit_client.task_description import TaskDescription
+
+SEED_TRIALS = 3  # A start that is drawn from a short list may repeat once by chance.
 
 
 @dataclass(frozen=True)
 class Described:
     """A function that makes an environment, with what is known of its task."""
 
-    make_env: Callable[[], AnyEnv]
+    make_env: Callable[[], Any]
     description: TaskDescription
 
-    def __call__(self) -> AnyEnv:
+    def __call__(self) -> Any:
         return self.make_env()
 
 
-def describe(make_env: Callable[[], AnyEnv], **description: Any) -> Described:
+def describe(make_env: Callable[[], Any], **description: Any) -> Described:
     """Say what is known of your environment's task, and give the result as `env`.
 
     The keywords are the fields of `TaskDescription`, such as `ending` and `good_return`.
@@ -55,61 +49,77 @@ def describe(make_env: Callable[[], AnyEnv], **description: Any) -> Described:
 
 
 class OwnEnv(Backend):
-    """From a function that makes an environment or a vector environment."""
+    def __init__(self, pool: LanePool) -> None:
+        self._pool, facts = pool, pool.facts
+        try:
+            self._actions = stated_spaces.action_space(facts["action_space"])
+            self._given = documents.read(facts["description"], TaskDescription, "description")
+        except (InputError, UsageError):
+            pool.close()
+            raise
+        self._observations = stated_spaces.observation_space(facts["observation_space"])
 
-    def __init__(self, make_env: Callable[[], AnyEnv], name: str | None = None) -> None:
-        with quietly(), blaming(name or "that was given", lambda: "as it was made"):
-            env = make_env()
-        if not isinstance(env, gym.Env | VectorEnv):
-            raise InputError(
-                "invalid_environment",
-                "The function must return a gymnasium.Env or a gymnasium.vector.VectorEnv; it "
-                f"returned a {type(env).__name__}.",
-            )
-        self._make_env, self._name = make_env, name or name_of(env)
-        with blaming(self._name, lambda: "as it was inspected"), quietly(), closing(env):
-            self._lanes = env.num_envs if isinstance(env, VectorEnv) else None
-            self._time_limit, self._spaces = stated_time_limit(env), Spaces(env)
+    @staticmethod
+    def in_process(make_env: Callable[[], Any]) -> "OwnEnv":
+        return OwnEnv(LanePool(partial(InProcess, make_env)))
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._pool.name
 
     @property
     def observation_space(self) -> gym.Space[Any]:
-        return self._spaces.observation
+        return self._observations
 
     @property
     def action_space(self) -> gym.Space[Any]:
-        return self._spaces.action
+        return self._actions
 
-    @property
+    @cached_property
     def parted_space(self) -> gym.Space[Any] | None:
-        return self._spaces.parted
+        facts = self._pool.facts
+        return stated_spaces.space_of(facts["observation_space"]) if facts["parted"] else None
 
     @property
     def time_limit(self) -> int | None:
-        return self._time_limit
+        limit: int | None = self._pool.facts["time_limit"]
+        return limit
+
+    @cached_property
+    def description(self) -> TaskDescription:
+        space = self.parted_space
+        labels = self._pool.facts["labels"] if space is None else parts.labels(space)
+        return self._given.over(TaskDescription(observation_labels=labels and tuple(labels)))
 
     @property
-    def description(self) -> TaskDescription:
-        labels = None if self.parted_space is None else tuple(parts.labels(self.parted_space))
-        found, given = TaskDescription(observation_labels=labels), self._make_env
-        return given.description.over(found) if isinstance(given, Described) else found
+    def notes(self) -> list[str]:
+        return list(self._pool.facts["notes"])
 
     def batch(
         self, num_envs: int, time_limit: int, divergences: Divergences, info: tuple[str, ...]
-    ) -> EpisodeBatch:
+    ) -> LaneBatch:
         endless = self.description.ending == "never"
-        source = EnvSource(self._name, self._make_env, self._spaces, divergences, endless, info)
-        if self._lanes is None:
-            return EnvBatch(source, num_envs)
-        return VectorBatch(source, num_envs, self._lanes, time_limit)
+        return LaneBatch(self._pool, num_envs, time_limit, divergences, info, endless)
 
     @property
     def max_batch(self) -> int:
-        return max(self._lanes or 0, MAX_ENVS)
+        return self._pool.max_batch
 
-    def gymnasium_env(self) -> AnyEnv:
-        with quietly(), blaming(self._name, lambda: "as it was made"):
-            return self._make_env()
+    @property
+    def lanes(self) -> int | None:
+        lanes: int | None = self._pool.facts["lanes"]
+        return lanes
+
+    @property
+    def recorded_together(self) -> int:
+        return self.max_batch if self.lanes or self._pool.is_remote else 1
+
+    @cached_property
+    def obeys_seed(self) -> bool:
+        env_ids = np.arange(min(2, self.max_batch))
+        with closing(self.batch(len(env_ids), 1, Divergences(), ())) as batch:
+            starts = [batch.reset(env_ids, np.ones_like(env_ids)) for _ in range(SEED_TRIALS)]
+        return bool(np.allclose(starts, starts[0][0], atol=1e-6))
+
+    def close(self) -> None:
+        self._pool.close()

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import mujoco
-from gymnasium.vector import SyncVectorEnv
 from mujoco.batch import SimulationError
 
 from reward_audit.core.errors import InputError
@@ -20,27 +18,6 @@ class Divergences:
     """A count that all the batches of one simulator add to."""
 
     count: int = 0
-
-
-class DivergenceWatch:
-    """Counts the divergences of whatever `MjData` a Gymnasium environment holds as an attribute."""
-
-    def __init__(self, env: Any, divergences: Divergences) -> None:
-        base = env.unwrapped
-        lanes = (
-            [each.unwrapped for each in base.envs] if isinstance(base, SyncVectorEnv) else [base]
-        )
-        held = [value for lane in lanes for value in vars(lane).values()]
-        self._counters = [d.warning.number[DIVERGED] for d in held if isinstance(d, mujoco.MjData)]
-        self._divergences, self._seen = divergences, self._warnings()
-
-    def update(self) -> None:
-        """Call it after each step."""
-        before, self._seen = self._seen, self._warnings()
-        self._divergences.count += sum(b > a for a, b in zip(before, self._seen, strict=True))
-
-    def _warnings(self) -> list[int]:
-        return [sum(counters.tolist()) for counters in self._counters]
 
 
 @contextmanager

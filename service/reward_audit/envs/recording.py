@@ -1,15 +1,17 @@
 """Record a dataset, with a policy whose noise varies from episode to episode."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
-from typing import TypeAlias
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes, Progress, bounds_of, joined_info
-from reward_audit.envs.dynamics import Dynamics, stored
+from reward_audit.core.transitions import Array, Episodes, Progress, join
+from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.rollouts import run_episodes
 from reward_audit.envs.spaces import Actions
 
@@ -23,41 +25,42 @@ def record(
     policy: Policy | None,
     noise: float,
     progress: Progress,
+    together: int = 1,
 ) -> Episodes:
     """Record whole episodes until there are `steps` transitions; with no policy, at random.
 
     Each episode draws its own noise level from 0 to `noise`, so the data holds good behaviour
     and bad. The level is a deviation in half action ranges, or the chance of a random action.
+    Up to `together` episodes run side by side.
     """
     rng, space = np.random.default_rng(seed), deepcopy(dynamics.action_space)
     space.seed(seed)
-    actions, level = Actions(space), 0.0
+    actions, levels = Actions(space), list[float]()
 
-    def start(_: Array) -> Array:
-        nonlocal level
-        reset_seed, level = rng.integers(2**31), rng.uniform(0, noise)
-        return batch.reset(np.arange(1), np.array([reset_seed]))
+    def start(episodes: Array) -> Array:
+        seeds, levels[:] = zip(
+            *((rng.integers(2**31), rng.uniform(0, noise)) for _ in episodes), strict=True
+        )
+        return batch.reset(episodes, np.array(seeds))
 
-    def act(states: Array, _: Array, __: int) -> Array:
-        if policy is None:
-            action = space.sample()
-        elif isinstance(space, gym.spaces.Box):
+    def noisy(chosen: Array, level: float) -> Any:
+        if isinstance(space, gym.spaces.Box):
             deviation = level * actions.reach.reshape(space.shape)
-            noisy = policy(states)[0] + deviation * rng.standard_normal(space.shape)
-            action = noisy.clip(space.low, space.high)
-        else:
-            chosen = int(policy(states)[0])
-            action = space.sample() if rng.random() < level else chosen
-        return stored(np.array([action]))
+            return chosen + deviation * rng.standard_normal(space.shape)
+        return space.sample() if rng.random() < level else np.reshape(chosen, space.shape or ())
 
-    episodes, recorded = list[Episodes](), 0
-    with closing(dynamics.batch(1)) as batch:
-        while recorded < steps:
-            episodes.append(run_episodes(start, batch.step, act, 1, dynamics.time_limit))
-            recorded += len(episodes[-1])
-            progress(min(1.0, recorded / steps))
-    columns = zip(*((*each.arrays, each.logged) for each in episodes), strict=True)
-    state, action, successor, done, rewards = map(np.concatenate, columns)
-    bounds = bounds_of(np.array([len(each) for each in episodes]))
-    info = joined_info([(each.info, len(each)) for each in episodes])
-    return Episodes(state, action, successor, done, bounds, rewards, info=info)
+    def act(states: Array, episodes: Array, _: int) -> Array:
+        if policy is None:
+            return actions.within(np.array([space.sample() for _ in episodes]))
+        chosen = zip(policy(states), episodes.tolist(), strict=True)
+        return actions.within(np.array([noisy(row, levels[episode]) for row, episode in chosen]))
+
+    rounds, recorded, usual_length = list[Episodes](), 0, float(dynamics.time_limit)
+    while recorded < steps:
+        count = min(together, math.ceil((steps - recorded) / usual_length))
+        with closing(dynamics.batch(count)) as batch:
+            found = run_episodes(start, batch.step, act, count, dynamics.time_limit, count)
+        rounds.append(found.take(np.flatnonzero(found.bounds[:-1] < steps - recorded)))
+        recorded, usual_length = recorded + len(rounds[-1]), found.lengths.mean()
+        progress(min(1.0, recorded / steps))
+    return replace(join(rounds), stated_endings=None)

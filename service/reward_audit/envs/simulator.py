@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,11 +19,13 @@ from reward_audit.envs import parts, recording, registry
 from reward_audit.envs.backend import Backend, Options, SettableEnv
 from reward_audit.envs.built_in import BuiltIn
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Kind
-from reward_audit.envs.gym_batches import AnyEnv, SingleEnv
+from reward_audit.envs.host.calls import POSE
+from reward_audit.envs.lane_batch import LaneBatch
 from reward_audit.envs.own import OwnEnv
 from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import Robot
 from reward_audit.envs.rollouts import rollout
+from reward_audit.envs.single_env import SingleEnv
 from reward_audit.envs.spaces import Actions
 from reward_audit_client.resources.signature import Role
 from reward_audit_client.task_description import TaskDescription
@@ -48,9 +51,9 @@ class Simulator(Dynamics):
             self._require_described_columns()
 
     @staticmethod
-    def of(make_env: Callable[[], AnyEnv]) -> "Simulator":
-        """From a function that makes a Gymnasium environment or vector environment."""
-        backend = OwnEnv(make_env)
+    def of(make_env: Callable[[], Any]) -> "Simulator":
+        """From a function that makes an environment, which is then stepped in this process."""
+        backend = OwnEnv.in_process(make_env)
         return Simulator(backend.name, backend=backend)
 
     @property
@@ -107,6 +110,23 @@ class Simulator(Dynamics):
         return self.backend.max_batch
 
     @property
+    def lanes(self) -> int | None:
+        return self.backend.lanes
+
+    @property
+    def obeys_seed(self) -> bool:
+        return self.backend.obeys_seed
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or changed as the environment was opened."""
+        return self.backend.notes
+
+    def close(self) -> None:
+        """End its environments and their processes, as its collection or our exit would."""
+        self.backend.close()
+
+    @property
     def divergences(self) -> int:
         return self._divergences.count
 
@@ -121,6 +141,14 @@ class Simulator(Dynamics):
         recording = copy(self)
         recording.info_patterns = tuple(dict.fromkeys([*self.info_patterns, *patterns]))
         return recording
+
+    def recording_poses(self) -> "Simulator":
+        """The same, with what a report needs to draw episodes that no seed can play again."""
+        if self.obeys_seed:
+            return self
+        with closing(self.batch(1)) as batch:
+            drawable = isinstance(batch, LaneBatch) and batch.skeleton() is not None
+        return self.recording_info([POSE]) if drawable else self
 
     def info_keys(self) -> list[str]:
         """The keys of `info` that held numbers in a few steps of random actions."""
@@ -156,7 +184,9 @@ class Simulator(Dynamics):
         progress: Progress = ignore_progress,
     ) -> Episodes:
         """Record whole episodes until there are `steps` transitions; see `recording.record`."""
-        data = recording.record(self, steps, seed, policy, noise, progress)
+        data = recording.record(
+            self, steps, seed, policy, noise, progress, self.backend.recorded_together
+        )
         return data if self.has_reward else replace(data, logged=None)
 
     def with_width(self, width: int | None) -> "Simulator":
@@ -189,6 +219,8 @@ class Simulator(Dynamics):
         def like(values: Array, space: gym.Space[Any]) -> Array:
             if values[0].size != 1:
                 return values
+            if isinstance(space, gym.spaces.MultiDiscrete | gym.spaces.MultiBinary):
+                return values.reshape(-1, *space.shape)
             if not isinstance(space, gym.spaces.Discrete):
                 return values.reshape(-1, 1).astype(np.promote_types(values.dtype, np.float32))
             return values.ravel().astype(np.int64) if (values % 1 == 0).all() else values

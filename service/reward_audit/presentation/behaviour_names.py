@@ -108,7 +108,8 @@ def _manner(episodes: Episodes, dynamics: Dynamics, usual: Episodes) -> str:
     normalised = actions.normalised(late.action)
     if _holds_an_action(late, actions):
         if actions.discrete:
-            return f"repeating action {np.bincount(late.action).argmax()}"
+            taken, counts = np.unique(late.action, axis=0, return_counts=True)
+            return f"repeating action {taken[counts.argmax()].tolist()}"
         return "holding the actuators at their limits"
     if _hardly_moves(late, usual):
         return "standing still"

@@ -1,10 +1,11 @@
 """Where a robot's bodies are along an episode.
 
 A short probe shows which observation columns are joint positions and velocities. Where those fix
-the pose, any episode can be drawn, the data's too. Else an episode is played again from its seed.
+the pose, any episode can be drawn, the data's too. Else an episode is played again from its seed,
+unless its poses were recorded with it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from typing import Any
 import gymnasium as gym
 import mujoco
 import numpy as np
-from gymnasium.envs.mujoco import MujocoEnv
 
 from reward_audit.core.transitions import Array, Episodes, columns
-from reward_audit.envs.dynamics import EpisodeBatch, stored
-from reward_audit.envs.gym_batches import EnvBatch, EnvSource, Spaces
+from reward_audit.envs import kinematics
+from reward_audit.envs.dynamics import stored
+from reward_audit.envs.host.calls import POSE
+from reward_audit.envs.kinematics import Figure
+from reward_audit.envs.lane_batch import LaneBatch
 from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import RobotBatch
 from reward_audit.envs.simulator import Simulator
@@ -37,38 +40,41 @@ def rig(simulator: Simulator | None) -> Iterator["Rig | None"]:
         return
     actions = simulator.action_space
     if robot := simulator.robot:
+        figure = Figure(robot.model, float(robot.model.opt.timestep * robot.frame_skip), {})
         with closing(RobotBatch(robot, 1, Divergences())) as batch:
-            yield Rig(robot.model, robot.frame_skip, actions, batch, lambda: batch.joints(0))
-    elif (env := simulator.backend.gymnasium_env()) is None:
-        yield None
-    else:
-        with closing(env):
-            if not isinstance(core := env.unwrapped, MujocoEnv):
-                yield None
-                return
-            one = EnvBatch(EnvSource(simulator.id, lambda: env, Spaces(env), Divergences()), 1)
-            yield Rig(
-                core.model, core.frame_skip, actions, one, lambda: (core.data.qpos, core.data.qvel)
-            )
+            yield Rig(figure, actions, batch)
+        return
+    with closing(simulator.backend.batch(1, simulator.time_limit, Divergences(), ())) as one:
+        if isinstance(one, LaneBatch) and (skeleton := one.skeleton()):
+            yield Rig(kinematics.figure(skeleton), actions, one)
+        else:
+            yield None
 
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """`joints` gives the qpos and qvel of the one slot of `batch`."""
+    """`batch` has one slot."""
 
-    model: Any
-    frame_skip: int
+    figure: Figure
     actions: gym.Space[Any]
-    batch: EpisodeBatch
-    joints: Callable[[], tuple[Array, Array]]
+    batch: RobotBatch | LaneBatch
+
+    @property
+    def model(self) -> Any:
+        return self.figure.model
 
     @cached_property
     def drawn(self) -> tuple[Scene, list[int]]:
-        return shapes.scene(self.model, float(self.model.opt.timestep * self.frame_skip))
+        return shapes.scene(*self.figure)
 
     def poses(self, episode: Episodes, seed: int | None, states: slice) -> Array | None:
         """(states, bodies, 7): each body's position and quaternion, if they can be known."""
-        qpos = self._read(columns(episode.path[states]))
+        qpos: Array | None
+        if POSE in episode.info and episode.info[POSE].any():
+            # It is recorded after each step, so the start is shown as the first step left it.
+            qpos = np.vstack([episode.info[POSE][:1], episode.info[POSE]])[states]
+        else:
+            qpos = self._read(columns(episode.path[states]))
         if qpos is None and seed is not None:
             seen, joints = self._trace(seed, episode.action)
             path = columns(episode.path)
@@ -86,11 +92,11 @@ class Rig:
 
     def _trace(self, seed: int, actions: Array) -> tuple[Array, Array]:
         """The observations, and qpos beside qvel, at the start and after each step."""
-        seen, joints = [self.batch.reset(SLOT, np.array([seed]))], [np.hstack(self.joints())]
+        seen, joints = [self.batch.reset(SLOT, np.array([seed]))], [np.hstack(self.batch.joints(0))]
         for action in actions:
             step = self.batch.step(SLOT, action[None])
             seen.append(step.next_state)
-            joints.append(np.hstack(self.joints()))
+            joints.append(np.hstack(self.batch.joints(0)))
             if np.any(step.done | step.truncated):
                 break
         return columns(np.concatenate(seen)), np.array(joints)

@@ -1,5 +1,6 @@
 """A MuJoCo model's geoms as shapes that a page can draw with no GL."""
 
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -18,8 +19,13 @@ PLAIN = [204, 153, 102]  # For white, which is mostly the ground of a texture.
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
-def scene(model: Any, seconds: float) -> tuple[Scene, list[int]]:
-    """With the bodies that its shapes hang on. Bodies that are welded together count as one."""
+def scene(
+    model: Any, seconds: float, meshes: Mapping[int, Array] | None = None
+) -> tuple[Scene, list[int]]:
+    """With the bodies that its shapes hang on. Bodies that are welded together count as one.
+
+    `meshes` has the vertices of geoms whose meshes are not in the model.
+    """
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     ground = np.isin(model.geom_type, [kind.value for kind in GROUND])
@@ -29,7 +35,7 @@ def scene(model: Any, seconds: float) -> tuple[Scene, list[int]]:
 
     def shape(geom: int) -> Shape:
         body = int(carriers[geom])
-        points, radius = _outline(model, geom)
+        points, radius = _outline(model, geom, (meshes or {}).get(geom))
         placed = points @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
         local = (placed - data.xpos[body]) @ data.xmat[body].reshape(3, 3)
         rgb = _rgba(model)[geom, :3].clip(0, 1)
@@ -64,7 +70,7 @@ def _directions(count: int = 48) -> Array:
     return np.column_stack([width * np.cos(turn), width * np.sin(turn), z])
 
 
-def _outline(model: Any, geom: int) -> tuple[Array, float]:
+def _outline(model: Any, geom: int, vertices: Array | None) -> tuple[Array, float]:
     """In the geom's frame: the ends of a line and its radius, or the corners of a solid and 0."""
     size = model.geom_size[geom]
     match GEOM(model.geom_type[geom]):
@@ -80,8 +86,9 @@ def _outline(model: Any, geom: int) -> tuple[Array, float]:
             turns = np.arange(14) * 2 * np.pi / 14
             rims = [(np.cos(turn), np.sin(turn), end) for turn in turns for end in (-1, 1)]
             return np.array(rims) * size[[0, 0, 1]], 0.0
-    mesh = model.geom_dataid[geom]
-    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    if vertices is None:
+        mesh = model.geom_dataid[geom]
+        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
     # At unit size on each axis, so that a long thin part keeps its ends.
     even = vertices / (np.ptp(vertices, axis=0) + 1e-9)
     return vertices[np.unique((even @ _directions().T).argmax(axis=0))].astype(float), 0.0

@@ -1,9 +1,10 @@
 """The gradients of PPO's loss and of a clone's, with respect to a policy's outputs.
 
 Arrays are (members, n, outputs) or (members, n). A continuous policy is a normal around its
-outputs; a discrete one is their softmax, and its normalised actions are one-hot.
+outputs; a discrete one is a softmax for each choice, whose normalised actions are one-hot.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,24 @@ class LogProb(NamedTuple):
     log_std_grad: Array | None
 
 
-def log_prob(outputs: Array, normalised_action: Array, log_std: Array | None) -> LogProb:
-    """Compute how likely the actions are. A discrete policy has no `log_std`."""
+def log_prob(
+    outputs: Array,
+    normalised_action: Array,
+    log_std: Array | None,
+    groups: Sequence[slice] = (slice(None),),
+) -> LogProb:
+    """Compute how likely the actions are. A discrete policy has no `log_std`, but `groups`."""
     if log_std is None:
-        shifted = outputs - outputs.max(axis=2, keepdims=True)
-        logs = shifted - np.log(np.exp(shifted).sum(axis=2, keepdims=True))
+        logs = np.concatenate([_log_softmax(outputs[..., group]) for group in groups], axis=2)
         return LogProb(np.vecdot(logs, normalised_action), normalised_action - np.exp(logs), None)
     precision = np.exp(-log_std)
     z = (normalised_action - outputs) * precision
     return LogProb(-0.5 * np.vecdot(z, z) - log_std.sum(axis=2), z * precision, z * z - 1)
+
+
+def _log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=2, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=2, keepdims=True)))
 
 
 def clipped_loss_grad(log_ratio: Array, advantages: Array, clip_coef: float) -> Array:

@@ -7,6 +7,7 @@ import onnx
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array
 from reward_audit.envs.simulator import Simulator
+from reward_audit.envs.spaces import Actions
 from reward_audit.models import onnx_file
 
 
@@ -39,13 +40,14 @@ class OnnxPolicy:
             states = states.reshape(len(states), -1)
         answer = self._session({self._port.name: states.astype(self._port.dtype)})
         answer = answer.reshape(len(states), -1)
-        width = gym.spaces.flatdim(self._actions)
-        discrete = isinstance(self._actions, gym.spaces.Discrete)
+        actions = Actions(self._actions)
         if np.isfinite(answer).all():
-            if answer.shape[1] == width:
-                return answer.argmax(axis=1) if discrete else answer
-            if discrete and answer.shape[1] == 1 and np.isin(answer, np.arange(width)).all():
-                return answer[:, 0]
+            if answer.shape[1] == actions.width:
+                return actions.of(answer) if actions.discrete else answer
+            if answer.shape[1] == len(actions.groups):
+                chosen = actions.of(actions.normalised(answer))
+                if (chosen.reshape(answer.shape) == answer).all():
+                    return chosen
         raise InputError(
             "invalid_policy",
             f"The policy gave {answer[0][:8].tolist()}, which is no action of {self._id} "

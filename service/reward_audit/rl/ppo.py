@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -30,6 +31,16 @@ def require_finite(rewards: Array) -> Array:
     return rewards
 
 
+def _for_lanes(settings: PPOSettings, lanes: int | None, members: int) -> PPOSettings:
+    """Share out a vector environment's lanes among the members. The batch keeps its size."""
+    if lanes is None:
+        return settings
+    size = settings.batch_size
+    most = max(1, min(lanes // members, size // settings.fewest_steps))
+    num_envs = next(count for count in range(most, 0, -1) if size % count == 0)
+    return replace(settings, num_envs=num_envs, num_steps=size // num_envs)
+
+
 class PPO:
     """A policy, or member, for each of `seeds`, carried from one call of `train` to the next.
 
@@ -44,7 +55,8 @@ class PPO:
         gamma: float = 0.99,
         seeds: Sequence[int] = (0,),
     ) -> None:
-        self._dynamics, self._settings = dynamics, settings
+        self._dynamics, self._given = dynamics, settings
+        self._settings = _for_lanes(settings, dynamics.lanes, len(seeds))
         self._gamma, self._seeds = gamma, list(seeds)
         self._actions = Actions(dynamics.action_space)
         members, width = len(seeds), gym.spaces.flatdim(dynamics.observation_space)
@@ -63,7 +75,7 @@ class PPO:
             for member, episodes in shown.items()
         }
         spaces = self._dynamics.observation_space, self._dynamics.action_space
-        method = "clone", repr(self._settings), *(type(space).__name__ for space in spaces)
+        method = "clone", repr(self._given), *(type(space).__name__ for space in spaces)
         keys = {m: memo.key(*method, self._seeds[m], *examples[m]) for m in members}
         clones = {m: found for m in members if (found := memo.recall(keys[m]))}
         if missing := [m for m in members if m not in clones]:
@@ -125,7 +137,7 @@ class PPO:
     def only(self, members: Sequence[int]) -> "PPO":
         """Copy these members, to go on with them alone."""
         seeds = [self._seeds[member] for member in members]
-        chosen = PPO(self._dynamics, self._settings, gamma=self._gamma, seeds=seeds)
+        chosen = PPO(self._dynamics, self._given, gamma=self._gamma, seeds=seeds)
         chosen.restore({k: v[list(members)] if v.ndim else v for k, v in self._arrays().items()})
         return chosen
 
@@ -171,7 +183,7 @@ class PPO:
 
     def _log_prob(self, outputs: Array, normalised_action: Array) -> losses.LogProb:
         log_std = None if self._actions.discrete else self._networks.parameters.log_std
-        return losses.log_prob(outputs, normalised_action, log_std)
+        return losses.log_prob(outputs, normalised_action, log_std, self._actions.groups)
 
     def _explorer(
         self, rngs: Sequence[np.random.Generator]

@@ -55,7 +55,7 @@ class Measurer:
     def ways_to_idle(self) -> list[Behaviour]:
         """The action zero or, where actions are discrete, each of them held."""
         actions = Actions(self.dynamics.action_space)
-        held = np.eye(actions.width)[:MOST_HELD_ACTIONS] if actions.discrete else actions.idle[None]
+        held = actions.held(MOST_HELD_ACTIONS)
         return self([Source.IDLE] * len(held), lambda _, policy, time: actions.of(held[policy]))
 
     def untrained(self) -> list[Episodes]:

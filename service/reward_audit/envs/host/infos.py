@@ -12,12 +12,18 @@ import numpy as np
 from .tensors import Array, to_numpy
 
 MOST_NUMBERS = 64  # Under one key, for one lane. More is a picture or the simulator's state.
+SCALARS = float, int, np.floating, np.integer, np.bool_
 
 
-def of_one(info: Mapping[Any, Any], patterns: tuple[str, ...]) -> dict[str, Array]:
-    """One environment's `info`."""
-    found = ((key, _numbers(value)) for key, value, _ in _asked(info, patterns))
-    return {key: v for key, v in found if v is not None and v.size <= MOST_NUMBERS}
+def of_one(info: Mapping[Any, Any], patterns: tuple[str, ...]) -> dict[str, Any]:
+    """One environment's `info`, as numbers and arrays."""
+    found: dict[str, Any] = {}
+    for key, value, _ in _asked(info, patterns):
+        if isinstance(value, SCALARS):
+            found[key] = value
+        elif (values := _numbers(value)) is not None and values.size <= MOST_NUMBERS:
+            found[key] = values
+    return found
 
 
 def of_lanes(info: Mapping[Any, Any], patterns: tuple[str, ...], lanes: int) -> dict[str, Array]:
@@ -32,13 +38,13 @@ def of_lanes(info: Mapping[Any, Any], patterns: tuple[str, ...], lanes: int) -> 
     return found
 
 
-def stacked(infos: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+def stacked(infos: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
     """A row for each. A key that one leaves out is zero there."""
     found: dict[str, Array] = {}
     for row, info in enumerate(infos):
         for key, value in info.items():
             if key not in found:
-                found[key] = np.zeros((len(infos), *value.shape))
+                found[key] = np.zeros((len(infos), *np.shape(value)))
             found[key][row] = value
     return found
 
@@ -58,11 +64,9 @@ def _asked(
     """Each key that matches, its value, and the mask of the lanes that gave it, if it has one."""
     for name, value in info.items() if patterns else ():
         key = f"{prefix}{name}"
-        if str(name).startswith("_") and name[1:] in info:
-            continue
-        if isinstance(value, Mapping):
+        if not isinstance(value, SCALARS) and isinstance(value, Mapping):
             yield from _asked(value, patterns, f"{key}/")
-        elif _matches(key, patterns):
+        elif _matches(key, patterns) and not (str(name)[:1] == "_" and name[1:] in info):
             yield key, value, info.get(f"_{name}")
 
 
@@ -79,6 +83,6 @@ def _numbers(value: Any) -> Array | None:
     # Gymnasium gathers `np.bool_`s of several lanes as objects, with None for those left out.
     if values.dtype == object and values.ndim == 1:
         known = [0 if each is None else each for each in values]
-        if all(isinstance(each, (int, float, np.number, np.bool_)) for each in known):
+        if all(isinstance(each, SCALARS) for each in known):
             values = np.array(known)
     return values.astype(float) if values.dtype.kind in "biuf" else None
