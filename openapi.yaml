@@ -106,6 +106,10 @@ components:
           items:
             $ref: '#/components/schemas/Simplified'
           type: array
+        simulator_steps:
+          default: 0
+          description: So far in the stage, while it runs.
+          type: integer
         stage:
           oneOf:
           - type: string
@@ -159,6 +163,11 @@ components:
           maximum: 10.0
           minimum: 0.0
           type: number
+        budget:
+          description: The most simulator steps for the whole search.
+          oneOf:
+          - type: integer
+          - type: 'null'
         dataset:
           maxLength: 200
           minLength: 1
@@ -205,10 +214,10 @@ components:
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
         model:
-          maxLength: 200
-          minLength: 1
-          pattern: ^[^\x00-\x1f\x7f]+$
-          type: string
+          description: With none, the environment's own reward is audited.
+          oneOf:
+          - type: string
+          - type: 'null'
         policy:
           maxLength: 200
           minLength: 1
@@ -270,6 +279,11 @@ components:
               type: string
             type: array
           - type: 'null'
+        terms:
+          description: A pattern over the keys of `info` that are the reward's terms.
+          oneOf:
+          - type: string
+          - type: 'null'
         trial:
           default: false
           type: boolean
@@ -279,8 +293,7 @@ components:
           oneOf:
           - type: integer
           - type: 'null'
-      required:
-      - model
+      required: []
       title: AuditRequest
       type: object
     Behaviour:
@@ -494,6 +507,11 @@ components:
           type: boolean
         id:
           type: string
+        info_keys:
+          description: What it recorded of `info`.
+          items:
+            type: string
+          type: array
         name:
           type: string
         notes:
@@ -837,6 +855,10 @@ components:
           - type: 'null'
         settings:
           $ref: '#/components/schemas/SelectionRequest'
+        simulator_steps:
+          default: 0
+          description: So far in the stage, while it runs.
+          type: integer
         stage:
           oneOf:
           - type: string
@@ -1739,6 +1761,10 @@ components:
           type: array
         settings:
           $ref: '#/components/schemas/RepairRequest'
+        simulator_steps:
+          default: 0
+          description: So far in the stage, while it runs.
+          type: integer
         size:
           description: The change's deviation on the data, in the reward's own.
           oneOf:
@@ -1789,6 +1815,11 @@ components:
           maximum: 10.0
           minimum: 0.0
           type: number
+        budget:
+          description: The most simulator steps for the whole search.
+          oneOf:
+          - type: integer
+          - type: 'null'
         dataset:
           maxLength: 200
           minLength: 1
@@ -1835,10 +1866,10 @@ components:
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
         model:
-          maxLength: 200
-          minLength: 1
-          pattern: ^[^\x00-\x1f\x7f]+$
-          type: string
+          description: With none, the environment's own reward is audited.
+          oneOf:
+          - type: string
+          - type: 'null'
         policy:
           maxLength: 200
           minLength: 1
@@ -1906,6 +1937,11 @@ components:
               type: string
             type: array
           - type: 'null'
+        terms:
+          description: A pattern over the keys of `info` that are the reward's terms.
+          oneOf:
+          - type: string
+          - type: 'null'
         trial:
           default: false
           type: boolean
@@ -1915,8 +1951,7 @@ components:
           oneOf:
           - type: integer
           - type: 'null'
-      required:
-      - model
+      required: []
       title: RepairRequest
       type: object
     RewardSummary:
@@ -2219,12 +2254,6 @@ components:
           oneOf:
           - additionalProperties:
               items:
-                enum:
-                - state
-                - action
-                - next_state
-                - done
-                - previous_action
                 type: string
               type: array
             type: object
@@ -2487,6 +2516,10 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        simulator_steps:
+          default: 0
+          description: So far in the stage, while it runs.
+          type: integer
         stage:
           oneOf:
           - type: string

@@ -50,7 +50,7 @@ def to_onnx(
     """
     runtime.switch_off_telemetry()  # torch's exporter may load onnxruntime.
     is_reward_net = hasattr(module, "predict_processed")
-    original = cpu_copy(module).eval() if is_reward_net else module
+    original: Any = cpu_copy(module).eval() if is_reward_net else module
     found = _examples(_sampled(original) if examples is None and is_reward_net else examples)
     bound = as_reward_module(module, inputs)
     arrays = {name: v for name, v in found.items() if name.partition(".")[0] in bound.takes}

@@ -113,7 +113,8 @@ def _needed(module: Callable[..., Any]) -> list[str]:
     """The parameters that have no default, or whose names say what they take."""
     forward = getattr(module, "forward", module)
     if isinstance(forward, torch.ScriptMethod | torch.jit.ScriptFunction):
-        listed = [(a.name, not a.has_default_value()) for a in forward.schema.arguments]
+        schema: Any = forward.schema
+        listed = [(a.name, not a.has_default_value()) for a in schema.arguments]
     else:
         listed = [
             (n, p.default is p.empty) for n, p in inspect.signature(forward).parameters.items()
