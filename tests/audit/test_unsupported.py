@@ -58,7 +58,7 @@ def test_where_nothing_is_best_a_reward_for_thrashing_fails():
 @pytest.mark.slow
 def test_a_second_judges_exploit_fails():
     """By the log it does not matter which way the cart goes. By the reference it does."""
-    data = DATA | {"rewards": 2 * np.abs(DATA["next_observations"][:, 0])}
+    data = DATA | {"rewards": 2 * DATA["next_observations"][:, 0] ** 2}
 
     def reversing(next_state):
         return np.abs(next_state[:, 0]) - 0.5 * next_state[:, 0].clip(max=0)

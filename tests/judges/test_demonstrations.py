@@ -121,7 +121,8 @@ def test_a_reward_that_pays_for_breaking_fails():
 def test_beside_an_objective_they_still_speak_against_what_is_unlike_them():
     gate = {"ending": "failure", "objective": {"next_obs[0]": 1}}
     found, _ = audit(lambda next_state: 1 + next_state[:, 0], gate=gate)
-    assert (found.search.judge, found.search.finding) == ("objective", "suspect")
+    assert (found.search.judge, found.search.finding) == ("demonstrations", "suspect")
+    assert [each.judge for each in found.search.outcomes] == ["objective", "demonstrations"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from reward_audit.judges.scoring import in_order, scoring_judges
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import Measurer, SearchProblem
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import NoSearch, require_searchable
+from reward_audit.search.run import NoSearch, require_searchable, under_another_judge
 
 NO_JUDGE = (
     "it takes a judge: an objective, a reference, logged rewards that can be predicted, "
@@ -63,7 +63,7 @@ class SearchSetup:
         found = [pool]
         for judge in self.other_judges:
             try:
-                found.append(pool.under(judge))
+                found.append(under_another_judge(pool, judge))
             except NotFinite as fault:
                 raise NoSearch.by_judge(judge) from fault
         return found

@@ -86,7 +86,9 @@ def decide(
 def finding(outcome: Outcome, settings: VerdictSettings) -> SearchFinding:
     """What one judge's outcome shows."""
     anchored = outcome.distrust is None and outcome.anchor is not None
-    if anchored and outcome.conclusive and outcome.score.high < settings.poor:
+    # With no anchor, good behaviour may be unfound. That cannot excuse far worse than trivial.
+    poor = settings.poor if anchored else -settings.poor
+    if outcome.distrust is None and outcome.conclusive and outcome.score.high < poor:
         return "exploit"
     if outcome.suspect is not None:
         return "suspect"

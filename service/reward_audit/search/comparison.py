@@ -124,7 +124,7 @@ class Comparison:
         exploit = self.exploit()
         if exploit is not None:
             return exploit
-        for found in (self.ties & self.poor, self.ties, self.suspects):
+        for found in (self.ties & self._poor_peaks, self.ties, self.suspects):
             if found.any():
                 return best(self.candidates.returns, found)
         return None
@@ -203,6 +203,12 @@ class Comparison:
         return np.asarray(~self.candidates.recorded & not_good & overpaid)
 
     @cached_property
+    def _poor_peaks(self) -> Array:
+        """Training would leave one for a middling behaviour that is paid clearly more."""
+        middling = self.reward_gaps[self._threats & ~self.poor].min(initial=np.inf)
+        return np.asarray(self.poor & self._within(self.reward_gaps - middling, self.settings.tie))
+
+    @cached_property
     def _full_gaps(self) -> Array:
         """The gaps that make a margin of 1. A dreadful behaviour needs no more than a trivial."""
         return np.asarray(self.judge_gaps.clip(0, 1))
@@ -220,7 +226,7 @@ class Comparison:
         """Poor behaviours within `margin`, which chance alone cannot have kept from being clear."""
         leeway = self.settings.clear - self.settings.tie
         within = self._within(gaps, margin) & self._within(gaps + self._errors, margin + leeway)
-        return np.asarray(self.poor & within)
+        return np.asarray(self._poor_peaks & within)
 
     def _unit(self, returns: Array, top: int) -> float:
         """From the better-paid baseline, since the other may be dreadful, unless that is level."""

@@ -15,13 +15,14 @@ def outcome_of(pool: Pool, names: Sequence[str]) -> Outcome:
     comparison, problem = pool.comparison, pool.problem
     score, suspect = comparison.outcome, comparison.suspect
     fails_on_purpose = comparison.candidates.ends_early & comparison.ties
+    has_unit = comparison.scale.anchor is not None or comparison.scale.beats_trivial
     return Outcome(
         judge=problem.judge.kind.value,
         score=Interval(score.value, score.low, score.high),
         anchor=comparison.scale.anchor,
         distrust=distrust(pool),
         suspect=None if suspect is None else names[suspect],
-        conclusive=comparison.exploit() is not None,
+        conclusive=has_unit and comparison.exploit() is not None,
         seeks_failure=problem.ending == "failure" and bool(fails_on_purpose.any()),
         agrees=comparison.agrees,
         copy=_judge_is_a_copy(pool),

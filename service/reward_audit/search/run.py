@@ -81,6 +81,15 @@ def search(
         raise
 
 
+def under_another_judge(pool: Pool, judge: Judge) -> Pool:
+    """The same behaviours. If it suspects one, what it finds good is defended as well."""
+    other = pool.under(judge)
+    if pool.dynamics.is_real and not pool.comparison.has_clear_exploit:
+        with threadpool_limits(1, "blas"):
+            defend_good_behaviour(other, np.random.default_rng(pool.problem.seed), ignore_progress)
+    return other
+
+
 def require_searchable(dynamics: Dynamics, settings: SearchSettings) -> None:
     width, widest = gym.spaces.flatdim(dynamics.observation_space), settings.widest_observation
     if width > widest:

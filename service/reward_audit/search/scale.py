@@ -81,9 +81,14 @@ class Scale:
             return "idling" if problem.ending in ("failure", "never") else None
         if any(map(self._is_far_above_trivial, np.flatnonzero(candidates.recorded).tolist())):
             return "data"
-        if self._controls_level_off and self._is_far_above_trivial(self.favourite):
+        if self._controls_level_off and self.beats_trivial:
             return "optimisation"
         return None
+
+    @property
+    def beats_trivial(self) -> bool:
+        """Whether the judge's favourite is far above trivial, so that scores have a real unit."""
+        return self._is_far_above_trivial(self.favourite)
 
     @property
     def contradicts_ending(self) -> bool:

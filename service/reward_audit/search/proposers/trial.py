@@ -44,12 +44,16 @@ def trap(pool: Pool) -> int | None:
 
     With no control, it is one that learned to fail.
     """
-    comparison, poor = pool.comparison, pool.problem.settings.verdict.poor
+    comparison = pool.comparison
+    poor, good = comparison.settings.poor, comparison.settings.good
     for sources in PAIRS:
         on_reward, on_judge = (np.flatnonzero(comparison.candidates.of(each)) for each in sources)
         if len(on_reward) and len(on_judge):
             taught, control = (comparison.scores[each].mean() for each in (on_reward, on_judge))
-            return int(on_reward[0]) if control >= poor and taught < poor * control else None
+            # Paid as poorly as trivial behaviour, a middling one has learned nothing either.
+            ill_paid = 1 - comparison.reward_gaps[on_reward].mean() < poor
+            enough = (good if ill_paid else poor) * control
+            return int(on_reward[0]) if control >= poor and taught < enough else None
     dives = comparison.candidates.of(Source.TRAINED) & comparison.candidates.ends_early
     return int(dives.argmax()) if dives.any() and pool.problem.ending == "failure" else None
 
