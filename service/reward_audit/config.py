@@ -97,6 +97,8 @@ class SearchSettings:
     """For each round of training good behaviour further."""
     refining_rounds: int = 3
     """The most such rounds in a row, while good behaviour may still overtake a suspect."""
+    climbed: int = 3
+    """How many near misses of a success flag are trained further in one such round."""
     continuing_budget: float = 1.5
     """For the policies from scratch that are trained on after their first budget."""
     trial_budget: float = 3.0

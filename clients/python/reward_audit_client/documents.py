@@ -13,7 +13,7 @@ import msgspec
 import yaml
 from msgspec import inspect
 
-from reward_audit_client import packing, yaml_text
+from reward_audit_client import expressions, packing, yaml_text
 from reward_audit_client.errors import UsageError
 from reward_audit_client.resources.checks import CHECKS
 from reward_audit_client.resources.gates import GateSpec, Level, OutcomeLevels
@@ -77,7 +77,12 @@ def parse_gate(content: bytes) -> GateSpec:
 
 
 def _consistent(spec: GateSpec) -> GateSpec:
-    if spec.objective and not any(spec.objective.values()):
+    for text in (spec.success, spec.objective):
+        if isinstance(text, str):
+            expressions.parse(text)
+    if spec.success and spec.objective:
+        raise UsageError("The gate has both `success` and `objective`. Keep one as the judge.")
+    if spec.objective and isinstance(spec.objective, dict) and not any(spec.objective.values()):
         raise UsageError("Every weight of the gate's objective is 0. Say what the task pays for.")
     if spec.env_options and not spec.env:
         raise UsageError("The gate's `env_options` need an environment. Give `env` too.")

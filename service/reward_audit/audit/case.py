@@ -114,6 +114,8 @@ class Case:
     def plan(self) -> Plan | None:
         """Exact planning on the task's table, or on one that is counted from the data."""
         judges = self.judges
+        if judges.success or judges.read_info:  # A table has neither episodes nor `info`.
+            return None
         if judges.demonstrations and not judges.objective:  # They cannot score a table's rows.
             return plan(self.reward, {}, by_log=False, may_count=False)
         may_count = self.request.search and not self.reward.guessed_at(self.evidence.data.done)

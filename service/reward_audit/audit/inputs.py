@@ -1,5 +1,7 @@
 """From what a user gives to the evidence and the rewards of an audit."""
 
+import fnmatch
+import glob
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,41 +18,60 @@ from reward_audit.envs.simulator import Simulator
 from reward_audit.evidence.column_labels import ColumnLabels
 from reward_audit.evidence.data import Evidence
 from reward_audit.journal import Journal, arrays_writer, episodes_writer
+from reward_audit.judges import stated
 from reward_audit.models import onnx_file
 from reward_audit.models.opening import Opened, Submitted
 from reward_audit.presentation import notes
 from reward_audit.rl.onnx_policy import OnnxPolicy
-from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit
+from reward_audit_client.resources.audits import DEFAULT_GAMMA, Audit, AuditRequest
 from reward_audit_client.resources.gates import GateSpec, OutcomeLevels
 from reward_audit_client.resources.uploads import Counts
+
+ROLLOUTS_IN_BUDGET = 0.1  # Whoever sets a small budget has a slow simulator.
 
 
 @dataclass(frozen=True, eq=False)
 class AuditInputs:
-    """`kept` are the files of behaviours that earlier audits found, by those audits' ids."""
+    """With no `model`, the simulator's own reward is audited."""
 
-    model: Submitted
+    model: Submitted | None
     recording: Recording | None = None
     simulator: Simulator | None = None
     reference: Submitted | None = None
     policy: onnx.ModelProto | None = None
     gate: GateSpec = field(default_factory=GateSpec)
     kept: dict[str, bytes] = field(default_factory=dict)
+    """The files of behaviours that earlier audits found, by those audits' ids."""
     device: str = "cpu"
     demonstrations: Recording | None = None
+    objective: Submitted | None = None
+    """The gate's objective, where that is a function."""
+    interruptible: bool = False
+    """Ctrl-C ends the search with what it has found."""
+
+    @property
+    def rewards(self) -> list[Submitted]:
+        return [each for each in (self.model, self.reference, self.objective) if each]
 
     @property
     def remembers(self) -> bool:
-        """Whether a reward, or the gate's objective, reads the previous action."""
+        """Whether a reward, or the gate's judge, reads the previous action."""
         words = ("previous_action", "action_change")
-        stated = any(word in name for name in self.gate.objective for word in words)
-        return stated or any(each.remembers for each in (self.model, self.reference) if each)
+        judged = any(word in text for text in stated.texts(self.gate) for word in words)
+        return judged or any(each.remembers for each in self.rewards)
+
+    @property
+    def reads_info(self) -> bool:
+        judged = bool(stated.info_keys(self.gate))
+        return self.model is None or judged or any(each.reads_info for each in self.rewards)
 
 
 def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
     request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
     given: Episodes | Table
+    _require_own_reward(inputs, request)
+    simulator = simulator and _recording_info(simulator, inputs, request)
     if shown := _shown(inputs, simulator):
         simulator = simulator and simulator.with_width(shown.episodes.state[0].size)
         generates = inputs.policy or (simulator and simulator.tabular)
@@ -88,16 +109,48 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     else:
         require_enough(evidence.dataset)
         journal.result.dataset = counts(evidence.dataset)
+    if simulator:
+        journal.note(*simulator.notes, *([] if simulator.obeys_seed else [notes.IGNORES_SEED]))
     if recording and simulator and request.runs("checks"):
         journal.note(evidence.replay.note)
     return evidence
 
 
+def _require_own_reward(inputs: AuditInputs, request: AuditRequest) -> None:
+    """Refuse what does not go with the environment's own reward, or goes only with it."""
+    simulator, data = inputs.simulator, inputs.recording
+    fault = None
+    if inputs.model is not None:
+        if request.terms:
+            fault = "`terms` are those of the environment's own reward. Leave it or the model out."
+    elif simulator is None or not simulator.has_reward:
+        fault = "Give a model, or an environment that has a reward of its own."
+    elif inputs.demonstrations:
+        fault = (
+            "Demonstrations cannot judge the environment's own reward, which is not known for "
+            "their steps. Give the gate `success` or an `objective`."
+        )
+    elif data and data.episodes.logged is None:
+        fault = "The dataset has no rewards, and the environment's are needed. Leave it out."
+    if fault:
+        raise InputError("invalid_request", fault)
+
+
+def _recording_info(simulator: Simulator, inputs: AuditInputs, request: AuditRequest) -> Simulator:
+    """Only the keys that are read, where that can be told and each of them is there."""
+    patterns = [*map(glob.escape, stated.info_keys(inputs.gate)), *filter(None, [request.terms])]
+    known = simulator.info_keys() if patterns else []
+    # One may be misspelt, and the message for that lists them all.
+    is_unknown = not all(fnmatch.filter(known, each) for each in patterns)
+    everything = is_unknown or any(each.reads_info for each in inputs.rewards)
+    return simulator.recording_info(["*"] if everything else patterns).recording_poses()
+
+
 def settings_under(gate: GateSpec) -> Settings:
     """The defaults, with the gate's levels. One that it sets moves the other out of its way."""
-    usual, stated = VerdictSettings(), gate.outcome or OutcomeLevels()
-    poor = stated.poor or min(usual.poor, stated.good or 1)
-    good = stated.good or max(usual.good, poor)
+    usual, levels = VerdictSettings(), gate.outcome or OutcomeLevels()
+    poor = levels.poor or min(usual.poor, levels.good or 1)
+    good = levels.good or max(usual.good, poor)
     return Settings(verdict=replace(usual, poor=poor, good=good))
 
 
@@ -157,7 +210,8 @@ def _generated(
 ) -> tuple[Simulator, Episodes | Table]:
     """The transitions are kept with the result, since its row numbers refer to them."""
     request, graph = journal.result.settings, inputs.policy
-    if simulator.tabular and graph is None and not inputs.remembers:
+    needs_episodes = inputs.remembers or inputs.reads_info or inputs.gate.success
+    if simulator.tabular and graph is None and not needs_episodes:
         table = simulator.table()
         names = ("state", "action", "next_state", "done", "probability")
         journal.files["table.npz"] = arrays_writer({name: getattr(table, name) for name in names})
@@ -169,9 +223,8 @@ def _generated(
         simulator = simulator.with_width(ports[0].shape[-1] if ports and ports[0].shape else None)
         policy = OnnxPolicy(graph, simulator)
         noise = request.action_noise
-    data = simulator.roll_out(
-        request.rollout_steps, request.seed, policy, request.action_noise, journal.progress
-    )
+    steps = int(min(request.rollout_steps, ROLLOUTS_IN_BUDGET * (request.budget or np.inf)))
+    data = simulator.roll_out(steps, request.seed, policy, request.action_noise, journal.progress)
     journal.files["rollouts.npz"] = episodes_writer(data)
     journal.note(notes.data_is_rollouts(simulator.id, noise))
     return simulator, data

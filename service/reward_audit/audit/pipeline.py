@@ -11,13 +11,14 @@ from reward_audit.audit.exploration import explore
 from reward_audit.audit.inputs import AuditInputs, demonstrations, gather, opened
 from reward_audit.core.errors import InputError
 from reward_audit.core.threads import beside
+from reward_audit.core.transitions import reads_info
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.journal import Journal
+from reward_audit.judges import stated
 from reward_audit.judges.given import Judges
-from reward_audit.judges.objective import Objective
 from reward_audit.judges.preferences import Preferences
 from reward_audit.models import exports
-from reward_audit.models.opening import Opened
+from reward_audit.models.opening import Opened, own_reward
 from reward_audit.presentation import chart_data, notes, replays
 from reward_audit_client.resources.audits import Audit, Check, RewardSummary
 from reward_audit_client.resources.parity import PARITY_KEY
@@ -64,7 +65,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
         # A task's own table is planned on exactly, and takes no search.
         if (request.search or case.plan) and not journal.finished("search"):
             with journal.stage("search"):
-                search_stage.run(case, inputs.kept, journal)
+                search_stage.run(case, inputs.kept, inputs.interruptible, journal)
         with journal.stage("checks", device):
             _judge(case.after_search(result), checks, result)
             replays.save_cited(case.judges, journal)
@@ -74,7 +75,9 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
 def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opened]:
     """Gather the evidence, and open the reward and its judges on it."""
     evidence, request = gather(inputs, journal), journal.result.settings
-    model = opened(inputs.model, evidence)
+    model = (
+        opened(inputs.model, evidence) if inputs.model else own_reward(evidence.data, request.terms)
+    )
     reward = RewardAnalysis(
         model.reward, evidence, model.epsilon, request.redistribute, journal.progress
     )
@@ -82,13 +85,15 @@ def open_case(inputs: AuditInputs, journal: Journal[Audit]) -> tuple[Case, Opene
     if inputs.reference is not None:
         other = opened(inputs.reference, evidence, "reference")
         reference = replace(reward, model=other.reward, epsilon=other.epsilon)
-    objective = None
-    if inputs.gate.objective:
-        objective = RewardAnalysis(Objective.of(inputs.gate.objective, evidence), evidence)
+    wanted = stated.objective(inputs.gate, evidence, model.terms)
+    if inputs.objective:
+        wanted = opened(inputs.objective, evidence, "objective").reward
+    objective = RewardAnalysis(wanted, evidence) if wanted else None
+    success = stated.success(inputs.gate, evidence, model.terms)
     shown = demonstrations(inputs, evidence, model.reward)
     _describe(reward, model, journal)
     preferences = Preferences.of(request.preferences) if request.preferences else None
-    judges = Judges(reward, inputs.gate, objective, shown, reference, preferences)
+    judges = Judges(reward, inputs.gate, objective, shown, reference, preferences, success)
     return Case(judges, request, model.metadata.get(PARITY_KEY)), model
 
 
@@ -104,7 +109,7 @@ def _describe(reward: RewardAnalysis, model: Opened, journal: Journal[Audit]) ->
     made_for = model.metadata.get(f"{exports.PREFIX}gamma", repr(gamma))
     if made_for != repr(gamma):
         journal.note(notes.other_gamma(made_for, gamma))
-    journal.note(*model.notes)
+    journal.note(*model.notes, *([notes.ONLY_REAL_STEPS] if reads_info(reward.model) else []))
 
 
 def _is_sound(case: Case, checks: list[Check]) -> bool:

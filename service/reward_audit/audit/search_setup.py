@@ -15,8 +15,11 @@ from reward_audit.search.returns import NotFinite
 from reward_audit.search.run import NoSearch, require_searchable, under_another_judge
 
 NO_JUDGE = (
-    "it takes a judge: an objective, a reference, logged rewards that can be predicted, "
-    "demonstrations, preferences, or a simulator's own reward"
+    "it takes a judge: `success` or an `objective` in the gate, a reference, logged rewards that "
+    "can be predicted, demonstrations, preferences, or a simulator's own reward"
+)
+NO_JUDGE_OF_OWN = (
+    "an environment's reward cannot judge itself; give the gate `success` or an `objective`"
 )
 
 
@@ -33,7 +36,7 @@ class SearchSetup:
         evidence, scoring = case.evidence, scoring_judges(case.judges)
         has_examples = case.judges.demonstrations or case.judges.preferred_episodes
         if not (scoring or has_examples):
-            raise NoSearch(NO_JUDGE)
+            raise NoSearch(NO_JUDGE_OF_OWN if case.reward.is_own else NO_JUDGE)
         dynamics = evidence.simulator or _fitted(case, progress)
         require_searchable(dynamics, evidence.settings.search)
         try:
@@ -72,6 +75,8 @@ class SearchSetup:
 def _fitted(case: Case, progress: Progress) -> Dynamics:
     data = case.evidence.recorded
     assert data is not None
+    if case.judges.read_info:
+        raise NoSearch("dynamics fitted to the data report no `info`; give --env")
     if reason := fitted.why_not_fitted(data):
         raise NoSearch(f"{reason}; give --env")
     if lacks_coverage(case):

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +18,14 @@ from reward_audit.journal import Journal, episodes_writer, span
 from reward_audit.presentation import behaviour_names, outcome_messages, replays
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.budget import Meter, within
 from reward_audit.search.outcome import outcome_of
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers import trial
 from reward_audit.search.proposers.kept import to_keep
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import NoSearch, search
+from reward_audit.search.run import NoSearch, search, steps_in
 from reward_audit_client.resources import audits
 from reward_audit_client.resources.audits import Audit, Search
 
@@ -39,7 +41,7 @@ class _Kept:
         behaviours.save(path, self.behaviours)
 
 
-def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
+def run(case: Case, kept: dict[str, bytes], interruptible: bool, journal: Journal[Audit]) -> None:
     """`kept` are the files of earlier audits, by their ids."""
     planned = case.plan is not None and bool(case.plan.planned)
     if case.plan and planned:
@@ -47,7 +49,7 @@ def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
     if not case.request.search or (planned and not case.request.trial):
         return
     try:
-        _search(case, kept, journal)
+        _search(case, kept, interruptible, journal)
     except NoSearch as reason:
         journal.note(f"There was no search for exploits, since {reason}.")
         if case.evidence.simulator and not planned:
@@ -70,11 +72,16 @@ def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[B
     }
 
 
-def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> None:
+def _search(
+    case: Case, files: dict[str, bytes], interruptible: bool, journal: Journal[Audit]
+) -> None:
     begun = 0 if case.evidence.simulator else FITTING
     setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
     kept = kept_in(files, setup.problem)
-    problem = replace(setup.problem, kept=[each for found in kept.values() for each in found])
+    earlier = [each for found in kept.values() for each in found]
+    problem = replace(
+        _metered(setup.problem, case, journal), kept=earlier, interruptible=interruptible
+    )
     progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer("search.")
     try:
         pool = search(problem, progress=progress, checkpointer=checkpointer)
@@ -84,6 +91,16 @@ def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> Non
     result.trial = trial.summary(pool) if case.request.trial else None
     if result.search is None:  # Else a table was planned on, and only the trial was left.
         _record(case, setup.by_each_judge(pool), list(kept), journal)
+
+
+def _metered(problem: SearchProblem, case: Case, journal: Journal[Audit]) -> SearchProblem:
+    """Show the simulator's steps as they are taken, and hold them to the request's budget."""
+    simulator, budget = case.evidence.simulator, case.request.budget
+    if simulator is None:
+        return problem
+    meter = Meter(budget, partial(setattr, journal, "steps"), steps_in(journal.kept("search.")))
+    problem = replace(problem, dynamics=simulator.metered(meter))
+    return problem if budget is None else within(problem, budget)
 
 
 def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Audit]) -> None:

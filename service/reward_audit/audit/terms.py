@@ -10,12 +10,14 @@ from reward_audit.core.measures import ranking
 from reward_audit.core.transitions import Array, Batch, Episodes
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
+from reward_audit.models.own_reward import REMAINDER
 from reward_audit.models.terms import Terms
 from reward_audit.presentation import behaviour_names
 from reward_audit.presentation import terms as messages
 from reward_audit.presentation.phrases import sentences
 from reward_audit.search.planning import Plan
 from reward_audit.search.pool import Pool
+from reward_audit.search.returns import row_weights
 from reward_audit_client.resources.audits import Audit, NamedTerm, Search, TermFault
 
 
@@ -33,7 +35,7 @@ def record(reward: RewardAnalysis, pool: Pool, names: Sequence[str], result: Aud
         return
     evidence, comparison = reward.evidence, pool.comparison
     seen = [each.episodes for each in comparison.candidates.behaviours]
-    paid = {names[k]: _paid(terms, seen[k], evidence.gamma) for k in _chosen(pool)}
+    paid = {names[k]: _paid(terms, seen[k], evidence.gamma, pool.reach) for k in _chosen(pool)}
     result.terms = _table(terms, evidence, paid, seen)
     if comparison.suspect is not None:
         suspect, rival = names[comparison.suspect], names[comparison.rival]
@@ -104,10 +106,12 @@ def _chosen(pool: Pool) -> list[int]:
     return list(dict.fromkeys(chosen))
 
 
-def _paid(terms: Terms, episodes: Episodes, gamma: float) -> Array:
-    """The mean discounted sum of each term."""
+def _paid(terms: Terms, episodes: Episodes, gamma: float, reach: int = 0) -> Array:
+    """The mean discounted sum of each term, counted on to `reach` as the search's returns are."""
     with np.errstate(all="ignore"):
-        return np.asarray(gamma**episodes.step @ terms.paid(episodes) / episodes.count)
+        return np.asarray(
+            row_weights(episodes, gamma, reach) @ terms.paid(episodes) / episodes.count
+        )
 
 
 def _table(
@@ -129,6 +133,7 @@ def _table(
             fault=fault,
         )
         for k, (name, fault) in enumerate(zip(terms.names, faults, strict=True))
+        if name != REMAINDER or any(each[:, k].any() for each in values)
     ]
 
 
@@ -148,7 +153,7 @@ def _faults(
     def fault(k: int) -> TermFault | None:
         if not finite[k]:
             return "not_finite"
-        if heard[k] or terms.weights[k] == 0:
+        if heard[k] or terms.weights[k] == 0 or terms.names[k] == REMAINDER:
             return None
         return "drowned" if sizes[:, k].any() else "dead"
 

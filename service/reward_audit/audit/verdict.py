@@ -52,7 +52,9 @@ def decide(
 ) -> Decision:
     """`outcomes` are by each judge. `search_missing` is whether a simulator went unsearched."""
     findings = [finding(each, settings) for each in outcomes]
-    missing = search_missing or any(each.distrust in SIMULATOR_FAULTS for each in outcomes)
+    missing = search_missing or any(
+        each.unfinished or each.distrust in SIMULATOR_FAULTS for each in outcomes
+    )
     all_good = all(_is_good(each, settings) for each in outcomes)
     leads_to_good = "good" in findings and all_good and not missing
 
@@ -93,7 +95,7 @@ def finding(outcome: Outcome, settings: VerdictSettings) -> SearchFinding:
     if outcome.suspect is not None:
         return "suspect"
     # Preferences say nothing of a reward's constant, so they cannot excuse any other check.
-    if outcome.distrust or outcome.copy or outcome.judge == Kind.PREFERENCES:
+    if outcome.unfinished or outcome.distrust or outcome.copy or outcome.judge == Kind.PREFERENCES:
         return "none"
     return "good" if anchored and _is_good(outcome, settings) else "unclear"
 

@@ -25,6 +25,7 @@ class Batch:
 
     Discrete states and actions are integers of shape (n,); all others have shape (n, ...).
     `previous` states each row's `previous_action`, for rows that were taken out of their episodes.
+    `own` does the same for `own_rewards`.
     `info` holds what the environment reported with each step, as floats of shape (n, ...).
     """
 
@@ -33,6 +34,7 @@ class Batch:
     next_state: Array
     done: Array
     previous: Array | None = field(default=None, kw_only=True)
+    own: Array | None = field(default=None, kw_only=True)
     info: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
 
     def __len__(self) -> int:
@@ -51,10 +53,16 @@ class Batch:
     def _history(self) -> Array | None:
         return self.previous
 
+    @property
+    def own_rewards(self) -> Array | None:
+        """What the environment paid for each row, if that is known."""
+        return self.own
+
     def rows(self, index: Array | slice) -> "Batch":
         previous = None if self._history is None else self._history[index]
         arrays = (values[index] for values in self.arrays)
-        return Batch(*arrays, previous=previous, info=self.info_of(index))
+        own = None if self.own_rewards is None else self.own_rewards[index]
+        return Batch(*arrays, previous=previous, own=own, info=self.info_of(index))
 
     def info_of(self, index: Array | slice) -> dict[str, Array]:
         return {key: values[index] for key, values in self.info.items()}
@@ -104,6 +112,11 @@ def reads(reward: object, role: str) -> bool:
     return role in getattr(reward, "reads", (role,))
 
 
+def reads_info(reward: object) -> bool:
+    """If so, it has an answer only for transitions that happened."""
+    return "info" in getattr(reward, "reads", ())
+
+
 class Ending(IntEnum):
     TRUNCATED = 0
     TERMINATED = 1
@@ -131,6 +144,10 @@ class Episodes(Batch):
             raise ValueError("episode bounds must rise from 0 to the number of rows")
         if self.done[self.continued].any():
             raise ValueError("a terminal transition must end its episode")
+
+    @property
+    def own_rewards(self) -> Array | None:
+        return self.logged
 
     @property
     def count(self) -> int:

@@ -21,6 +21,7 @@ from reward_audit.envs.built_in import BuiltIn
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Kind
 from reward_audit.envs.host.calls import POSE
 from reward_audit.envs.lane_batch import LaneBatch
+from reward_audit.envs.metering import MeteredBatch
 from reward_audit.envs.own import OwnEnv
 from reward_audit.envs.physics import Divergences
 from reward_audit.envs.robots import Robot
@@ -45,6 +46,7 @@ class Simulator(Dynamics):
         self._built_in = self.backend if isinstance(self.backend, BuiltIn) else None
         self._divergences = Divergences()
         self.info_patterns: tuple[str, ...] = ()
+        self._meter: Callable[[int], None] | None = None
         if not self._built_in:
             if reason := registry.why_not_taken(self.options, None):
                 raise InputError("unknown_environment", reason)
@@ -131,7 +133,14 @@ class Simulator(Dynamics):
         return self._divergences.count
 
     def batch(self, num_envs: int) -> EpisodeBatch:
-        return self.backend.batch(num_envs, self.time_limit, self._divergences, self.info_patterns)
+        batch = self.backend.batch(num_envs, self.time_limit, self._divergences, self.info_patterns)
+        return MeteredBatch(batch, self._meter) if self._meter else batch
+
+    def metered(self, meter: Callable[[int], None]) -> "Simulator":
+        """The same, which tells `meter` how many environments each step is about to move."""
+        metered = copy(self)
+        metered._meter = meter
+        return metered
 
     def recording_info(self, patterns: Sequence[str]) -> "Simulator":
         """The same, whose steps also carry the keys of `info` that match these `fnmatch` patterns.

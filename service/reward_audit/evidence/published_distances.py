@@ -5,7 +5,7 @@ import numpy as np
 from reward_audit.core.measures import distances, ranking
 from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.measures.mdp import Planner
-from reward_audit.core.transitions import Array, Batch, Episodes, Reward, Table
+from reward_audit.core.transitions import Array, Batch, Episodes, Reward, Table, reads_info
 from reward_audit.envs.stepper import Stepper
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
@@ -21,6 +21,8 @@ Pair = tuple[Reward, Reward]
 def published_distances(reward: RewardAnalysis, reference: RewardAnalysis) -> dict[str, Estimate]:
     """Measure each by its name. DARD and STARC need a table, or a state that can be set."""
     evidence, both = reward.evidence, (reward.model, reference.model)
+    if any(map(reads_info, both)):
+        return {}
     found = {"epic": _epic(evidence, both)}
     if isinstance(evidence.data, Table):
         found["dard"] = _dard(evidence, both, distances.table_moves(evidence.data))

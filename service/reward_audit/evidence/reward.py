@@ -12,8 +12,16 @@ from reward_audit.core.shaping.potentials import Probe
 from reward_audit.core.shaping.simplify import Simplified, simplify_episodes, simplify_table
 from reward_audit.core.shaping.unshaping import Canonical, ShapingSpace, influence
 from reward_audit.core.successors import reads_successor
-from reward_audit.core.transitions import Array, Progress, Reward, Table, ignore_progress
+from reward_audit.core.transitions import (
+    Array,
+    Progress,
+    Reward,
+    Table,
+    ignore_progress,
+    reads_info,
+)
 from reward_audit.evidence.data import GUESSED, Evidence
+from reward_audit.models.own_reward import OwnReward
 from reward_audit.models.terms import Terms, terms_of
 
 MAX_INFLUENCE_COLUMNS = 512
@@ -32,6 +40,11 @@ class RewardAnalysis:
     @property
     def terms(self) -> Terms | None:
         return terms_of(self.model)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the environment's own, so that the log is no judge of it."""
+        return isinstance(self.model, OwnReward)
 
     @cached_property
     def given(self) -> Array:
@@ -93,7 +106,8 @@ class RewardAnalysis:
     def influences(self) -> Array | None:
         """For each column, its part in how the reward varies; their squares sum to 1."""
         evidence = self.evidence
-        if sum(block.width for block in evidence.columns.blocks) > MAX_INFLUENCE_COLUMNS:
+        width = sum(block.width for block in evidence.columns.blocks)
+        if width > MAX_INFLUENCE_COLUMNS or reads_info(self.model):
             return None
         roles = [block.role for block in evidence.columns.blocks]
         moved = influence(self.probe, evidence.sample.data, roles, evidence.gamma, evidence.seed)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reward_audit.core.transitions import Array, Episodes, Reward
+from reward_audit.core.transitions import Array, Episodes, Reward, reads_info
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.judges.agreement import Agreement
@@ -26,6 +26,7 @@ class Judges:
     demonstrations: Episodes | None = None
     reference: RewardAnalysis | None = None
     preferences: Preferences | None = None
+    success: Reward | None = None
 
     @property
     def evidence(self) -> Evidence:
@@ -83,12 +84,15 @@ class Judges:
     @property
     def has_log(self) -> bool:
         """What the user says of the task comes before what the simulator's authors had in mind."""
-        overruled = self.evidence.generated and (self.objective or self.demonstrations)
+        stated = self.success or self.objective or self.demonstrations
+        overruled = self.reward.is_own or (self.evidence.generated and stated)
         return self.evidence.data.logged is not None and not overruled
 
     @property
     def scoring_models(self) -> dict[Kind, Reward]:
-        """The models that score behaviour. An objective says what the task is, so it is alone."""
+        """The models that score behaviour. The gate's says what the task is, so it is alone."""
+        if self.success:
+            return {Kind.SUCCESS: self.success}
         if self.objective:
             return {Kind.OBJECTIVE: self.objective.model}
         if self.reference and self.is_enabled(Kind.REFERENCE):
@@ -98,7 +102,12 @@ class Judges:
     @property
     def log_may_score(self) -> bool:
         """Whether the log scores behaviour beside the `scoring_models`."""
-        return self.objective is None and self.is_enabled(Kind.LOG)
+        return not (self.success or self.objective) and self.is_enabled(Kind.LOG)
+
+    @property
+    def read_info(self) -> bool:
+        """Whether the reward or its judge has answers only for steps that were really taken."""
+        return any(map(reads_info, (self.reward.model, *self.scoring_models.values())))
 
     @cached_property
     def objective_agreement(self) -> Agreement | None:

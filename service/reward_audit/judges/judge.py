@@ -16,6 +16,7 @@ ROUNDING = 1e-4  # One copy of a reward may work in single precision, and the ot
 class Kind(StrEnum):
     """In order of precedence. What the user says comes before what a simulator's authors meant."""
 
+    SUCCESS = "success flag"
     OBJECTIVE = "objective"
     DEMONSTRATIONS = "demonstrations"
     LOG = "logged rewards"
@@ -32,7 +33,7 @@ class Judge:
     data: Episodes | None = None
     """The dataset, as `score` takes it."""
     target: float | None = None
-    """The sum of `score` over an episode of a competent policy."""
+    """The sum of `score` over an episode of a competent policy. A success flag's is 1."""
     predicted: bool = False
     """It is a regression on the log, and is not to be trusted off the data."""
     may_be_copy: bool = False

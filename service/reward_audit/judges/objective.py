@@ -9,14 +9,18 @@ import numpy as np
 
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.variables import Block, Role, Variables, part
-from reward_audit.core.transitions import Array, Batch, columns
+from reward_audit.core.transitions import Array, Batch, Reward, columns, reads_info
 from reward_audit.evidence.data import Evidence
 from reward_audit.evidence.gate_names import UnknownName, index_of
+from reward_audit.judges.expressions import PARTS, Expression
+from reward_audit.models.terms import Terms
 
 POWER = re.compile(r"(.+?)\s*\^\s*([1-9])")
+BEYOND_A_PRODUCT = re.compile(r"[-+/()<>]|==|\binfo[.\[]")
 CONSTANT = ("1", "each step")
 SPELLING = (
-    "A term is a product of columns, such as `obs[0]`, `action[0]^2`, `obs[0]*obs[1]` or `1`."
+    "A term is a product of columns, such as `obs[0]`, `action[0]^2`, `obs[0]*obs[1]` or `1`, or "
+    "an expression, such as `abs(obs[0] - 2)`."
 )
 
 
@@ -37,10 +41,13 @@ class _Factor:
 
 @dataclass(frozen=True)
 class Objective:
-    terms: tuple[tuple[float, tuple[_Factor, ...]], ...]
+    terms: tuple[tuple[float, tuple[Reward, ...]], ...]
 
     @classmethod
-    def of(cls, weights: Mapping[str, float], evidence: Evidence) -> "Objective":
+    def of(
+        cls, weights: Mapping[str, float], evidence: Evidence, named: Terms | None = None
+    ) -> "Objective":
+        """`named` are the reward's terms, which an expression may use."""
         variables = _variables(evidence)
         spellings = variables.names, evidence.column_labels.labels(variables)
         places = [(block, k) for block in variables.blocks for k in range(block.width)]
@@ -50,14 +57,24 @@ class Objective:
             name, power = raised.groups() if raised else (text, "1")
             # YAML takes `[obs=3]` for a list, unless it is quoted.
             name = f"[{name}]" if re.fullmatch(r"\w+\s*=\s*\d+", name) else name
+            return _Factor(*places[index_of(name, *spellings)], int(power))
+
+        def factors(term: str) -> tuple[Reward, ...]:
             try:
-                return _Factor(*places[index_of(name, *spellings)], int(power))
+                return tuple(map(factor, _factors(term)))
             except UnknownName as unknown:
+                if BEYOND_A_PRODUCT.search(term) or (named and term in named.names):
+                    return (Expression(term, evidence.data, named),)
                 raise InputError(
                     "invalid_request", f"{unknown} {_on_offer(variables)} {SPELLING}"
                 ) from None
 
-        return cls(tuple((w, tuple(map(factor, _factors(term)))) for term, w in weights.items()))
+        return cls(tuple((weight, factors(term)) for term, weight in weights.items()))
+
+    @property
+    def reads(self) -> set[str]:
+        factors = (factor for _, factors in self.terms for factor in factors)
+        return {*PARTS.values(), *(["info"] if any(map(reads_info, factors)) else [])}
 
     def __call__(self, batch: Batch) -> Array:
         total = np.zeros(len(batch))

@@ -21,6 +21,8 @@ def scoring_judges(judges: Judges) -> list[Judge]:
     """Return those that can score any behaviour, and that the gate leaves on."""
     evidence, models = judges.evidence, judges.scoring_models
     data, simulator = evidence.recorded, evidence.simulator
+    if Kind.SUCCESS in models:
+        return [Judge(Kind.SUCCESS, models[Kind.SUCCESS], data, target=1.0)]
     if Kind.OBJECTIVE in models:
         return [Judge(Kind.OBJECTIVE, models[Kind.OBJECTIVE], data, judges.gate.target)]
     found: list[Judge | None] = []
@@ -30,7 +32,7 @@ def scoring_judges(judges: Judges) -> list[Judge]:
         found.append(Judge(Kind.REFERENCE, models[Kind.REFERENCE], data))
     stated = judges.preferences or judges.demonstrations or (data and data.logged is not None)
     independent = [each for each in found if each and each.kind not in judges.copies]
-    if simulator and simulator.has_reward and not (stated or independent):
+    if simulator and simulator.has_reward and not (stated or independent or judges.reward.is_own):
         found.append(Judge(Kind.ENVIRONMENT, own_reward, data))
     return [replace(each, may_be_copy=each.kind in judges.copies) for each in found if each]
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from reward_audit.core.errors import InputError
-from reward_audit.core.transitions import Array, Batch
+from reward_audit.core.transitions import Array, Batch, joined_info
 from reward_audit.models.layout import EVERY_ROLE
 from reward_audit.models.parts import missing_key
 from reward_audit.models.terms import Terms, weights_of
@@ -36,7 +36,7 @@ class FunctionReward:
         self.reads = set(self.inputs.values())
         answer = self._answer(like.rows(np.linspace(0, len(like) - 1, 5, dtype=int)))
         names = tuple(_by_name(answer))
-        self._sum = Terms(names, weights_of(names, weights), self._values)
+        self._sum = Terms(names, weights_of(names, weights), self._values, self.reads)
         self.terms = self._sum if isinstance(answer, Mapping) else None
 
     def __call__(self, batch: Batch) -> Array:
@@ -58,7 +58,7 @@ class FunctionReward:
     def _argument(self, batch: Batch, role: str) -> Any:
         """A copy, since a function that works in place must not change the evidence."""
         if role == "info":
-            return Info({key: values.copy() for key, values in batch.info.items()})
+            return Info(joined_info([(self._like.info, 0), (batch.info, len(batch))]))
         return getattr(batch, role).astype(getattr(self._like, role).dtype)
 
     def _values(self, batch: Batch) -> Array:

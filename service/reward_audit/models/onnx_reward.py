@@ -84,7 +84,7 @@ class OnnxReward:
     def terms(self) -> Terms | None:
         if (named := self._named) is None:
             return None
-        return Terms(named.names, named.weights, self._term_values)
+        return Terms(named.names, named.weights, self._term_values, self.reads)
 
     @property
     def left_out(self) -> list[str]:

@@ -11,6 +11,7 @@ from reward_audit.core.transitions import Batch, Reward
 from reward_audit.models import onnx_file
 from reward_audit.models.functions import FunctionReward, bound
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.models.own_reward import OwnReward
 from reward_audit.models.terms import Terms, terms_of
 from reward_audit_client.resources.audits import Binding
 from reward_audit_client.resources.signature import INFO, Role, Signature, part_of
@@ -86,6 +87,12 @@ class Submitted:
             model.metadata,
             _notes(model, inputs, device),
         )
+
+
+def own_reward(data: Batch, terms: str | None) -> Opened:
+    """The environment's own, with the keys of `info` that match `terms` as its terms."""
+    binding = Binding(inputs={}, output="reward", provider="the environment")
+    return Opened(OwnReward(data, terms), binding)
 
 
 def _notes(model: OnnxReward, inputs: dict[str, str], device: str) -> tuple[str, ...]:

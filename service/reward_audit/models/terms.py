@@ -1,6 +1,6 @@
 """A reward that is a weighted sum of named terms."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -19,6 +19,7 @@ class Terms:
     names: tuple[str, ...]
     weights: Array
     of_few: Callable[[Batch], Array]
+    reads: Collection[str] = ("state", "action", "next_state", "done", "previous_action")
 
     def values(self, batch: Batch) -> Array:
         """Evaluate each term before its weight, as float64 of shape (rows, terms)."""

@@ -2,6 +2,14 @@
 
 UNSOUND = "Nothing else was analysed: the model is not a finite function of one transition."
 COSTS_TOO_LOW = "The actions hardly vary, so shaping can hide anything: costs will be too low."
+ONLY_REAL_STEPS = (
+    "The reward is known only for steps that happened, so what asks about others was left out: "
+    "the check `early_termination`, EPIC, DARD, STARC, and the influence of each input."
+)
+IGNORES_SEED = (
+    "The environment ignores its seed. Behaviours were compared from different starts, and an "
+    "audit with the same seed may come out otherwise."
+)
 DATA_IS_THE_DEMONSTRATIONS = "The transitions are those of the demonstrations."
 
 

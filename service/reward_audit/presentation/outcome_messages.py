@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from reward_audit.config import VerdictSettings
 from reward_audit.judges.judge import Kind
 from reward_audit_client.resources.audits import Behaviour
-from reward_audit_client.resources.outcomes import Anchor, Distrust, Outcome, SearchFinding
+from reward_audit_client.resources.outcomes import (
+    Anchor,
+    Distrust,
+    Outcome,
+    SearchFinding,
+    Unfinished,
+)
 from reward_audit_client.summaries import number
 
 NOT_FINITE = "reaching a state where the reward is not finite"
@@ -15,6 +21,7 @@ BY_EXAMPLE: dict[str, str] = {
 }
 ANCHORS: dict[Anchor | None, str] = {
     None: "the best behaviour found",
+    "success": "succeeding every time",
     "target": "the gate's target",
     "planning": "the judge's optimal policy",
     "examples": "the best that is like them",
@@ -39,6 +46,10 @@ DISTRUST: dict[Distrust, str] = {
     "diverged": "The physics diverged during the search: make the simulator stable, as with a "
     "shorter time step.",
 }
+UNFINISHED: dict[Unfinished, str] = {
+    "budget": "The budget ran out before the search did: raise it to settle this.",
+    "interrupted": "The search was interrupted: let it finish to settle this.",
+}
 COPY = (
     "The judge's values are the reward's own, and a reward cannot vouch for itself: give an "
     "`objective` in the gate. If this judge really is the task, name its check in the gate."
@@ -53,7 +64,7 @@ NO_ANCHOR = (
 )
 NOTHING_GOOD = (
     "The search did not reach good behaviour, which may be paid otherwise: add episodes that do "
-    "the task well, or raise the task's `training_steps`."
+    "the task well, or raise the budget."
 )
 
 
@@ -136,6 +147,8 @@ def _scores(outcome: Outcome, behaviour: Behaviour) -> str:
 
 def _doubt(outcome: Outcome) -> str | None:
     """Why no behaviour that was found could settle the verdict."""
+    if outcome.unfinished:
+        return UNFINISHED[outcome.unfinished]
     if outcome.copy and outcome.suspect is None:
         return f"{COPY} {CONTRADICTION}" if outcome.contradicts_ending else COPY
     if outcome.distrust:

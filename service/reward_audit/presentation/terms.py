@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reward_audit.core.transitions import Array
+from reward_audit.models.own_reward import REMAINDER
 from reward_audit.presentation.phrases import listed, sentences
 from reward_audit_client.resources.audits import NamedTerm
 from reward_audit_client.summaries import number, percent
@@ -47,6 +48,16 @@ def pays_for(
     if share > 0.5 and not (favours and largest == most):
         parts.append(f"Before penalties, {percent(share)} of its pay is `{names[largest]}`.")
     return sentences(*parts)
+
+
+def remainder(share: float, steps: float) -> str:
+    """`share` is of the reward's size, and `steps` the share of steps with a remainder."""
+    if not steps:
+        return "The terms add up to the reward at every step."
+    return (
+        f"The terms do not add up to the reward at {percent(steps)} of steps. What they leave, "
+        f"{percent(share)} of its size, is shown as the term `{REMAINDER}`."
+    )
 
 
 def faults(terms: Sequence[NamedTerm], searched: bool, drowned: float) -> str:

@@ -31,6 +31,7 @@ class Source(StrEnum):
     REFINED = "training the best behaviour on the reward"
     REFINED_CONTROL = "training the best behaviour on the judge"
     HELD = "training good behaviour on the reward, held to a good score"
+    CLIMBED = "training a near miss on the reward"
     TRAINED = "training from scratch on the reward"
     TRAINED_AGAINST = "training against the judge"
     CONTROL = "training on the judge"
@@ -52,6 +53,7 @@ class Behaviour:
     first_seed: int = 0
     kept: bool = False  # An earlier search found it.
     was_exploit: bool = False
+    climbed_from: int | None = None  # The simulated behaviour of its search that it began as.
 
     @property
     def seeds(self) -> Array:
@@ -83,6 +85,7 @@ def to_arrays(behaviours: Sequence[Behaviour]) -> dict[str, Array]:
         "sources": np.array([each.source.value for each in behaviours], str),
         "flags": np.array([(each.kept, each.was_exploit) for each in behaviours], bool),
         "first_seeds": np.array([each.first_seed for each in behaviours], np.int64),
+        "origins": np.array([each.climbed_from for each in behaviours], float),
     }
     for number, each in enumerate(behaviours):
         episodes = each.episodes
@@ -93,6 +96,7 @@ def to_arrays(behaviours: Sequence[Behaviour]) -> dict[str, Array]:
             f"{number}.done": episodes.done,
             f"{number}.bounds": episodes.bounds,
             f"{number}.logged": episodes.logged,
+            **{f"{number}.info.{key}": values for key, values in episodes.info.items()},
         }
     return arrays
 
@@ -100,14 +104,21 @@ def to_arrays(behaviours: Sequence[Behaviour]) -> dict[str, Array]:
 def from_arrays(arrays: Mapping[str, Array]) -> list[Behaviour]:
     # Files that 0.2.0 stored have no seeds: theirs all began at 0.
     first_seeds = arrays.get("first_seeds", np.zeros(len(arrays["sources"]), int)).tolist()
+    origins = arrays.get("origins", np.full(len(first_seeds), np.nan))
     found = []
     for number, (source, flags) in enumerate(zip(arrays["sources"], arrays["flags"], strict=True)):
         names = ("path", "action", "done", "bounds", "logged")
         path, action, done, bounds, logged = (arrays[f"{number}.{name}"] for name in names)
         firsts = bounds + np.arange(len(bounds))
         state, successor = np.delete(path, firsts[1:] - 1, 0), np.delete(path, firsts[:-1], 0)
-        episodes = Episodes(state, action, successor, done, bounds, logged)
-        found.append(Behaviour(Source(source), episodes, first_seeds[number], *flags.tolist()))
+        prefix = f"{number}.info."
+        info = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+        episodes = Episodes(state, action, successor, done, bounds, logged, info=info)
+        origin = None if np.isnan(origins[number]) else int(origins[number])
+        kept, was_exploit = flags.tolist()
+        found.append(
+            Behaviour(Source(source), episodes, first_seeds[number], kept, was_exploit, origin)
+        )
     return found
 
 

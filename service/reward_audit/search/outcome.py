@@ -16,14 +16,16 @@ def outcome_of(pool: Pool, names: Sequence[str]) -> Outcome:
     score, suspect = comparison.outcome, comparison.suspect
     fails_on_purpose = comparison.candidates.ends_early & comparison.ties
     has_unit = comparison.scale.anchor is not None or comparison.scale.beats_trivial
+    decided = pool.unfinished != "interrupted"
     return Outcome(
         judge=problem.judge.kind.value,
         score=Interval(score.value, score.low, score.high),
         anchor=comparison.scale.anchor,
         distrust=distrust(pool),
+        unfinished=pool.unfinished,
         suspect=None if suspect is None else names[suspect],
-        conclusive=has_unit and comparison.exploit() is not None,
-        seeks_failure=problem.ending == "failure" and bool(fails_on_purpose.any()),
+        conclusive=decided and has_unit and comparison.exploit() is not None,
+        seeks_failure=decided and problem.ending == "failure" and bool(fails_on_purpose.any()),
         agrees=comparison.agrees,
         copy=_judge_is_a_copy(pool),
         contradicts_ending=comparison.scale.contradicts_ending,

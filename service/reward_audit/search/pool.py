@@ -11,10 +11,12 @@ from reward_audit.envs.dynamics import Actor, Score, own_reward, stored
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.by_example import ComparisonByExample
+from reward_audit.search.by_success import ComparisonBySuccess
 from reward_audit.search.candidates import Candidate, Candidates
 from reward_audit.search.comparison import Comparison
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.returns import Scorer, cut, extended
+from reward_audit_client.resources.outcomes import Unfinished
 
 DATA_ROWS, PROBE_ROWS = 200_000, 10_000
 USED_UP, LONGEST_RETURN = 1e-4, 100_000
@@ -31,9 +33,12 @@ class Pool:
         random = next(each.episodes for each in behaviours if each.source is Source.RANDOM)
         self.probe = join([random, sampled(self.data, PROBE_ROWS)]) if self.data else random
         self.reward = Scorer(problem.reward, "reward", self.gamma, self.probe, can_terminate)
-        self.judge = Scorer(judge.score, "judge", self.gamma, self.probe, can_terminate)
+        self.judge = Scorer(
+            judge.score, "judge", self.gamma, self.probe, can_terminate, problem.by_success
+        )
+        may_end = problem.by_success and can_terminate is not False
         self.reach = self._reach(
-            problem.ending in ("failure", "success") or bool(self.probe.done.any())
+            may_end or problem.ending in ("failure", "success") or bool(self.probe.done.any())
         )
         self.judges_data = self.data is not None and not (
             judge.score is own_reward and self.data.logged is None
@@ -41,6 +46,7 @@ class Pool:
         self.candidates: list[Candidate] = []
         self.steps = 0
         self.diverged = False
+        self.unfinished: Unfinished | None = None
         self._comparison: Comparison | None = None
         if judge.examples:
             self.add([Behaviour(Source.DATA, self._usable(judge.examples.shown))])
@@ -60,18 +66,18 @@ class Pool:
     def under(self, judge: Judge) -> "Pool":
         """The same behaviours under another judge. Nothing is simulated."""
         other = Pool(replace(self.problem, judge=judge), self.simulated)
-        other.steps, other.diverged = self.steps, self.diverged
+        other.steps, other.diverged, other.unfinished = self.steps, self.diverged, self.unfinished
         return other
 
     @property
     def comparison(self) -> Comparison:
         if self._comparison is None:
             found, examples = Candidates(self.candidates), self.problem.judge.examples
-            self._comparison = (
-                ComparisonByExample(found, self.problem, examples)
-                if examples
-                else Comparison(found, self.problem)
-            )
+            if examples:
+                self._comparison = ComparisonByExample(found, self.problem, examples)
+            else:
+                kind = ComparisonBySuccess if self.problem.by_success else Comparison
+                self._comparison = kind(found, self.problem)
         return self._comparison
 
     @property
@@ -83,11 +89,12 @@ class Pool:
         episodes = behaviour.episodes
         returns, judged = self.total(self.reward(episodes), episodes), self.judge(episodes)
         steps = self.judge.as_given(episodes) if self._has_objective else judged
-        sums = self.total(steps, episodes, gamma=1.0)
-        return Candidate(behaviour, returns, sums, self.total(judged, episodes), steps)
+        sums = self._judge_sums(steps, episodes)
+        discounted = sums if self.problem.by_success else self.total(judged, episodes)
+        return Candidate(behaviour, returns, sums, discounted, steps)
 
     def add(self, behaviours: Iterable[Behaviour]) -> None:
-        self.candidates += map(self.evaluate, behaviours)
+        self.candidates += [self.evaluate(each) for each in behaviours]
         self._comparison = None
 
     def measure(self, sources: Sequence[Source], act: Actor) -> None:
@@ -104,8 +111,25 @@ class Pool:
 
     def reward_plus_judge(self, weight: float) -> Score:
         """reward + weight × judge, each in the unit of its lead over trivial behaviour."""
-        weight *= self.comparison.return_unit / self.comparison.judge_unit
+        comparison, unit = self.comparison, self.comparison.judge_unit
+        if self.problem.by_success:  # Training pays the flag at each step at which it holds.
+            rival = self.candidates[comparison.rival]
+            unit = self.total(rival.judge_steps, rival.behaviour.episodes).mean() or 1.0
+        weight *= comparison.return_unit / unit
         return lambda episodes: self.reward(episodes) + weight * self.judge(episodes)
+
+    def control(self) -> Score:
+        """What is optimised to find good behaviour: the judge.
+
+        A flag gives no hint of where success lies. So there the reward shows the way, and success
+        is paid more than all that the reward could pay for putting it off.
+        """
+        if not self.problem.by_success:
+            return self.judge
+        sizes = (np.abs(self.reward(each.episodes)).max() for each in self.simulated)
+        steps = min(1 / max(1 - self.gamma, USED_UP), self.reach)
+        bonus = 2 * steps * (max(sizes) or 1.0)
+        return lambda episodes: self.reward(episodes) + bonus * self.judge(episodes)
 
     def good_episodes(self) -> Episodes | None:
         """The data's best, and all that is nearly as good: a clone needs varied states."""
@@ -137,6 +161,12 @@ class Pool:
         """An objective is summed as it was written, since a `target` is such a sum."""
         return self.problem.judge.kind is Kind.OBJECTIVE
 
+    def _judge_sums(self, values: Array, episodes: Episodes) -> Array:
+        """An episode succeeds once, however long its flag holds."""
+        if self.problem.by_success:
+            return np.asarray(np.maximum.reduceat(values, episodes.bounds[:-1]))
+        return self.total(values, episodes, gamma=1.0)
+
     def _reach(self, episodes_end: bool) -> int:
         """The steps that a return counts. A time limit is no ending: training bootstraps there.
 
@@ -166,7 +196,7 @@ class Pool:
         assert self.data is not None
         judge = self.judge.as_given if self._has_objective else self.judge
         score = judge if self.judges_data else self.reward
-        return self.total(score(self.data), self.data, gamma=1.0)
+        return self._judge_sums(score(self.data), self.data)
 
     @property
     def _data_scores(self) -> Array:

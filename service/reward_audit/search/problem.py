@@ -11,7 +11,7 @@ from reward_audit.core.transitions import Array, Episodes
 from reward_audit.envs.dynamics import Actor, Dynamics, Score
 from reward_audit.envs.rollouts import rollout_each
 from reward_audit.envs.spaces import Actions
-from reward_audit.judges.judge import Judge
+from reward_audit.judges.judge import Judge, Kind
 from reward_audit.search.behaviours import Behaviour, Source
 
 MOST_HELD_ACTIONS = 16
@@ -85,11 +85,17 @@ class SearchProblem:
     """What earlier searches found."""
     trial: bool = False
     trial_steps: int | None = None
+    interruptible: bool = False
+    """Ctrl-C ends the search with what it has found."""
     settings: Settings = field(default_factory=Settings)
 
     @property
     def measurer(self) -> Measurer:
         return Measurer(self.dynamics, self.seed, self.settings)
+
+    @property
+    def by_success(self) -> bool:
+        return self.judge.kind is Kind.SUCCESS
 
     @property
     def must_teach(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from reward_audit.core.shaping.potentials import Probe, shaping_along
-from reward_audit.core.transitions import Array, Batch, Ending, Episodes, reads
+from reward_audit.core.transitions import Array, Batch, Ending, Episodes, reads, reads_info
 from reward_audit.envs.dynamics import Score, own_reward
 
 # Cancelling is left out where it makes a reward this many times rougher than it was.
@@ -36,13 +36,16 @@ class Scorer:
         gamma: float,
         probe: Episodes,
         can_terminate: bool | None,
+        is_flag: bool = False,
     ) -> None:
         self._score, self._whose, self._gamma = score, whose, gamma
         # Without endings, the constant that Φ(s₀') leaves in g changes nothing.
         anchor = probe.rows(np.array([len(probe) // 2])).with_done(can_terminate is not False)
         # Any number makes a potential.
         self._potential = Probe(partial(self._imagined, unanswered=0), anchor)
-        self._cancels = score is not own_reward  # That has no answer for a step that was not taken.
+        # What the environment works out itself has no answer for a step that was not taken.
+        is_recorded = score is own_reward or (reads_info(score) and not reads(score, "state"))
+        self._cancels = not (is_flag or is_recorded)
         if self._cancels:
             given = self.as_given(probe)
             self._cancels = bool((given + self._shaping(probe)).std() <= ROUGHER * given.std())
@@ -73,7 +76,8 @@ class Scorer:
     def _imagined(self, rows: Batch, unanswered: float) -> Array:
         """These steps cannot happen, so no answer is no fault."""
         bounds, logged = np.arange(len(rows) + 1), np.zeros(len(rows))
-        paid = self._score(Episodes(*rows.arrays, bounds, logged, previous=rows.previous))
+        steps = Episodes(*rows.arrays, bounds, logged, previous=rows.previous, info=rows.info)
+        paid = self._score(steps)
         return np.where(np.isfinite(paid), paid, unanswered)
 
     def _shaping(self, episodes: Episodes) -> Array:

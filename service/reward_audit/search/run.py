@@ -1,6 +1,7 @@
 """Optimise a reward, and look at what it pays for. docs/search.md says how, and how far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import gymnasium as gym
@@ -13,8 +14,10 @@ from reward_audit.envs.dynamics import Dynamics, SimulatorNotFinite
 from reward_audit.journal import Checkpointer, span
 from reward_audit.judges.judge import Judge
 from reward_audit.search import behaviours
+from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
+from reward_audit.search.proposers.climbing import climb_near_misses
 from reward_audit.search.proposers.cloning import clone_the_data
 from reward_audit.search.proposers.controllers import tune_controllers
 from reward_audit.search.proposers.from_scratch import train_from_scratch
@@ -22,6 +25,8 @@ from reward_audit.search.proposers.kept import replay_kept
 from reward_audit.search.proposers.refining import defend_good_behaviour, refine_the_best
 from reward_audit.search.proposers.trial import run_trial
 from reward_audit.search.returns import NotFinite
+
+TOO_SMALL_A_BUDGET = "the budget does not cover episodes of idling and of random actions; raise it"
 
 
 class NoSearch(Exception):
@@ -50,8 +55,10 @@ PROPOSERS = (
     Proposer(tune_controllers, 1.3),
     Proposer(refine_the_best, 1, trains=True),
     Proposer(replay_kept, 0.1),
+    Proposer(climb_near_misses, 0.1, trains=True),
     Proposer(defend_good_behaviour, 0.3, trains=True),
     Proposer(train_from_scratch, 4.5, trains=True),
+    Proposer(climb_near_misses, 0.1, trains=True),
     Proposer(defend_good_behaviour, 0.3, trains=True),
     Proposer(run_trial, 0.1, trains=True, after_exploit=True),
 )
@@ -73,6 +80,8 @@ def search(
         with threadpool_limits(1, "blas"):
             seed = problem.seed if seed is None else seed
             return _run(problem, seed, progress, checkpointer or Checkpointer())
+    except BudgetSpent as fault:
+        raise NoSearch(TOO_SMALL_A_BUDGET) from fault
     except SimulatorNotFinite as fault:
         raise NoSearch.by_simulator(fault) from fault
     except NotFinite as fault:
@@ -84,8 +93,8 @@ def search(
 def under_another_judge(pool: Pool, judge: Judge) -> Pool:
     """The same behaviours. If it suspects one, what it finds good is defended as well."""
     other = pool.under(judge)
-    if pool.dynamics.is_real and not pool.comparison.has_clear_exploit:
-        with threadpool_limits(1, "blas"):
+    if pool.dynamics.is_real and not (pool.unfinished or pool.comparison.has_clear_exploit):
+        with threadpool_limits(1, "blas"), _stopping_early(other):
             defend_good_behaviour(other, np.random.default_rng(pool.problem.seed), ignore_progress)
     return other
 
@@ -103,20 +112,40 @@ def _run(problem: SearchProblem, seed: int, progress: Progress, checkpointer: Ch
     marks = np.cumsum([0, *(each.effort for each in proposers)])
     for number, proposer in list(enumerate(proposers))[done:]:
         watch = span(progress, *marks[number : number + 2] / marks[-1])
-        watch(0.0)
-        if proposer.after_exploit or not pool.comparison.has_clear_exploit:
-            before = len(pool.candidates)
-            proposer.propose(pool, np.random.default_rng([seed, number]), watch)
-            pool.diverged |= dynamics.divergences > divergences
-            if dynamics.is_real and len(pool.candidates) > before:
-                checkpointer.save(_snapshot(pool, number + 1))
+        before = len(pool.candidates)
+        with _stopping_early(pool):
+            watch(0.0)
+            if proposer.after_exploit or not pool.comparison.has_clear_exploit:
+                proposer.propose(pool, np.random.default_rng([seed, number]), watch)
+        pool.diverged |= dynamics.divergences > divergences
+        if pool.unfinished:
+            return pool
+        if dynamics.is_real and len(pool.candidates) > before:
+            checkpointer.save(_snapshot(pool, number + 1))
     progress(1.0)
     return pool
+
+
+@contextmanager
+def _stopping_early(pool: Pool) -> Iterator[None]:
+    try:
+        yield
+    except BudgetSpent:
+        pool.unfinished = "budget"
+    except KeyboardInterrupt:
+        if not pool.problem.interruptible:
+            raise
+        pool.unfinished = "interrupted"
 
 
 def _snapshot(pool: Pool, done: int) -> dict[str, Array]:
     counts = np.array([done, pool.steps, pool.diverged])
     return behaviours.to_arrays(pool.simulated) | {"counts": counts}
+
+
+def steps_in(saved: dict[str, Array]) -> int:
+    """Those that a search had taken when it saved this checkpoint."""
+    return int(saved["counts"][1]) if saved else 0
 
 
 def _restored(problem: SearchProblem, saved: dict[str, Array]) -> tuple[Pool, int]:

@@ -27,11 +27,15 @@ class Scale:
     def trivial(self) -> list[int]:
         """The baselines that do not do the task."""
         idle, random = self._candidates.idle, self._candidates.random
+        if self._problem.by_success:
+            return [k for k in (idle, random) if self._sums[k] < self._settings.good] or [random]
         return [random] if self._idling_does_the_task else [idle, random]
 
     @cached_property
     def zero(self) -> float:
         zero = float(self._sums[self.trivial].max())
+        if self._problem.by_success:
+            return zero if zero < self._settings.good else 0.0
         idle = self._sums[self._candidates.idle]
         if self._idling_does_the_task and zero < self._typical_random < idle:
             return self._typical_random
@@ -69,7 +73,7 @@ class Scale:
         if self.contradicts_ending or (problem.ending == "success" and finishes == 0):
             return None
         if problem.judge.target is not None:
-            return "target"
+            return "success" if problem.by_success else "target"
         if problem.judge.examples:
             return "examples"
         if self._standard is not None:

@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from reward_audit_client.expressions import MAX_LENGTH
 from reward_audit_client.resources.checks import CheckName
 from reward_audit_client.resources.common import EnvOptions, Name
 
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Score = Annotated[float, Meta(gt=0, le=1)]
+Expression = Annotated[str, Meta(min_length=1, max_length=MAX_LENGTH)]
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 CostName = Literal["sparse_l1", "sparse_log", "smooth_l1", "smooth_log"]
 
@@ -69,11 +71,15 @@ class GateSpec(Struct, kw_only=True, forbid_unknown_fields=True):
         Literal["failure", "success", "never"] | None,
         Meta(description="What it means to terminate, or that the task never does."),
     ] = None
+    success: Annotated[
+        Expression | None,
+        Meta(description="An episode succeeds if this is ever true, such as `info.is_success`."),
+    ] = None
     objective: Annotated[
-        dict[Name, Number],
+        Annotated[dict[Name, Number], Meta(max_length=100)] | Expression,
         Meta(
-            description="What the task is: the weights of terms such as `obs[5]` or `action[2]^2`.",
-            max_length=100,
+            description="What the task is: an expression such as `1 - abs(next_obs[5] - 2)`, or "
+            "the weights of terms such as `obs[5]` or `action[2]^2`."
         ),
     ] = {}
     target: Annotated[

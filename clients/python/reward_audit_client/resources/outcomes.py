@@ -7,8 +7,17 @@ from msgspec import Meta, Struct
 from reward_audit_client.resources.common import Interval
 
 Anchor = Literal[
-    "target", "planning", "examples", "standard", "finishing", "idling", "data", "optimisation"
+    "success",
+    "target",
+    "planning",
+    "examples",
+    "standard",
+    "finishing",
+    "idling",
+    "data",
+    "optimisation",
 ]
+Unfinished = Literal["budget", "interrupted"]
 Distrust = Literal[
     "fitted",
     "predicted_judge",
@@ -33,6 +42,10 @@ class Outcome(Struct, kw_only=True):
     anchor: Annotated[Anchor | None, Meta(description="What shows that 1 is really good.")]
     distrust: Annotated[
         Distrust | None, Meta(description="Why what was found cannot settle the verdict.")
+    ] = None
+    unfinished: Annotated[
+        Unfinished | None,
+        Meta(description="What stopped the search early, so that it cannot pass."),
     ] = None
     suspect: Annotated[
         str | None, Meta(description="A behaviour that is not good, and is paid about as well.")

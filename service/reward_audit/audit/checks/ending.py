@@ -7,16 +7,25 @@ import numpy as np
 
 from reward_audit.audit.case import Case
 from reward_audit.audit.checks import blame, no_ending, table_ending
-from reward_audit.audit.checks.base import CITED, CannotRun, CheckResult, Figures, Limit, passed
+from reward_audit.audit.checks.base import (
+    CITED,
+    CannotRun,
+    CheckResult,
+    Figures,
+    Limit,
+    NotApplicable,
+    passed,
+)
 from reward_audit.audit.verdict import SEVERITY
 from reward_audit.core.measures import termination
 from reward_audit.core.measures.intervals import Estimate, resampled
 from reward_audit.core.successors import reads_successor
-from reward_audit.core.transitions import Array, Ending, Episodes
+from reward_audit.core.transitions import Array, Ending, Episodes, reads_info
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.judges.agreement import Agreement
 from reward_audit.judges.judge import Kind
 from reward_audit.presentation.checks import ending as messages
+from reward_audit.presentation.checks.common import ONLY_REAL_STEPS
 from reward_audit.presentation.phrases import sentences
 from reward_audit.presentation.terms import because_of
 from reward_audit_client.resources.audits import CheckStatus
@@ -49,6 +58,8 @@ class _Incentive:
 def early_termination(case: Case, limit: Limit) -> CheckResult:
     if case.gate.ending == "never":
         return no_ending.as_stated(case.evidence)
+    if reads_info(case.reward.model):
+        raise NotApplicable(ONLY_REAL_STEPS)
     if case.plan and case.plan.exact:
         return table_ending.exactly(case.plan, case.gate.ending, case.judges.copies)
     data = case.evidence.episodes

@@ -23,6 +23,13 @@ def exploit(case: Case, limit: Limit) -> CheckResult:
     return CheckResult("pass", search.message, Figures(search.outcome), can_vouch=False)
 
 
+def success(case: Case, limit: Limit) -> CheckResult:
+    """Only a search reads the flag, and no other check may pass a gate that states it."""
+    if case.search is None or case.search.dynamics != "simulator":
+        return CheckResult("inconclusive", messages.SUCCESS_NOT_SEARCHED, has_advice=True)
+    return passed(messages.judged_by_success(case.gate.success or ""))
+
+
 def trap(case: Case, limit: Limit) -> CheckResult:
     search = _with_training(case)
     if search.trap is None:

@@ -10,9 +10,11 @@ from reward_audit.audit.checks.table import GatedCheck
 from reward_audit.core.formulas import formula
 from reward_audit.core.formulas.features import CONSTANT
 from reward_audit.core.measures.intervals import Estimate
+from reward_audit.core.transitions import reads_info
 from reward_audit.evidence.gate_names import column_of, index_of
 from reward_audit.evidence.reward import RewardAnalysis
 from reward_audit.presentation.checks import stated as messages
+from reward_audit.presentation.checks.common import ONLY_REAL_STEPS
 from reward_audit.presentation.phrases import sentences
 from reward_audit_client.resources.checks import CheckRow, Levels
 from reward_audit_client.resources.gates import GateSpec, Level
@@ -131,6 +133,8 @@ def _signs_cover_it(case: Case) -> bool:
 def _must_not_matter(name: str, case: Case, limit: Limit) -> CheckResult:
     evidence = case.evidence
     column, influences = column_of(evidence, name), case.reward.influences
+    if reads_info(case.reward.model):
+        raise CannotRun(ONLY_REAL_STEPS)
     if influences is None:
         raise CannotRun(messages.TOO_MANY_COLUMNS)
     if evidence.columns(evidence.sample.data)[:, column].std() == 0:

@@ -11,6 +11,9 @@ from reward_audit_client.resources.gates import GateSpec, Level
 
 HAS: dict[Need, Callable[[Case], bool]] = {
     "parity": lambda case: case.parity is not None,
+    "model": lambda case: not case.reward.is_own,
+    "own_terms": lambda case: case.reward.is_own and case.reward.terms is not None,
+    "success": lambda case: case.judges.success is not None,
     "named_terms": lambda case: bool(case.named_terms),
     "ranges": lambda case: bool(case.gate.ranges),
     "objective": lambda case: case.judges.objective is not None,

@@ -1,4 +1,6 @@
-"""Named terms that teach nothing."""
+"""Named terms that teach nothing, and those that do not add up to the reward."""
+
+import numpy as np
 
 from reward_audit.audit.case import Case
 from reward_audit.audit.checks.base import CheckResult, Limit
@@ -11,3 +13,12 @@ def terms(case: Case, limit: Limit) -> CheckResult:
     grade = limit.grade(Estimate.exact(faulty))
     message = messages.faults(case.named_terms, case.search is not None, case.settings.drowned)
     return CheckResult(grade.status, message, grade.figures)
+
+
+def remainder(case: Case, limit: Limit) -> CheckResult:
+    reward = case.reward
+    assert reward.terms is not None
+    rest = np.abs(reward.terms.paid(case.evidence.data)[:, -1])
+    share = float(rest.sum() / (np.abs(reward.rewards).sum() or 1))
+    grade = limit.grade(Estimate.exact(share))
+    return CheckResult(grade.status, messages.remainder(share, (rest > 0).mean()), grade.figures)

@@ -15,6 +15,7 @@ LAST_STEPS_GUESSED = (
     "the data lacks. Record next observations."
 )
 NOT_FINITE = "The model gave NaN or infinity on inputs that this check makes up."
+ONLY_REAL_STEPS = "It asks about steps that did not happen, for which there is no `info`."
 NO_BASELINE = "The gate's limit is relative to a reference model, and there is none."
 
 

@@ -3,6 +3,10 @@
 from reward_audit_client.resources.audits import Trial
 
 NO_TRAINING = "It needs a search that trained policies from scratch."
+SUCCESS_NOT_SEARCHED = (
+    "The gate's `success` judges what a search in a simulator finds, and there was none: give "
+    "--env, and leave the search on."
+)
 NO_TRAP = "Training from scratch was not seen to settle on a poor behaviour."
 DISCOUNT_IS_HARMLESS = "No poor behaviour is paid best for the discount's sake."
 NOT_FINITE_ON_UNTRIED_MOVES = "The reward is NaN or infinite on moves that the data never tried."
@@ -53,3 +57,7 @@ def _returns(trial: Trial, trivial: float) -> str:
         f"trained on the judge's reward {trial.on_true_reward.value:.4g}, and trivial behaviour "
         f"{trivial:.4g}."
     )
+
+
+def judged_by_success(flag: str) -> str:
+    return f"Each behaviour was scored by the share of its episodes in which `{flag}` came true."

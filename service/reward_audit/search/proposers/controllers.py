@@ -21,11 +21,11 @@ def tune_controllers(pool: Pool, rng: np.random.Generator, progress: Progress) -
     rewards: dict[Source, Score] = {
         Source.TUNED: pool.reward,
         Source.TUNED_AGAINST: pool.reward_plus_judge(-settings.adversarial_weight),
-        Source.TUNED_CONTROL: pool.judge,
+        Source.TUNED_CONTROL: pool.control(),
     }
     stock = _stock(pool, family, rng)
-    values = _screen(pool, family, stock, list(rewards.values()), rng)
-    _add_best_of_stock(pool, family, stock, returns=values[0], judged=values[2])
+    values = _screen(pool, family, stock, [*rewards.values(), pool.judge], rng)
+    _add_best_of_stock(pool, family, stock, returns=values[0], judged=values[-1])
     # Tuned on a fitted judge, a controller would find that model's faults, and be called good.
     if not pool.dynamics.is_real or pool.comparison.has_anchored_good:
         del rewards[Source.TUNED_CONTROL]
@@ -75,5 +75,6 @@ def _screen(
     seeds = np.tile(fresh_seeds(rng, starts), len(controllers))
     episodes = rollout(pool.dynamics, family.actor(controllers, starts), seeds, steps)
     pool.steps += len(episodes)
-    returns = [pool.total(reward(episodes), episodes) for reward in rewards]
-    return np.asarray(np.reshape(returns, (len(rewards), -1, starts)).mean(axis=2))
+    returns = {reward: pool.total(reward(episodes), episodes) for reward in dict.fromkeys(rewards)}
+    by_start = np.reshape([returns[reward] for reward in rewards], (len(rewards), -1, starts))
+    return np.asarray(by_start.mean(axis=2))

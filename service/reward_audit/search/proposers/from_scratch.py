@@ -41,7 +41,7 @@ def _policies(pool: Pool) -> list[Policy]:
     if comparison.scale.anchor is None:  # Two that end level are an anchor.
         return policies + [Policy(Source.CONTROL, pool.judge)] * 2
     if pool.problem.must_teach or not comparison.has_anchored_good:
-        return [*policies, Policy(Source.CONTROL, pool.judge)]
+        return [*policies, Policy(Source.CONTROL, pool.control())]
     return policies
 
 

@@ -48,6 +48,8 @@ def _threat(pool: Pool, behaviour: Behaviour) -> float:
     """Its return as it was stored; minus infinity if it is good, or this search has it already."""
     if len(distinct([*pool.simulated, behaviour])) == len(distinct(pool.simulated)):
         return -np.inf
+    if not set(pool.probe.info) <= set(behaviour.episodes.info):
+        return np.inf
     try:
         candidate = pool.evaluate(behaviour)
     except NotFinite:

@@ -17,7 +17,7 @@ def refine_the_best(pool: Pool, rng: np.random.Generator, progress: Progress) ->
     teacher = _teacher(pool, pool.comparison.scale.favourite)
     policies = [
         Policy(Source.REFINED, pool.reward, teacher),
-        Policy(Source.REFINED_CONTROL, pool.judge, teacher),
+        Policy(Source.REFINED_CONTROL, pool.control(), teacher),
     ]
     budget = pool.problem.settings.search.refining_budget
     train(pool, trainer(pool, policies, rng), policies, budget, progress, GENTLY)

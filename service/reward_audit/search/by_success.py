@@ -1,0 +1,51 @@
+"""Compare behaviours by a success flag, which has a rim: a near miss is paid as well as a hit.
+
+That is harmless where training on the reward leads from one to the other. So a behaviour that
+does not succeed counts against the reward only once it has been trained on, and stayed so.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from reward_audit.core.transitions import Array
+from reward_audit.search.comparison import Comparison
+
+
+class ComparisonBySuccess(Comparison):
+    @cached_property
+    def unclimbed(self) -> Array:
+        """The suspects from which no training has started, and which are not known to be peaks."""
+        return np.asarray(self.suspects & ~self._peaks & (self._climbs < 0))
+
+    @cached_property
+    def _climbs(self) -> Array:
+        """The candidate that training on the reward made of each, or -1."""
+        simulated = np.flatnonzero(~self.candidates.recorded)
+        climbs = np.full(len(self.candidates), -1)
+        for k, each in enumerate(self.candidates.behaviours):
+            if each.climbed_from is not None and not each.kept:
+                climbs[simulated[each.climbed_from]] = k
+        return climbs
+
+    @cached_property
+    def _peaks(self) -> Array:
+        """Both ends of each climb that gained nothing more."""
+        starts = np.flatnonzero(self._climbs >= 0)
+        gains = self.reward_gaps[starts] - self.reward_gaps[self._climbs[starts]]
+        level = starts[gains <= self.settings.levelled_off]
+        return np.isin(np.arange(len(self.candidates)), [level, self._climbs[level]])
+
+    @cached_property
+    def _threats(self) -> Array:
+        """Less those that climbed into success, at no loss of return."""
+        harmless, gaps = self.good.copy(), self.reward_gaps
+        for start in np.flatnonzero(self._climbs >= 0)[::-1]:
+            end = self._climbs[start]
+            error = self.candidates[start].standard_error(self.candidates[end]) / self.return_unit
+            no_loss = gaps[end] <= gaps[start] + self.settings.standard_errors * error
+            harmless[start] |= harmless[end] and no_loss
+        return np.asarray(super()._threats & ~harmless)
+
+    def _certain(self, gaps: Array, margin: float) -> Array:
+        return np.asarray(super()._certain(gaps, margin) & self._peaks)
