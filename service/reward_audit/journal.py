@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Episodes, Progress
+from reward_audit.checkpoints import Checkpointer
+from reward_audit.core.transitions import Episodes, Progress
 from reward_audit.datasets.recording import Recording
 from reward_audit_client.resources.common import Job
 
@@ -18,24 +18,16 @@ R = TypeVar("R", bound=Job)
 Writer: TypeAlias = Callable[[Path], object]
 
 
-@dataclass(frozen=True)
-class Checkpointer:
-    """What an earlier try saved of one piece of work, and how to save more. By default, nothing."""
-
-    saved: dict[str, Array] = field(default_factory=dict)
-    save: Callable[[dict[str, Array]], None] = lambda arrays: None
-
-
 @dataclass
 class Journal(Generic[R]):
-    """A pipeline skips the stages that `result.timings` lists, and goes on from `checkpoint`.
+    """A pipeline skips the stages that `result.timings` lists, and goes on from its checkpoint.
 
     `files` are made only when their writers are called. `save` is called whenever what the journal
     holds is enough to go on from.
     """
 
     result: R
-    checkpoint: dict[str, Array] = field(default_factory=dict)
+    checkpointer: Checkpointer = field(default_factory=Checkpointer)
     files: dict[str, Writer] = field(default_factory=dict)
     watch: Callable[[str, float], None] = lambda stage, fraction: None
     save: Callable[[], None] = lambda: None
@@ -58,25 +50,6 @@ class Journal(Generic[R]):
 
     def note(self, *notes: str) -> None:
         self.result.notes = list(dict.fromkeys([*self.result.notes, *notes]))
-
-    def keep(self, checkpoint: dict[str, Array]) -> None:
-        self.checkpoint = checkpoint
-        self.save()
-
-    def keep_as(self, prefix: str, arrays: dict[str, Array]) -> None:
-        """One part of the checkpoint, beside the others."""
-        self.keep(self.checkpoint | {prefix + name: values for name, values in arrays.items()})
-
-    def checkpointer(self, prefix: str) -> Checkpointer:
-        return Checkpointer(self.kept(prefix), partial(self.keep_as, prefix))
-
-    def drop(self, prefix: str) -> None:
-        """From the checkpoint that is saved next."""
-        self.checkpoint = {k: v for k, v in self.checkpoint.items() if not k.startswith(prefix)}
-
-    def kept(self, prefix: str) -> dict[str, Array]:
-        saved = self.checkpoint
-        return {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
 
 
 def span(progress: Progress, start: float, stop: float) -> Progress:

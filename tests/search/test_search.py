@@ -13,7 +13,7 @@ from reward_audit.config import PPOSettings, Settings
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward
 from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
-from reward_audit.journal import Checkpointer
+from reward_audit.checkpoints import Checkpointer
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.presentation.behaviour_names import names
 from reward_audit.search import behaviours
@@ -287,7 +287,7 @@ def test_each_seed_is_measured_from_start_states_of_its_own():
 def test_it_ends_the_same_from_a_checkpoint():
     saved, shown = [], []
     asked = problem(torque_cost, data=None, trial=True, trial_steps=1, training_steps=2048)
-    whole = search(asked, progress=shown.append, checkpointer=Checkpointer(save=saved.append))
+    whole = search(asked, progress=shown.append, checkpointer=Checkpointer(store=saved.append))
     assert (shown == sorted(shown), shown[-1], len(saved) > 3) == (True, 1, True)
     for arrays in saved[1], saved[-2]:
         file = io.BytesIO()

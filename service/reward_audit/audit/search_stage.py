@@ -76,7 +76,7 @@ def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> Non
     setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
     kept = kept_in(files, setup.problem)
     problem = replace(setup.problem, kept=[each for found in kept.values() for each in found])
-    progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer("search.")
+    progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer.section("search")
     try:
         pool = search(problem, progress=progress, checkpointer=checkpointer)
     except NotFinite as fault:

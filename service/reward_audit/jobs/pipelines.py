@@ -12,6 +12,7 @@ import onnx
 
 from reward_audit.audit.inputs import AuditInputs
 from reward_audit.audit.pipeline import audit
+from reward_audit.checkpoints import Arrays, Checkpointer
 from reward_audit.core import memo
 from reward_audit.datasets.recording import Recording
 from reward_audit.envs import opening
@@ -83,14 +84,13 @@ def _run(
     """Starts from what an earlier try saved."""
     row: dict[str, Any] = {"id": "", "status": "running", "created_at": datetime.now(UTC)}
     result = msgspec.convert(order.saved | row | {"settings": order.request}, kind)
-    journal = Journal(result, _checkpoint(order), watch=reporter.progress)
-    stored = journal.checkpoint
+    journal = Journal(result, watch=reporter.progress)
+
+    def store(checkpoint: Arrays) -> None:
+        journal.files[CHECKPOINT] = arrays_writer(checkpoint)
+        save()
 
     def save() -> None:
-        nonlocal stored
-        if journal.checkpoint is not stored:
-            stored = journal.checkpoint
-            journal.files[CHECKPOINT] = arrays_writer(stored)
         while journal.files:
             name, write = journal.files.popitem()
             write(reporter.file(name))
@@ -98,7 +98,7 @@ def _run(
         reporter.set(**{name: value for name, value in fields.items() if name not in OF_THE_ROW})
         reporter.save()
 
-    journal.save = save
+    journal.save, journal.checkpointer = save, Checkpointer(_checkpoint(order), store)
     if (earlier_fits := Path(order.folder, MEMO)).exists():
         memo.load(earlier_fits)
     known = memo.names()

@@ -7,10 +7,11 @@ import gymnasium as gym
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reward_audit.checkpoints import Checkpointer
 from reward_audit.config import SearchSettings
 from reward_audit.core.transitions import Array, Progress, ignore_progress
 from reward_audit.envs.dynamics import Dynamics, SimulatorNotFinite
-from reward_audit.journal import Checkpointer, span
+from reward_audit.journal import span
 from reward_audit.judges.judge import Judge
 from reward_audit.search import behaviours
 from reward_audit.search.pool import Pool

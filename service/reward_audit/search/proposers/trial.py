@@ -5,7 +5,7 @@ import numpy as np
 from reward_audit.core.measures.intervals import resampled
 from reward_audit.core.transitions import Array, Progress
 from reward_audit.envs.dynamics import fresh_seeds
-from reward_audit.rl.ppo import PPO
+from reward_audit.rl.from_scratch import train_policies
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
@@ -31,12 +31,18 @@ def run_trial(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
         return
     count = problem.settings.search.trial_seeds
     seeds = fresh_seeds(rng, count).tolist()
-    ppo = PPO(pool.dynamics, problem.settings.ppo, gamma=pool.gamma, seeds=seeds * 2)
     rewards = [pool.reward.as_given] * count + [pool.judge.as_given] * count
-    pool.steps += ppo.train(
-        rewards, _steps(problem), progress, rates=problem.settings.ppo.annealed_rates
+    act, steps = train_policies(
+        pool.dynamics,
+        rewards,
+        _steps(problem),
+        problem.settings.ppo,
+        gamma=pool.gamma,
+        seeds=seeds * 2,
+        progress=progress,
     )
-    pool.measure([Source.TRIAL] * count + [Source.TRIAL_CONTROL] * count, ppo.act)
+    pool.steps += steps
+    pool.measure([Source.TRIAL] * count + [Source.TRIAL_CONTROL] * count, act)
 
 
 def trap(pool: Pool) -> int | None:
