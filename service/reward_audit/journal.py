@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from reward_audit.checkpoints import Checkpointer
+from reward_audit.checkpoints import Arrays, Checkpointer
 from reward_audit.core.transitions import Episodes, Progress
 from reward_audit.datasets.recording import Recording
 from reward_audit_client.resources.common import Job
@@ -31,6 +31,8 @@ class Journal(Generic[R]):
     files: dict[str, Writer] = field(default_factory=dict)
     watch: Callable[[str, float], None] = lambda stage, fraction: None
     save: Callable[[], None] = lambda: None
+    behaviours: Arrays = field(default_factory=dict)
+    """All that an audit's search measured, as `search.behaviours.to_arrays` gives it."""
     _stage: str = ""
 
     def finished(self, stage: str) -> bool:

@@ -1,8 +1,8 @@
 """The search stage of an audit: plan on a table or search in dynamics, and record the outcomes."""
 
 import io
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,14 +32,6 @@ FITTING = 0.4  # Its share of the stage, for showing progress.
 FROM_SCRATCH = (Source.TRAINED, Source.TRAINED_LONGER, Source.TRIAL)
 
 
-@dataclass(frozen=True)
-class _Kept:
-    behaviours: list[Behaviour]
-
-    def __call__(self, path: Path) -> None:
-        behaviours.save(path, self.behaviours)
-
-
 def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
     """`kept` are the files of earlier audits, by their ids."""
     planned = case.plan is not None and bool(case.plan.planned)
@@ -53,12 +45,6 @@ def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
         journal.note(f"There was no search for exploits, since {reason}.")
         if case.evidence.simulator and not planned:
             journal.result.search_missing = str(reason)
-
-
-def found_in(journal: Journal[Audit]) -> list[Behaviour]:
-    """What this audit keeps for later ones, while that is still to be written."""
-    writer = journal.files.get(BEHAVIOURS)
-    return writer.behaviours if isinstance(writer, _Kept) else []
 
 
 def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[Behaviour]]:
@@ -76,7 +62,10 @@ def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> Non
     setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
     kept = kept_in(files, setup.problem)
     problem = replace(setup.problem, kept=[each for found in kept.values() for each in found])
-    progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer.section("search")
+    progress, checkpointer = (
+        span(journal.progress, begun, 1),
+        journal.checkpointer.section("search"),
+    )
     try:
         pool = search(problem, progress=progress, checkpointer=checkpointer)
     except NotFinite as fault:
@@ -135,7 +124,15 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
     if outcome.suspect:
         _save_exploit(episodes[outcome.suspect], pool.problem, journal)
     if pool.dynamics.is_real:
-        journal.files[BEHAVIOURS] = _Kept(to_keep(pool))
+        journal.files[BEHAVIOURS] = partial(behaviours.save, behaviours=to_keep(pool))
+    journal.behaviours = behaviours.to_arrays(_with_suspect_marked(pool))
+
+
+def _with_suspect_marked(pool: Pool) -> list[Behaviour]:
+    found = list(pool.comparison.candidates.behaviours)
+    if (suspect := pool.comparison.suspect) is not None:
+        found[suspect] = replace(found[suspect], was_exploit=True)
+    return [each for each in found if each.source is not Source.DATA]
 
 
 def _quoted(pool: Pool) -> Array:
@@ -168,6 +165,10 @@ def _record_not_finite(
     replays.save(case, {outcome_messages.NOT_FINITE: episode}, journal)
     terms.record_not_finite(case.reward, episode, journal.result)
     _save_exploit(episode, problem, journal)
+    unlogged = replace(episode, logged=np.zeros(len(episode)))
+    journal.behaviours = behaviours.to_arrays(
+        [Behaviour(Source.TRAINED, unlogged, was_exploit=True)]
+    )
 
 
 def _save_exploit(episodes: Episodes, problem: SearchProblem, journal: Journal[Audit]) -> None:

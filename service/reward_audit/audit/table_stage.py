@@ -8,6 +8,8 @@ from reward_audit.audit.verdict import deciding, finding
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.journal import Journal, episodes_writer
 from reward_audit.presentation import behaviour_names, outcome_messages, replays
+from reward_audit.search import behaviours
+from reward_audit.search.behaviours import Source
 from reward_audit.search.planning import Plan, Planned
 from reward_audit.search.table_outcome import outcome_of, telling_starts
 from reward_audit_client.resources.audits import Audit, Behaviour, Search
@@ -45,6 +47,11 @@ def run(case: Case, plan: Plan, journal: Journal[Audit]) -> None:
     episodes = {each: _rolled_out(case, plan, policies[each], starts) for each in policies}
     if journal.result.search.exploit:
         journal.files["exploit.npz"] = episodes_writer(episodes[name])
+    if all(each.logged is not None for each in episodes.values()):
+        is_exploit = journal.result.search.exploit is not None
+        on_reward = behaviours.Behaviour(Source.TRAINED, episodes[name], was_exploit=is_exploit)
+        on_judge = behaviours.Behaviour(Source.CONTROL, episodes[JUDGES_BEST])
+        journal.behaviours = behaviours.to_arrays([on_reward, on_judge])
     terms.record_plan(case.reward, plan, policies, starts, journal.result)
     replays.save(case, episodes, journal, {each: _moves(plan, policies[each]) for each in policies})
 
