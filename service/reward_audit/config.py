@@ -135,8 +135,93 @@ class DynamicsSettings:
 
 
 @dataclass(frozen=True)
+class RepairSettings:
+    """Which change a repair tries. Whether the change stands is for the verdict alone."""
+
+    margin: float = 0.7
+    """What a change must leave over each poor behaviour: well beyond the verdict's `clear`."""
+    min_lead: float = 0.25
+    """Good behaviour's lead for a step, in the reward's deviations: a tie with all is no repair."""
+    survival_share: float = 0.4
+    """Where failing is paid, a step of trivial behaviour must earn this share of a good step.
+
+    A learner starts out as clumsy as that, and dives unless going on pays. With much more, it
+    stands still.
+    """
+    max_charges: int = 5
+    max_weight_factor: float = 10.0
+    """By how much a named term's weight may grow."""
+    small_size: float = 0.3
+    """Charges of this size are taken at once. Size is deviation on the data, in the reward's."""
+    max_size: float = 2.0
+    """No charges are larger. Turning the sign of one term can be this large."""
+    max_slope: float = 100.0
+    """Of a charge, in the reward's deviations for each of its feature's."""
+    tails: tuple[float, float] = (0.01, 0.1)
+    """The shares of usual steps that a charge may reach, if any. A cap reaches the first."""
+    negligible: float = 0.01
+    """A distance below this many of a feature's deviations is none."""
+    bonus_widths: tuple[float, ...] = (1.05, 1.5, 2.5)
+    """Of the charges that take back a bonus, in its own width. They must cover its rim too."""
+    ending_spike: float = 5.0
+    """Last steps hold a bonus or a penalty if they are this many deviations from the others."""
+    constant_cost: float = 0.1
+    """What a constant costs, beside another change of the same root mean square."""
+    off_data_cost: float = 0.05
+    """What a change to the behaviours found costs, beside the same change to sound behaviour."""
+    min_order_kept: float = 0.5
+    """The share of the pairs of recorded episodes that a large reordering must leave alone."""
+    max_spoilt: float = 0.05
+    """The share of the pairs that may change their order, other than to the judge's..."""
+    max_spoilt_of_changed: float = 0.25
+    """...or else the share of those that change: mending an order also turns some near ties."""
+    max_opposed: float = 0.6
+    """Charges that leave more of the pairs against the judge only fence a wrong reward in."""
+
+
+@dataclass(frozen=True)
+class IrlSettings:
+    """How a reward is learned from demonstrations. Budgets are shares of the request's."""
+
+    loop_budget: float = 0.125
+    """For the one policy against which the terms are chosen again and again."""
+    fresh_budget: float = 0.15
+    """For the fresh policy of each finalist."""
+    search_budget: float = 0.015
+    """For each policy that the search of a finalist trains."""
+    rounds: int = 2
+    """The most rounds of finalists."""
+    fresh_weight: int = 3
+    """What a fresh policy or an exploit counts for, in epochs of the loop."""
+    near: float = 0.8
+    """A reward is near if its fresh policy comes this share of the way."""
+    tolerance: float = 0.05
+    """Nearnesses that differ by no more than this are level."""
+    terminal_reward: float = 50.0
+    """What ending pays or costs a finalist that has a `stake`. A demonstrated step is worth 1."""
+    worst_step_pay: float = 0.2
+    """Where ending is failure, the worst behaviour earns this a step, so that it goes on."""
+    best_step_cost: float = 0.8
+    """Where ending is success, even the best step costs this, so that nothing lingers."""
+    worst_quantile: float = 0.95
+    """Of the other behaviours, the one that stands for the worst."""
+    range_margin: float = 0.25
+    """A term is clipped to its demonstrated range, and this share of it on each side."""
+    saturation: float = 0.5
+    """Deviations past the demonstrated mean, after which more of a term earns no more.
+
+    Without it a policy overdoes an easy term, such as a joint's angle, and neglects a hard one.
+    """
+    min_gain: float = 0.003
+    """The share that a term must add to the separation so far."""
+    min_proposed_gain: float = 0.5
+    """The same for a product of columns, which policies climb without learning the task."""
+
+
+@dataclass(frozen=True)
 class Settings:
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
     dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)
+    repair: RepairSettings = field(default_factory=RepairSettings)

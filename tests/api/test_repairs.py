@@ -32,7 +32,7 @@ def test_the_command_stores_a_version_and_only_that_clears_the_gate(service, fil
     done = run("repair", given, "--data", data, "--gate", gate, "--out", tmp_path, "--json")
     found = json.loads(done.stdout)
     assert (done.returncode, found["outcome"]) == (0, "repaired"), found["message"]
-    assert found["changes"][0]["kind"] == "constant"  # On some seeds a small charge follows.
+    assert [each["kind"] for each in found["changes"]] == ["constant"]
     assert run("gate", tmp_path / "repaired.onnx", "--gate", gate).returncode == 0
     assert run("gate", given, "--gate", gate).returncode == 1
     with service.client(key) as client:

@@ -11,8 +11,8 @@ from reward_audit.core.transitions import Batch
 from reward_audit.envs.simulator import Simulator
 from reward_audit.methods import Preset
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.rl import from_scratch
 from reward_audit.rl.ppo import PPO
-from reward_audit.search import rounds
 from reward_audit_client.errors import JobFailed
 from tests.support import jobs
 from tests.support.files import flat, rollouts
@@ -112,7 +112,7 @@ def test_states_alone_give_a_reward_that_a_fresh_policy_learns_from(tmp_path):
 
 @pytest.mark.slow
 def test_a_later_try_ends_as_the_first_would_have_and_says_that_it_is_not_near(monkeypatch):
-    monkeypatch.setattr(rounds, "PIECE", 2048)
+    monkeypatch.setattr(from_scratch, "ITERATIONS_PER_CHECKPOINT", 1)
     settings, saves = {"env": "Pendulum-v1", "budget": 20_000, "epochs": 2}, []
     upright = replace(SPINNING, state=np.float32([1, 0, 0]) + SPINNING.state / 100)
     shown = {"demonstrations": upright}

@@ -10,12 +10,14 @@ from reward_audit.core.formulas.features import Monomial
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
-from reward_audit.models import exports
+from reward_audit.models import edits, exports
+from reward_audit.models.edits import Edit
 from reward_audit.models.onnx_reward import OnnxReward
-from reward_audit.repair import edits, pipeline
-from reward_audit.repair.edits import Edit
+from reward_audit.presentation.repair_messages import in_words
+from reward_audit.repair.kinds import leaving
+from reward_audit.repair.rounds import RoundAudit
+from reward_audit.repair.solver import RepairSolver, Solution
 from reward_audit.rl.ppo import PPO
-from reward_audit.search.rounds import Outcome
 from reward_audit_client.errors import JobFailed, UsageError, VerdictError
 from tests.support import jobs
 from tests.support.files import flat, linear, model, rollouts
@@ -75,7 +77,6 @@ def test_a_constant_is_enough_that_even_a_clumsy_policy_would_go_on(tmp_path):
     assert taught(tmp_path / "repaired.onnx", Ledge) > 0.7
 
 
-@pytest.mark.slow
 def test_named_terms_get_new_weights():
     def reward(action, next_state):
         return {"speed": next_state[:, 0], "torque": -6 * action[:, 0] ** 2}
@@ -109,22 +110,30 @@ def test_the_opposite_reward_is_not_replaced_by_the_judge_and_leaves_no_model(tm
 
 
 @pytest.mark.slow
-def test_an_exploit_that_only_the_audit_finds_is_repaired_too(tmp_path, monkeypatch):
-    challenge = pipeline._Mending.challenge
+def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path, monkeypatch):
+    run, audited = RoundAudit.run, []
 
-    def blind_at_first(self, mend, history, progress):
-        found = challenge(self, mend, history, progress)
-        if history:
-            return found
-        self.journal.result.rounds[0].found = None
-        return Outcome([each for each in found.found if not each.was_exploit], settled=True)
+    def unsure_at_first(*arguments):
+        audited.append(run(*arguments))
+        if len(audited) == 1:
+            audited[0].result.verdict, audited[0].result.search.finding = "inconclusive", "suspect"
+        return audited[-1]
 
-    monkeypatch.setattr(pipeline._Mending, "challenge", blind_at_first)
+    def adding_a_constant(solver, refused):
+        constant, behaviour = Edit("constant"), audited[0].behaviours[0].episodes
+        return Solution({constant: 1.0}, {constant: behaviour}, size=0.0, order_kept=1.0)
+
+    monkeypatch.setattr(RoundAudit, "run", unsure_at_first)
+    monkeypatch.setattr(RepairSolver, "solve", adding_a_constant)
     onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
-    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), out=tmp_path, **CHECKS)
-    assert (found.outcome, found.verdict) == ("repaired", "pass")
-    assert [each.found is None for each in found.rounds[:2]] == [True, False]
-    assert not (tmp_path / "exploit.npz").exists()
+    found = reward_audit.repair(
+        tmp_path / "unsigned.onnx", cart_data(), rounds=2, out=tmp_path, **CHECKS
+    )
+    assert (found.outcome, found.verdict, found.changes) == ("not_repaired", "fail", [])
+    assert found.message.startswith("Not repaired. The rounds ran out")
+    assert (found.original, found.original.settings.seed) == (found.audit, found.settings.seed)
+    assert (found.original.search.kept, len(audited)) == (["the repair"], 3)
+    assert {path.name for path in tmp_path.glob("*exploit.npz")} == {"exploit.npz"}
 
 
 @pytest.mark.slow
@@ -151,17 +160,29 @@ def test_a_change_that_its_audit_cannot_confirm_is_no_repair(tmp_path):
     assert not (tmp_path / "repaired.onnx").exists()
 
 
+@pytest.mark.parametrize("finite_above", [np.inf, -0.8], ids=["on the data", "off the data"])
+def test_a_reward_that_is_not_finite_fails_and_is_not_repaired(finite_above):
+    def reward(next_state):
+        return np.where(next_state[:, 0] > finite_above, next_state[:, 0], np.nan)
+
+    found = reward_audit.repair(reward, cart_data(), **CHECKS)
+    assert (found.outcome, found.verdict, len(found.rounds)) == ("not_repaired", "fail", 1)
+    assert found.original == found.audit
+    assert "not finite" in found.message or "NaN" in found.message
+
+
 def test_a_repair_that_ends_in_an_error_leaves_the_last_one(tmp_path):
     (tmp_path / "repaired.onnx").write_text("the last repair")
-    with pytest.raises(JobFailed, match="No small change mends this"):
-        reward_audit.repair(lambda state: state[:, 0] * np.nan, cart_data(), out=tmp_path)
+    unsound = {"reference": lambda state: state[:, 0] * np.nan}
+    with pytest.raises(JobFailed, match="The reference cannot serve"):
+        reward_audit.repair(lambda state: state[:, 0], cart_data(), out=tmp_path, **unsound)
     assert [path.name for path in tmp_path.iterdir()] == ["repaired.onnx"]
 
 
 def test_the_file_pays_what_the_words_say():
     data = rollouts("Pendulum-v1")
     variables = Variables.of(data, "state", "action", "done")
-    fence = edits.leaving(variables, variables(data) / 2)
+    fence = leaving.beyond(variables, variables(data) / 2)
     below = Edit("term", Monomial((2,)), knot=-1.5, side=-1)
     patch = edits.patch(
         {Edit("constant"): 2, Edit("cap", knot=0.5): 1, below: 3, fence: 4}, variables, None
@@ -173,7 +194,7 @@ def test_the_file_pays_what_the_words_say():
     expected = original(data).clip(max=0.5) + 2 - 3 * (-1.5 - data.state[:, 2]).clip(0)
     assert written(data) == pytest.approx(expected - 4 * outside.sum(axis=1), abs=1e-3)
     assert patch.applied(original)(data) == pytest.approx(written(data), abs=1e-3)
-    words = edits.in_words(below, 3, variables.names, None)
+    words = in_words(below, 3, variables.names, None)
     assert words == "Charges 3 for each unit by which obs[2] is below -1.5"
 
 
@@ -181,5 +202,6 @@ def test_a_repair_needs_a_search():
     with pytest.raises(UsageError, match="needs the search"):
         reward_audit.repair(lambda state: state[:, 0], cart_data(), search=False)
     unlogged = {name: values for name, values in cart_data().items() if name != "rewards"}
-    with pytest.raises(JobFailed, match="it takes a judge"):
-        reward_audit.repair(lambda state: state[:, 0], unlogged)
+    found = reward_audit.repair(lambda state: state[:, 0], unlogged, steps=["checks"])
+    assert (found.outcome, found.verdict) == ("not_repaired", "inconclusive")
+    assert any("it takes a judge" in note for note in found.audit.notes)

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from reward_audit.audit.verdict import finding
+from reward_audit.checkpoints import Checkpointer
 from reward_audit.config import PPOSettings, Settings
 from reward_audit.envs.dynamics import Dynamics, EpisodeBatch, Step, own_reward
 from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
-from reward_audit.checkpoints import Checkpointer
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.presentation.behaviour_names import names
 from reward_audit.search import behaviours

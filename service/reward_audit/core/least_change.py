@@ -1,4 +1,4 @@
-"""The cheapest few changes that meet some linear demands, by linear programming."""
+"""The cheapest few changes that meet some linear constraints, by linear programming."""
 
 import numpy as np
 from scipy.optimize import linprog
@@ -11,7 +11,7 @@ REWEIGHINGS = 3
 def least_change(
     effects: Array, needed: Array, costs: Array, bounds: Array, counted: Array, most: int
 ) -> Array | None:
-    """x of least Σ cost |x| with `effects` x ≥ `needed`, or None if there is none.
+    """Find the x of least Σ cost |x| with `effects` x ≥ `needed`. None if there is none.
 
     `bounds` is (changes, 2). At most `most` of the `counted` changes are made: their costs are
     reweighted toward the few that do most (Candès, Wakin and Boyd, 2008), and the rest dropped.
@@ -31,7 +31,7 @@ def least_change(
 
 
 def _solved(effects: Array, needed: Array, costs: Array, bounds: Array) -> Array | None:
-    """As x = up - down, with each change and each demand in units that the solver can bear."""
+    """As x = up - down, with each change and each constraint in units that the solver can bear."""
     unit = np.abs(effects).max(axis=0, initial=0).clip(1e-12)
     size = float(np.abs(needed).max(initial=0)) or 1.0
     scaled, prices = effects / unit, costs / unit

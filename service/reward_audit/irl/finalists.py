@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
 
 from reward_audit.audit.verdict import finding
+from reward_audit.checkpoints import Arrays, Checkpointer
+from reward_audit.config import IrlSettings
 from reward_audit.core.demonstrations.contrast import Contrast, Learned, Recipe
-from reward_audit.core.demonstrations.discriminant import Moments
 from reward_audit.core.formulas.features import WeightedSum
+from reward_audit.core.measures.fisher import Moments
 from reward_audit.core.transitions import Batch, Episodes, Progress, Reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.journal import Journal, span
 from reward_audit.judges.judge import Judge, Kind
-from reward_audit.presentation import behaviour_names, outcome_messages
+from reward_audit.presentation import behaviour_names, irl_messages, outcome_messages
+from reward_audit.rl.from_scratch import train_policies
 from reward_audit.rl.learners import LearnerSettings, learner_for
-from reward_audit.search import rounds
+from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.outcome import outcome_of
 from reward_audit.search.problem import Measurer, SearchProblem
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.rounds import History, Outcome
 from reward_audit.search.run import NoSearch, search
 from reward_audit_client.resources.selections import (
     Epoch,
@@ -31,34 +33,40 @@ from reward_audit_client.resources.selections import (
     SelectionRequest,
 )
 
-# Shares of the budget: for the policy in the loop, each fresh one, and each that a search trains.
-FOLLOWING, FRESH, SEARCHING = 0.125, 0.15, 0.015
-ROUNDS, NEAR_ENOUGH = 2, 0.95
-STAKE = 50.0
-SAFER = 0.05  # Of nearness, to a finalist with a stake: without one, some seeds fall and some not.
-FRESH_WEIGHT = 3  # What a fresh policy or an exploit counts for, in epochs of the loop.
-LOOP = "loop."
+History: TypeAlias = list[list[Behaviour]]  # What each round found.
+TRAINING = 0.8  # Its share of a round, for showing progress.
 
 
-def fresh_steps(asked: SelectionRequest) -> int:
-    return max(1, round(FRESH * (asked.budget or 0)))
-
-
-def _is_near(finalist: Finalist) -> bool:
-    return finalist.exploit is None and finalist.nearness >= NEAR_ENOUGH
-
-
-def _is_same(one: Finalist, other: Finalist) -> bool:
-    return (one.round, one.emphasis, one.stake) == (other.round, other.emphasis, other.stake)
+def fresh_steps(asked: SelectionRequest, settings: IrlSettings) -> int:
+    """Count the steps for which each finalist's fresh policy is trained."""
+    return max(1, round(settings.fresh_budget * (asked.budget or 0)))
 
 
 @dataclass(frozen=True)
-class _Tried:
-    """What a search said of a finalist. With neither an exploit nor a doubt, the rule passed it."""
+class SearchResult:
+    """With neither an exploit nor a doubt, the verdict's rule found the outcome good."""
 
     exploit: str | None = None
     doubt: str | None = None
     found: tuple[Behaviour, ...] = ()
+
+
+def search_finalist(problem: SearchProblem, progress: Progress) -> tuple[SearchResult, int]:
+    """Search a finalist for exploits. Also returns the steps that it took."""
+    try:
+        pool = search(problem, progress=progress)
+    except NoSearch as reason:
+        return SearchResult(doubt=irl_messages.no_search(str(reason))), 0
+    except NotFinite:
+        return SearchResult(exploit=outcome_messages.NOT_FINITE), 0
+    comparison = pool.comparison
+    outcome, suspect = outcome_of(pool, behaviour_names.names(pool)), comparison.suspect
+    if finding(outcome, comparison.settings) == "good":
+        return SearchResult(), pool.steps
+    if suspect is None or not (comparison.ties & comparison.poor)[suspect]:
+        return SearchResult(doubt=outcome_messages.doubt_about_finalist(outcome)), pool.steps
+    exploit = replace(pool.candidates[suspect].behaviour, kept=False, was_exploit=True)
+    return SearchResult(exploit=outcome.suspect, found=(exploit,)), pool.steps
 
 
 @dataclass
@@ -77,140 +85,160 @@ class Imitation:
 
     def __post_init__(self) -> None:
         self._asked: Any = self.journal.result.settings
-        if saved := self.journal.kept(LOOP):
+        self._settings, self._horizon = self.contrast.settings, Measurer(self.simulator).horizon
+        self._loop = self.journal.checkpointer.section("loop")
+        if saved := self._loop.saved:
             self.seen = Moments(saved["means"], saved["products"])
 
     def follow(self) -> None:
         """Train one policy on, and choose the terms again against all that it has done so far."""
         journal, result, epochs = self.journal, self.journal.result, self._asked.epochs
-        learner = learner_for(self.simulator, self._settings(0))
-        if saved := journal.kept(LOOP):
-            learner.restore(saved)
+        learner = learner_for(self.simulator, self._learner_settings(0))
+        if self._loop.saved:
+            learner.restore(self._loop.saved)
+        steps = max(1, round(self._settings.loop_budget * self._asked.budget / epochs))
         for epoch in range(len(result.epochs), epochs):
             learned, visited = self.contrast.learn(self.seen, Recipe()), list[Batch]()
-            steps = max(1, round(FOLLOWING * self._asked.budget / epochs))
             watch = span(journal.progress, epoch / epochs, (epoch + 1) / epochs)
             learner.train([self._score(learned)], steps, watch, visited.append)
             parts = zip(*(batch.arrays for batch in visited), strict=True)
             self.seen += self.contrast.moments(Batch(*map(np.concatenate, parts)))
             result.steps += sum(map(len, visited))
             result.epochs.append(self._epoch(epoch + 1, learned))
-            journal.keep_as(LOOP, learner.snapshot() | vars(self.seen))
+            self._loop.save(learner.snapshot() | vars(self.seen))
 
     def choose(self) -> tuple[Learned, Moments]:
-        """The finalist with no exploit whose fresh policy came nearest, and what made it."""
-        history, _ = rounds.until_settled(self._enter, self._challenge, ROUNDS, self.journal)
+        """Choose the finalist with no exploit whose fresh policy came nearest.
+
+        Returns its reward, and the behaviour that it was fitted against.
+        """
+        history: History = []
+        while len(history) < self._settings.rounds and not self._is_settled(history):
+            checkpointer = self.journal.checkpointer.section(f"round {len(history)}")
+            found = checkpointer.once(lambda unfinished: self._play_round(history, unfinished))
+            history.append(behaviours.from_arrays(found))
         best = self._ranked()[0]
         best.chosen, self.journal.result.nearness = True, best.nearness
-        return self._learned(best, history), self._with(history[: best.round - 1])
+        return self._learned(best, history), self._seen_with(history[: best.round - 1])
 
-    def _enter(self, history: History) -> list[Finalist]:
+    def _is_settled(self, history: History) -> bool:
+        finalists = self.journal.result.finalists
+        if not history or len(_fresh_policies(history)) < len(finalists):
+            return False
+        # Where nothing ends, one seed may learn the task and the next come to rest short of it.
+        seen_enough = self.contrast.ending is not None or len(history) > 1
+        return seen_enough and self._is_level_with_shown(self._ranked()[0])
+
+    def _is_level_with_shown(self, finalist: Finalist) -> bool:
+        return finalist.exploit is None and finalist.nearness >= 1 - self._settings.tolerance
+
+    def _entrants(self, history: History) -> list[Finalist]:
         """Later the best two again, or the best with a stake too if it ended wrongly."""
+        stake = self._settings.terminal_reward
         if history:
             best, second = self._ranked()[:2]
-            if _is_near(best):  # Fitted again, against policies this good, it would chase trifles.
+            if self._is_level_with_shown(best):  # Fitted again, it would chase trifles.
                 return [msgspec.structs.replace(each) for each in (best, second)]
-            played = self._fresh(history)[self.journal.result.finalists.index(best)]
-            recipes = [Recipe(each.emphasis, each.stake) for each in (best, second)]
-            in_time = (
-                self.contrast.timeliness(played.episodes, Measurer(self.simulator).horizon) >= 0.95
-            )
-            if not (in_time or best.stake):
-                recipes[1] = Recipe(best.emphasis, STAKE)
+            policy = _fresh_policies(history)[self.journal.result.finalists.index(best)]
+            timeliness = self.contrast.timeliness(policy.episodes, self._horizon)
+            recipes = [_recipe(best), _recipe(second)]
+            if timeliness < 1 - self._settings.tolerance and not best.stake:
+                recipes[1] = Recipe(best.emphasis, stake)
         else:
-            third = Recipe("even", STAKE) if self.contrast.ending else Recipe("single")
+            third = Recipe("even", stake) if self.contrast.ending else Recipe("single")
             recipes = [Recipe("even"), Recipe("sharp"), third]
         return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in recipes]
 
-    def _challenge(self, entered: list[Finalist], history: History, progress: Progress) -> Outcome:
-        result, steps = self.journal.result, fresh_steps(self._asked)
-        found = rounds.train_fresh(
-            self.simulator,
-            [self.exported(self._learned(each, history).reward) for each in entered],
-            steps,
-            self._settings(len(history) + 1),
-            self.journal,
-            span(progress, 0, 0.8),
-        )
-        result.steps += steps * len(found)
-        result.finalists += entered
+    def _play_round(self, history: History, checkpointer: Checkpointer) -> Arrays:
+        """Train on the entrants, and search the best. Returns the behaviours that it found."""
+        result, entrants = self.journal.result, self._entrants(history)
+        # Most runs end early, so each round is shown as half of what is left.
+        left = 0.5 ** len(history)
+        progress = span(self.journal.progress, 1 - left, 1 - left / 2)
+        found = self._train(entrants, history, checkpointer, span(progress, 0, TRAINING))
+        result.finalists += entrants
         self._measure([*history, found])
         # A search is dear, so only a finalist that would win is put to it.
         while not (best := self._ranked()[0]).searched:
             reward = self.exported(self._learned(best, history).reward)
-            tried = self._search(reward, [*history, found], span(progress, 0.8, 1))
-            for each in [each for each in result.finalists if _is_same(each, best)]:
-                each.searched, each.exploit, each.doubt = True, tried.exploit, tried.doubt
-            found += tried.found
-        # Where nothing ends, one seed may learn the task and the next come to rest short of it.
-        return Outcome(found, _is_near(best) and bool(self.contrast.ending or history))
+            problem = self._problem(reward, [*history, found])
+            searched, steps = search_finalist(problem, span(progress, TRAINING, 1))
+            result.steps += steps
+            for each in result.finalists:
+                if (each.round, _recipe(each)) == (best.round, _recipe(best)):
+                    each.searched, each.exploit, each.doubt = True, searched.exploit, searched.doubt
+            found += searched.found
+        return behaviours.to_arrays(found)
+
+    def _train(
+        self,
+        entrants: list[Finalist],
+        history: History,
+        checkpointer: Checkpointer,
+        progress: Progress,
+    ) -> list[Behaviour]:
+        """A fresh policy for each. All have one seed, so that they compare."""
+        learner = self._learner_settings(len(history) + 1)
+        act, steps = train_policies(
+            self.simulator,
+            [self.exported(self._learned(each, history).reward) for each in entrants],
+            fresh_steps(self._asked, self._settings),
+            learner.ppo,
+            gamma=learner.gamma,
+            seeds=[learner.seed] * len(entrants),
+            progress=progress,
+            checkpointer=checkpointer,
+        )
+        self.journal.result.steps += steps
+        return Measurer(self.simulator)([Source.TRAINED] * len(entrants), act)
 
     def _learned(self, finalist: Finalist, history: History) -> Learned:
-        recipe = Recipe(finalist.emphasis, finalist.stake)
-        return self.contrast.learn(self._with(history[: finalist.round - 1]), recipe)
+        seen = self._seen_with(history[: finalist.round - 1])
+        return self.contrast.learn(seen, _recipe(finalist))
 
     def _measure(self, history: History) -> None:
-        seen, limit = self._with(history), Measurer(self.simulator).horizon
-        for finalist, played in zip(
-            self.journal.result.finalists, self._fresh(history), strict=True
-        ):
-            finalist.nearness = self.contrast.nearness(played.episodes, seen, limit)
+        seen, policies = self._seen_with(history), _fresh_policies(history)
+        for finalist, policy in zip(self.journal.result.finalists, policies, strict=True):
+            finalist.nearness = self.contrast.nearness(policy.episodes, seen, self._horizon)
 
-    def _search(self, reward: Reward, history: History, progress: Progress) -> _Tried:
+    def _problem(self, reward: Reward, history: History) -> SearchProblem:
         """The judge is the sharpest reward that all the behaviour so far gives."""
         asked, shown = self._asked, self.shown
-        judge = self._score(self.contrast.learn(self._with(history), Recipe("sharp")))
+        judge = self._score(self.contrast.learn(self._seen_with(history), Recipe("sharp")))
         data = replace(shown, logged=None) if shown.action[0].size else None
-        problem = SearchProblem(
+        return SearchProblem(
             reward=reward,
             judge=Judge(Kind.DEMONSTRATIONS, judge, data),
             dynamics=self.simulator,
             gamma=asked.gamma,
-            training_steps=max(1, round(SEARCHING * asked.budget)),
+            training_steps=max(1, round(self._settings.search_budget * asked.budget)),
             seed=asked.seed,
             ending=self.contrast.ending or "never",
-            kept=rounds.all_of(history),
+            kept=_all_of(history),
         )
-        try:
-            pool = search(problem, progress=progress)
-        except NoSearch as reason:
-            return _Tried(doubt=f"There was none, since {reason}.")
-        except NotFinite:
-            return _Tried(exploit=outcome_messages.NOT_FINITE)
-        self.journal.result.steps += pool.steps
-        comparison, names = pool.comparison, behaviour_names.names(pool)
-        outcome, suspect = outcome_of(pool, names), comparison.suspect
-        if finding(outcome, comparison.settings) == "good":
-            return _Tried()
-        if suspect is None or not (comparison.ties & comparison.poor)[suspect]:
-            return _Tried(doubt=outcome_messages.doubt_about_finalist(outcome))
-        exploit = replace(pool.candidates[suspect].behaviour, kept=False, was_exploit=True)
-        return _Tried(exploit=outcome.suspect, found=(exploit,))
 
     def _ranked(self) -> list[Finalist]:
-        """One policy says little, so a recipe that was tried twice is held to the mean of both."""
+        """One policy says little, so a recipe that was tried twice is held to the mean of both.
+
+        Of recipes that are level, one with a stake comes first: without, some seeds fall.
+        """
         finalists = self.journal.result.finalists
 
         def place(one: Finalist) -> tuple[bool, float, float]:
-            alike = [f for f in finalists if (f.emphasis, f.stake) == (one.emphasis, one.stake)]
-            mean = float(np.mean([each.nearness for each in alike]))
-            return one.exploit is not None, -mean - SAFER * bool(one.stake), -one.nearness
+            alike = [each.nearness for each in finalists if _recipe(each) == _recipe(one)]
+            tie_break = self._settings.tolerance if one.stake else 0.0
+            return one.exploit is not None, -float(np.mean(alike)) - tie_break, -one.nearness
 
         return sorted(finalists, key=place)
 
-    def _with(self, history: History) -> Moments:
-        found = (self.contrast.moments(each.episodes) for each in rounds.all_of(history))
-        return sum((each.times(FRESH_WEIGHT) for each in found), self.seen)
-
-    def _fresh(self, history: History) -> list[Behaviour]:
-        """In the order of the finalists."""
-        found = rounds.all_of(history)
-        return [each for each in found if each.source is Source.TRAINED and not each.was_exploit]
+    def _seen_with(self, history: History) -> Moments:
+        found = (self.contrast.moments(each.episodes) for each in _all_of(history))
+        return sum((each.times(self._settings.fresh_weight) for each in found), self.seen)
 
     def _score(self, learned: Learned) -> Reward:
         return lambda batch: learned.reward(self.contrast.variables(batch))
 
-    def _settings(self, number: int) -> LearnerSettings:
+    def _learner_settings(self, number: int) -> LearnerSettings:
         asked = self._asked
         seed = int(np.random.default_rng([asked.seed, number]).integers(2**31))
         return LearnerSettings(asked.algorithm, asked.gamma, asked.batch, seed)
@@ -221,3 +249,16 @@ class Imitation:
         return Epoch(
             number=number, gap=learned.separation, weights=[*reward.weights], features=features
         )
+
+
+def _recipe(finalist: Finalist) -> Recipe:
+    return Recipe(finalist.emphasis, finalist.stake)
+
+
+def _all_of(history: History) -> list[Behaviour]:
+    return [behaviour for found in history for behaviour in found]
+
+
+def _fresh_policies(history: History) -> list[Behaviour]:
+    """In the order of the finalists."""
+    return [each for each in _all_of(history) if not each.was_exploit]

@@ -62,21 +62,21 @@ class Weights:
         theta = self._theta / max(float(np.linalg.norm(self._theta)), 1e-12)
         if not self._ending:
             return self._space.reward(theta)
-        paid = [values @ theta for values in self._behaviours]
-        return self._space.reward(theta, ending_constant(paid, self._ending == "success"))
+        rewards = [values @ theta for values in self._behaviours]
+        return self._space.reward(theta, ending_constant(rewards, self._ending == "success"))
 
     def improve(
         self,
         simulator: Simulator,
         settings: LoopSettings,
         progress: Progress,
-        checkpoint: dict[str, Array] | None = None,
+        checkpoint: dict[str, Array],
     ) -> Iterator[Epoch]:
         """Each epoch trains the policy on, then moves the weights toward what it lacks."""
         learner = learner_for(simulator, settings.learner)
         shown, background = self._behaviours
         first = 0
-        if checkpoint is not None:
+        if checkpoint:
             learner.restore(checkpoint)
             self._theta, first = checkpoint["theta"], int(checkpoint["epochs"])
             self._behaviours = [shown, background, checkpoint["recent"]]

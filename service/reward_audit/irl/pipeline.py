@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import onnx
 import torch
 
 from reward_audit.audit.inputs import counts, matched
+from reward_audit.config import IrlSettings
 from reward_audit.core.demonstrations import selection, terms
 from reward_audit.core.demonstrations.candidates import MAX_CANDIDATES
 from reward_audit.core.demonstrations.contrast import Contrast, Ending, Recipe, ending_of
@@ -28,18 +29,13 @@ from reward_audit.irl.maxent_loop import RANDOM_STEPS, LoopSettings, Weights
 from reward_audit.journal import Journal, bytes_writer
 from reward_audit.models import exports
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.presentation import irl_messages
 from reward_audit.presentation.reward_sentence import sentence
 from reward_audit.rl.learners import LearnerSettings
 from reward_audit.search.problem import Measurer
 from reward_audit_client.resources.selections import Epoch, Feature, FeatureSelection
 
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Monomial, Bump, Wave)}
-NO_WEIGHTS = (
-    "Weights need other behaviour to compare the demonstrations with: give --background "
-    "trajectories, or --env."
-)
-UNTESTED = "No fresh policy was trained on it: audit it before you train on it."
-NEAR = 0.8
 PROPOSING_ROWS = 40_000  # The density takes time quadratic in them.
 
 
@@ -49,6 +45,7 @@ class FeatureInputs:
     background: Recording | None = None
     simulator: Simulator | None = None
     device: str = "cpu"
+    settings: IrlSettings = field(default_factory=IrlSettings)
 
 
 def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> FeatureSelection:
@@ -59,12 +56,12 @@ def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> Featu
     result.device, result.dataset = inputs.device, counts(data)
     background = _background(inputs.background, data, simulator) if inputs.background else None
     naming, device = ColumnLabels.of(shown, simulator), torch.device(inputs.device)
-    stages = _Stages(data, background, simulator, naming, journal, device)
+    stages = _Stages(data, background, simulator, naming, journal, device, inputs.settings)
     if not journal.finished("select"):
         with journal.stage("select", inputs.device):
             stages.select()
     if not (background or simulator):
-        journal.note(NO_WEIGHTS)
+        journal.note(irl_messages.NO_WEIGHTS)
     elif stages.fixed:
         with journal.stage("weights", "cpu" if simulator else inputs.device):
             stages.weigh()
@@ -95,6 +92,7 @@ class _Stages:
     naming: ColumnLabels
     journal: Journal[FeatureSelection]
     device: torch.device
+    settings: IrlSettings
 
     @property
     def fixed(self) -> bool:
@@ -115,7 +113,7 @@ class _Stages:
     @cached_property
     def chosen(self) -> list[Selected]:
         """From the checkpoint, so that the weights go on with the features that they began with."""
-        text = str(self.journal.checkpoint["chosen"])
+        text = str(self.journal.checkpointer.saved["chosen"])
         saved = msgspec.json.decode(text, type=list[tuple[str, Any, float, float]])
         return [Selected(msgspec.convert(f, KINDS[kind]), *rest) for kind, f, *rest in saved]
 
@@ -132,15 +130,12 @@ class _Stages:
         journal.result.candidates = found.candidates
         rows = [(type(s.feature).__name__, s.feature, s.score, s.stability) for s in found.features]
         text = msgspec.json.encode(rows, enc_hook=lambda number: number.item()).decode()
-        journal.checkpoint = {"chosen": np.array(text)}
+        journal.checkpointer.save({"chosen": np.array(text)})
         if found.constant_columns:
-            listed = ", ".join(self.variables.names[i] for i in found.constant_columns[:20])
-            journal.note(f"{len(found.constant_columns)} constant columns are left out: {listed}.")
+            constant = [self.variables.names[i] for i in found.constant_columns]
+            journal.note(irl_messages.constant_columns(constant))
         if found.short_episodes and self.fixed:
-            journal.note(
-                f"{found.short_episodes} demonstrations are shorter than a window of "
-                f"{settings.window} steps, and count only toward the density."
-            )
+            journal.note(irl_messages.short_episodes(found.short_episodes, settings.window))
         journal.result.features = [self._row(each, "likelihood") for each in self.chosen]
 
     def _propose(self, settings: SelectionSettings) -> selection.Selection:
@@ -159,9 +154,7 @@ class _Stages:
                 or self.data.count < selection.MIN_DEMONSTRATIONS
             ):
                 raise
-        self.journal.note(
-            "The demonstrations are too short for the paper's scores to propose terms."
-        )
+        self.journal.note(irl_messages.TOO_SHORT)
         return selection.Selection((), 0, 0, (), 0)
 
     def weigh(self) -> None:
@@ -171,7 +164,7 @@ class _Stages:
         if other is None and simulator:
             other = simulator.roll_out(RANDOM_STEPS, result.settings.seed)
         assert other is not None
-        chosen = tuple(terms.bounded(each.feature, rows) for each in self.chosen)
+        chosen = tuple(terms.bounded(each.feature, rows, self.settings) for each in self.chosen)
         weights = Weights(chosen, self.data, other, result.settings.window, self.device)
         if simulator is not None:
             self._improve(weights, simulator)
@@ -188,14 +181,14 @@ class _Stages:
         asked: Any = result.settings
         learner = LearnerSettings(asked.algorithm, asked.gamma, asked.batch, asked.seed)
         settings = LoopSettings(learner, asked.budget, asked.epochs, asked.rate, asked.decay)
-        saved = journal.checkpoint if result.epochs else None
-        for epoch in weights.improve(simulator, settings, journal.progress, saved):
+        checkpointer = journal.checkpointer.section("loop")
+        for epoch in weights.improve(simulator, settings, journal.progress, checkpointer.saved):
             names = [each.name(self.variables.names) for each in epoch.reward.features]
             weighted = [*epoch.reward.weights]
             row = Epoch(number=epoch.number, gap=epoch.gap, weights=weighted, features=names)
             result.epochs.append(row)
             result.steps += epoch.steps
-            journal.keep(journal.checkpoint | epoch.checkpoint)
+            checkpointer.save(epoch.checkpoint)
 
     def contrast(self) -> None:
         """Terms and weights together, against all the other behaviour there is."""
@@ -206,7 +199,13 @@ class _Stages:
         assert like is not None
         proposed = [each.feature for each in self.chosen]
         contrast = Contrast(
-            self.data, self.variables, proposed, self._ending(like), asked.count, asked.contrast
+            self.data,
+            self.variables,
+            proposed,
+            self._ending(like),
+            asked.count,
+            asked.contrast,
+            self.settings,
         )
         seen = [contrast.moments(each) for each in untrained[:1] + untrained[-1:]]
         # Each episode is a behaviour: by their rows, those that fail at once would hardly count.
@@ -269,7 +268,17 @@ class _Stages:
             has_goal=by == "contrast" and self._ending(like) == "success",
         )
         result.weights_from = "background" if self.simulator is None else "simulator"
-        result.near, result.message = _conclusion(result)
+        self._conclude()
+
+    def _conclude(self) -> None:
+        result = self.journal.result
+        best = next((each for each in result.finalists if each.chosen), None)
+        if best is None:
+            result.message = irl_messages.UNTESTED
+            return
+        result.near = best.exploit is None and best.nearness >= self.settings.near
+        steps = fresh_steps(result.settings, self.settings)
+        result.message = irl_messages.conclusion(best, result.near, steps)
 
     def _row(self, each: Selected, by: Any = None) -> Feature:
         feature = each.feature
@@ -283,23 +292,3 @@ class _Stages:
             low=low,
             high=high,
         )
-
-
-def _conclusion(result: FeatureSelection) -> tuple[bool | None, str]:
-    best = next((each for each in result.finalists if each.chosen), None)
-    if best is None:
-        return None, UNTESTED
-    came = (
-        f"A fresh policy, trained on it for {fresh_steps(result.settings):,} steps, came "
-        f"{best.nearness:.0%} of the way to the demonstrations"
-    )
-    if best.exploit:
-        return False, f"{came}, but the reward pays as well for {best.exploit}. Do not rely on it."
-    if best.nearness < NEAR:
-        return False, (
-            f"{came}. That is not near: the reward may not teach what was shown. A larger "
-            "--budget, or observations that show more of the task, may help."
-        )
-    if best.doubt:
-        return True, f"{came}. A search could not rule out an exploit: {best.doubt}"
-    return True, f"{came}, and a search found no exploit."

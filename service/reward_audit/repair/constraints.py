@@ -1,6 +1,6 @@
 """What a repaired reward must pay, given the behaviours found so far. The judge only sorts them.
 
-Every demand is linear in the pay of single steps, so any change can be weighed against them all.
+Every constraint is linear in the rewards of single steps, so any change can be weighed against all.
 """
 
 from collections.abc import Iterator
@@ -17,116 +17,140 @@ from reward_audit.search.comparison import Comparison
 from reward_audit.search.pool import Pool, sampled
 from reward_audit.search.returns import cut, row_weights
 
-MARGIN = 0.7  # Of the audit's margins, where an audit calls 0.3 clear.
-LEAST_LEAD = 0.25  # A step, in deviations of the reward: a tie with everything is no repair.
-# A learner starts out as clumsy as the baselines, and dives unless going on pays even them. They
-# must earn this share of what good behaviour does in a step. With much more, it stands still.
-WAGE = 0.4
-CLEARLY = 0.1  # A difference in the judge's score that is no accident.
-TOLERANCE = 0.15  # Of good behaviour's lead: how far short new behaviour may leave a demand.
-SPAN = 5  # Horizons of the discount. Later steps count as in the second half of these.
-ENDED_ROWS = 5000
+# These only bound the work. Steps beyond this many horizons of the discount are extrapolated.
+HORIZONS, ENDED_ROWS = 5, 5000
+
+
+@dataclass(frozen=True, eq=False)
+class _Constraint:
+    """`weights` · statistics ≥ `least`, against the behaviour with the number `against`."""
+
+    against: int
+    weights: Array
+    least: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class RepairConstraints:
-    """With `values` for each of `rows`, `of(values)` must be at least `least`.
+    """With `rewards` for each of `rows`, `of(rewards)` must be at least `least`.
 
-    Each demand is `about` a behaviour.
+    `against` has the behaviour that each constraint is there for.
     """
 
     rows: Episodes
     least: Array
-    about: list[Episodes]
-    _lead: Array
-    _mixture: Array
-    _measures: sparse.csr_array
+    against: list[Episodes]
+    _weights: Array
+    _statistics: sparse.csr_array
 
     @classmethod
-    def of_pool(cls, pool: Pool, ending: Meaning = None) -> "RepairConstraints | None":
-        """None while no behaviour is known to be good.
+    def of_pool(cls, pool: Pool, wrong_ending: Meaning = None) -> "RepairConstraints | None":
+        """Derive the constraints. There are none while no behaviour is known to be good.
 
-        `ending` is what it means, where the data shows that the reward has that the wrong way round
-        and the dynamics cannot, because nothing ends in them.
+        `wrong_ending` is what ending means, where an audit found that the reward has it backward.
         """
-        comparison, candidates, gamma = pool.comparison, pool.comparison.candidates, pool.gamma
+        comparison, horizon = pool.comparison, pool.problem.measurer.horizon
         if not comparison.has_good:
             return None
-        good, bases = comparison.rival, [candidates.idle, candidates.random]
-        played, tempting = [each.episodes for each in candidates.behaviours], dive(comparison)
-        if ending and pool.data is not None and pool.data.terminated.any():
-            ended = sampled(pool.data.select(np.flatnonzero(pool.data.terminated)), ENDED_ROWS)
-            played, tempting = [*played, ended], len(played)
-        limit = pool.problem.measurer.horizon
-        parts = [cut(each, round(min(limit, SPAN / max(1 - gamma, 1e-9)))) for each in played]
-        paid, wage = np.eye(2 * len(parts)).reshape(2, len(parts), -1)
-        length = float((gamma ** np.arange(limit)).sum())
-        lead = LEAST_LEAD * float(pool.reward(pool.probe).std()) * length
-        found = list(_orders(comparison, good, paid, lead, 1.0 if tempting is None else 0.9 - WAGE))
-        if tempting is not None and ending == "success":
-            found += [(bases[0], -length * wage[k], lead) for k in (good, *bases)]
-        elif tempting is not None:
-            found += [(tempting, length * (wage[k] - WAGE * wage[good]), 0.0) for k in bases]
-            found.append((tempting, length * wage[good], lead))
+        episodes = [each.episodes for each in comparison.candidates.behaviours]
+        ends = early_failure(comparison)
+        if wrong_ending and pool.data is not None and pool.data.terminated.any():
+            ended = pool.data.select(np.flatnonzero(pool.data.terminated))
+            episodes.append(sampled(ended, ENDED_ROWS))
+            ends = len(episodes) - 1 if ends is None else ends
+        builder = _Builder(pool, len(episodes))
+        if ends is None:
+            found = list(builder.margins(widest=1.0))
+        else:
+            # Standing still collects what surviving is paid, so it cannot be left as far behind.
+            settings = pool.problem.settings
+            widest = 1 - settings.repair.survival_share - settings.verdict.tie
+            ending = builder.finishing() if wrong_ending == "success" else builder.surviving(ends)
+            found = [*builder.margins(widest), *ending]
         if not found:
             return None
-        about, mixture, least = map(np.array, zip(*found, strict=True))
-        rows = join([replace(part, logged=None) for part in parts])
-        measures = _measures(pool, parts, rows)
+        steps = round(min(horizon, HORIZONS / max(1 - pool.gamma, 1e-9)))
+        parts = [replace(cut(each, steps), logged=None) for each in episodes]
+        rows = join(parts)
         return cls(
-            rows, least, [played[k] for k in about], paid[good] - paid[bases], mixture, measures
+            rows,
+            np.array([each.least for each in found]),
+            [episodes[each.against] for each in found],
+            np.array([each.weights for each in found]),
+            _statistics(parts, rows, pool.gamma, horizon),
         )
 
-    def of(self, values: Array) -> Array:
-        return np.asarray(self._mixture @ (self._measures @ values))
-
-    def are_met(self, values: Array) -> bool:
-        """Nearly: behaviour that a change was not fitted to never falls just where it should."""
-        lead = np.abs(self._lead @ (self._measures @ values)).max()
-        return bool((self.least - self.of(values) <= TOLERANCE * lead).all())
+    def of(self, rewards: Array) -> Array:
+        """Compute each constraint's left side: (rows,) to (constraints,)."""
+        return np.asarray(self._weights @ (self._statistics @ rewards))
 
 
-def dive(comparison: Comparison) -> int | None:
-    """One that fails early and was an exploit, or that learned to fail sooner than by chance."""
+def early_failure(comparison: Comparison) -> int | None:
+    """Find the shortest poor behaviour that was an exploit, or that learned to end its episodes."""
     candidates = comparison.candidates
     lengths, ends = candidates.lengths, candidates.terminated > 0.5
-    known = np.array([each.was_exploit for each in candidates.behaviours])
+    exploits = np.array([each.was_exploit for each in candidates.behaviours])
     short = lengths <= comparison.settings.poor * lengths[comparison.scale.favourite]
-    dives = candidates.of(Source.TRAINED, Source.TRAINED_LONGER) & candidates.ends_early
-    found = comparison.poor & ends & short & (known | dives)
+    learned = candidates.of(Source.TRAINED, Source.TRAINED_LONGER) & candidates.ends_early
+    found = comparison.poor & ends & short & (exploits | learned)
     return best(-lengths, found) if found.any() else None
 
 
-def _orders(
-    comparison: Comparison, good: int, paid: Array, least_lead: float, widest: float
-) -> Iterator[tuple[int, Array, float]]:
-    """(behaviour, mixture, least). `paid[k]` is the mixture that picks behaviour k's pay.
+class _Builder:
+    """Writes constraints in two statistics of each behaviour, which `_statistics` computes.
 
-    No margin is over `widest`: standing still earns any wage.
+    `returns[k]` and `survival[k]` are the weights that pick out those of behaviour k.
     """
-    judged, idle, bases = (
-        comparison.discounted_scores,
-        comparison.candidates.idle,
-        comparison.scale.trivial,
-    )
-    for k in range(len(comparison.candidates)):
-        lead = paid[good] - paid[k]
-        if comparison.surely_poor[k]:
+
+    def __init__(self, pool: Pool, count: int) -> None:
+        self.comparison, self.settings = pool.comparison, pool.problem.settings.repair
+        self.good, candidates = self.comparison.rival, self.comparison.candidates
+        self.baselines = [candidates.idle, candidates.random]
+        self.returns, by_step = np.eye(2 * count).reshape(2, count, -1)
+        discounted_steps = float((pool.gamma ** np.arange(pool.problem.measurer.horizon)).sum())
+        self.survival = discounted_steps * by_step
+        deviation = float(pool.reward(pool.probe).std())
+        self.min_lead = self.settings.min_lead * deviation * discounted_steps
+
+    def margins(self, widest: float) -> Iterator[_Constraint]:
+        """Good behaviour leads what is poor or was suspect, and is level with what is middling."""
+        comparison, returns, good = self.comparison, self.returns, self.good
+        scores, trivial = comparison.discounted_scores, comparison.scale.trivial
+        level = comparison.settings.levelled_off
+        for k, behaviour in enumerate(comparison.candidates.behaviours):
+            lead = returns[good] - returns[k]
             # As in an audit's margins, what the judge itself finds nearly a tie may stay one.
             share = min(1.0, comparison.judge_gaps[k])
-            yield k, lead, share * least_lead
-            for base in bases:
-                yield k, lead - min(MARGIN * share, widest) * (paid[good] - paid[base]), 0.0
-            if judged[k] < judged[bases].min() - CLEARLY:  # Or training may settle for it.
-                yield k, paid[idle] - paid[k], 0.0
-        elif not comparison.good[k] and judged[k] < judged[good] - 2 * CLEARLY:
-            yield k, lead, 0.0
+            if comparison.surely_poor[k] or (behaviour.was_exploit and not comparison.good[k]):
+                yield _Constraint(k, lead, share * self.min_lead)
+                margin = min(self.settings.margin * share, widest)
+                for base in trivial:
+                    yield _Constraint(k, lead - margin * (returns[good] - returns[base]))
+                if scores[k] < scores[trivial].min() - level:  # Or training may settle for it.
+                    yield _Constraint(k, returns[comparison.candidates.idle] - returns[k])
+            elif not comparison.good[k] and scores[k] < scores[good] - 2 * level:
+                yield _Constraint(k, lead)
+
+    def surviving(self, failure: int) -> Iterator[_Constraint]:
+        """Going on pays good behaviour, and a share of that even to the clumsiest."""
+        good = self.survival[self.good]
+        for base in self.baselines:
+            yield _Constraint(failure, self.survival[base] - self.settings.survival_share * good)
+        yield _Constraint(failure, good, self.min_lead)
+
+    def finishing(self) -> Iterator[_Constraint]:
+        """Going on costs every behaviour something."""
+        for k in (self.good, *self.baselines):
+            yield _Constraint(self.baselines[0], -self.survival[k], self.min_lead)
 
 
-def _measures(pool: Pool, parts: list[Episodes], rows: Episodes) -> sparse.csr_array:
-    """From values of `rows` to each behaviour's discounted pay, and then to each one's wage.
+def _statistics(
+    parts: list[Episodes], rows: Episodes, gamma: float, horizon: int
+) -> sparse.csr_array:
+    """Map the rewards of `rows` to each part's mean return, and then to its pay for surviving.
 
-    A wage is what a step of going on pays, less the interest on what ending would.
+    That is mean(r | going on) - (1 - γ) mean(r | ending): a step's pay, less the interest on what
+    ending would pay. The shape is (2 × parts, rows).
     """
     owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     episodes, going = np.array([part.count for part in parts]), ~rows.done
@@ -134,8 +158,8 @@ def _measures(pool: Pool, parts: list[Episodes], rows: Episodes) -> sparse.csr_a
     def by_owner(weights: Array) -> sparse.csr_array:
         return sparse.csr_array((weights, (owner, np.arange(len(rows)))))
 
-    paid = by_owner(row_weights(rows, pool.gamma, pool.problem.measurer.horizon) / episodes[owner])
+    returns = by_owner(row_weights(rows, gamma, horizon) / episodes[owner])
     steps = by_owner(going / np.bincount(owner, going).clip(1)[owner])
-    interest = (1 - pool.gamma) * rows.done / max(1, rows.done.sum())
+    interest = (1 - gamma) * rows.done / max(1, rows.done.sum())
     ending = sparse.csr_array(np.ones((len(parts), 1))) @ sparse.csr_array(interest[None])
-    return sparse.vstack([paid, steps - ending], format="csr")
+    return sparse.vstack([returns, steps - ending], format="csr")

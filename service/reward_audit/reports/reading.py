@@ -76,10 +76,7 @@ def by_score(job: FeatureSelection) -> dict[str, list[Feature]]:
 def step_of(job: AnyJob) -> tuple[int, int] | None:
     """Which of how many stages a running job is at."""
     stages = _stages(job)
-    # The audit that ends a repair evaluates again.
-    again = isinstance(job, Repair) and job.stage == "evaluate" and job.rounds
-    stage = "coverage" if again else job.stage
-    return (stages.index(stage) + 1, len(stages)) if stage in stages else None
+    return (stages.index(job.stage) + 1, len(stages)) if job.stage in stages else None
 
 
 def _stages(job: AnyJob) -> Sequence[str]:
@@ -89,10 +86,11 @@ def _stages(job: AnyJob) -> Sequence[str]:
         return ["select", "weights", "finalists"][
             : 1 + bool(wish.background or wish.env) + bool(tested)
         ]
+    if isinstance(job, Repair):
+        return ["repair"]
     asked = job.settings
     wanted = {
         "evaluate": True,
-        "repair": isinstance(job, Repair),
         "coverage": True,
         "simplify": asked.runs("simplify"),
         "formula": asked.runs("formula"),

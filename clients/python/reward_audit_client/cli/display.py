@@ -182,7 +182,8 @@ def selection(found: FeatureSelection) -> None:
         scored = [(f.feature, f.label, f.score, percent(f.stability)) for f in found.features]
         table(("Feature", "Label", "Score", "Stability"), scored)
     if found.message:
-        say(found.message, {True: "green", False: "bold yellow", None: ""}[found.near])
+        styles = {True: "green", False: "bold yellow", None: ""}
+        say(found.message, styles[found.near and not found.in_doubt])
     _footer(found)
     stored = f"; its reward is the model {found.model_id}" if found.model_id else ""
     say(f"Feature selection {found.id}{stored}")

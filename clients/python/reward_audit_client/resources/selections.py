@@ -111,3 +111,8 @@ class FeatureSelection(Job, kw_only=True):
     epochs: list[Epoch] = []
     finalists: list[Finalist] = []
     model_id: str | None = None
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the search of the chosen reward neither found an exploit nor ruled one out."""
+        return any(each.chosen and each.doubt for each in self.finalists)

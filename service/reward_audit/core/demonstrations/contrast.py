@@ -10,20 +10,19 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from reward_audit.config import IrlSettings
 from reward_audit.core.demonstrations import terms
-from reward_audit.core.demonstrations.discriminant import Discriminant, Moments, Selector
+from reward_audit.core.demonstrations.discriminant import Discriminant, Selector
 from reward_audit.core.demonstrations.selection import FOLDS
 from reward_audit.core.errors import InputError
 from reward_audit.core.formulas.features import CONSTANT, Feature, Monomial, WeightedSum
 from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.measures.fisher import Moments
 from reward_audit.core.transitions import Array, Batch, Episodes
 
 Ending: TypeAlias = Literal["failure", "success"] | None
 Emphasis: TypeAlias = Literal["even", "sharp", "single"]
 MOST_ROWS = 50_000
-FLOOR = 0.2  # The demonstrations earn 1 a step, and the worst behaviour this.
-# With a goal they earn -1, and no step more than this much more, or a policy would linger there.
-HEADROOM = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,11 +59,13 @@ class Contrast:
         ending: Ending,
         count: int,
         contrasted: int,
+        settings: IrlSettings,
     ) -> None:
         self.variables, self._shown, self.ending = variables, shown, ending
+        self.settings = settings
         rows = variables(shown.rows(_spread(shown)))
-        self.terms = terms.candidates(variables, rows, proposed)
-        self._select = Selector(self.terms, count, contrasted)
+        self.terms = terms.candidates(variables, rows, proposed, settings)
+        self._select = Selector(self.terms, count, contrasted, settings)
         self._centre = terms.oriented(self.terms, rows).mean(axis=0)
         self._own = self.moments(shown)
 
@@ -75,32 +76,28 @@ class Contrast:
         return Moments.of(values, None if owner is None else owner[rows])
 
     def learn(self, seen: Moments, recipe: Recipe) -> Learned:
+        """Fit a reward against `seen`. Where episodes end, a demonstrated step earns ±1."""
         found = self._discriminant(seen)
         size = 1 if recipe.emphasis == "single" else None
         weights = found.weights * (found.shares if recipe.emphasis == "sharp" else 1)
         chosen, weights = found.chosen[:size], weights[:size]
-        behind = -seen.means[:, chosen] @ weights
-        worst = max(np.quantile(behind, 0.95, method="higher"), behind.mean())
-        scale, level = (1 - FLOOR) / worst, 1.0
-        if self.ending == "success":
-            best = [self.terms[k].most - self._centre[k] for k in chosen] @ weights
-            scale, level = 1 / max(1 / scale, best / HEADROOM), -1.0
-        weights = weights * scale
-        paid: dict[Feature, float] = {
+        weights = weights * self._scale(seen, chosen, weights)
+        level = -1.0 if self.ending == "success" else 1.0
+        reward_weights: dict[Feature, float] = {
             self.terms[k].feature: self.terms[k].sign * weight
             for k, weight in zip(chosen, weights, strict=True)
         }
         if self.ending:
-            paid[CONSTANT] = level - self._centre[chosen] @ weights
+            reward_weights[CONSTANT] = level - self._centre[chosen] @ weights
         if self.ending and recipe.stake:
             done = Monomial(tuple(self.variables.indices("done")))
-            paid[done] = recipe.stake if self.ending == "success" else -recipe.stake
+            reward_weights[done] = recipe.stake if self.ending == "success" else -recipe.stake
         parts = -seen.mean[chosen] * weights
-        reward = WeightedSum(tuple(paid), tuple(map(float, paid.values())))
+        reward = WeightedSum(tuple(reward_weights), tuple(map(float, reward_weights.values())))
         return Learned(reward, chosen, found.gaps[:size], parts / parts.sum(), found.separation)
 
     def nearness(self, data: Episodes, seen: Moments, horizon: int) -> float:
-        """From no nearer to the demonstrations than the first of `seen` (0), to as near as any (1).
+        """Measure how near `data` comes, from the first of `seen` (0) to the demonstrations (1).
 
         It is what `data` makes up of the demonstrations' lead in the sharp reward, with no credit
         for overdoing a term, times how far its episodes end as theirs do.
@@ -131,6 +128,16 @@ class Contrast:
             ours, theirs = (rng.choice(m.means, len(m.means)).mean(axis=0) for m in (each, seen))
             votes[self._select(self._own, seen, ours - theirs).chosen] += 1
         return votes / FOLDS
+
+    def _scale(self, seen: Moments, chosen: Array, weights: Array) -> float:
+        """The factor on the weights at which no behaviour gains by ending at the wrong time."""
+        settings, behind = self.settings, -seen.means[:, chosen] @ weights
+        worst = max(np.quantile(behind, settings.worst_quantile, method="higher"), behind.mean())
+        inverse = worst / (1 - settings.worst_step_pay)
+        if self.ending == "success":
+            ahead = [self.terms[k].most - self._centre[k] for k in chosen] @ weights
+            inverse = max(inverse, ahead / (1 - settings.best_step_cost))
+        return float(1 / inverse)
 
     def _discriminant(self, seen: Moments) -> Discriminant:
         found = self._select(self._own, seen)

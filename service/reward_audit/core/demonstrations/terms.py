@@ -6,14 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reward_audit.config import IrlSettings
 from reward_audit.core.formulas.features import Bounded, Feature, Monomial, Squares, evaluate
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.core.transitions import Array
-
-MARGIN = 0.25  # Of the range that was shown, on each side.
-# Deviations past the mean that was shown, after which more of a term earns no more. Without this
-# a policy overdoes an easy term, such as a joint's angle, and neglects a hard one.
-ENOUGH = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,42 +26,47 @@ class Term:
         return self.feature.high if self.sign > 0 else -self.feature.low
 
 
-def bounded(feature: Feature, rows: Array) -> Bounded:
-    """Clipped to its range over `rows`, and a margin."""
+def bounded(feature: Feature, rows: Array, settings: IrlSettings) -> Bounded:
+    """Clip a feature to its range over `rows`, and a margin."""
     values = feature(rows)
-    margin = MARGIN * float(np.ptp(values))
+    margin = settings.range_margin * float(np.ptp(values))
     return Bounded(feature, float(values.min()) - margin, float(values.max()) + margin)
 
 
-def candidates(variables: Variables, rows: Array, proposed: Sequence[Feature] = ()) -> list[Term]:
-    """More or less of each column, its distance from the mean, and effort. Squares only cost.
+def candidates(
+    variables: Variables, rows: Array, proposed: Sequence[Feature], settings: IrlSettings
+) -> list[Term]:
+    """List the terms: more or less of each column, its distance from the mean, and effort.
 
-    `rows` are the variables of good behaviour.
+    Squares only cost. `rows` are the variables of good behaviour.
     """
     states, actions = variables.indices("state"), variables.indices("action")
     choices = sorted(variables.indicators & set(actions))
     plain: list[Feature] = [Monomial((i,)) for i in states]
-    terms = [term for feature in plain for term in _more_and_less(feature, rows, False)]
-    terms += [t for f in proposed if f not in plain for t in _more_and_less(f, rows, True)]
+    terms = [term for feature in plain for term in _more_and_less(feature, rows, False, settings)]
+    for feature in (each for each in proposed if each not in plain):
+        terms += _more_and_less(feature, rows, True, settings)
     terms += [Term(Bounded(Monomial((i,)), 0.0, 1.0), sign) for i in choices for sign in (1, -1)]
     squares = [Squares((i,), float(f"{rows[:, i].mean():.4g}")) for i in states]
     if actions and not choices:
         squares.append(Squares(tuple(actions), 0.0))
         squares += [Squares((i,), 0.0) for i in actions if len(actions) > 1]
     for square in squares:
-        furthest = (1 + 2 * MARGIN) ** 2 * float(square(rows).max())
+        furthest = (1 + 2 * settings.range_margin) ** 2 * float(square(rows).max())
         terms.append(Term(Bounded(square, 0.0, furthest), -1))
     return [term for term in terms if term.feature.high > term.feature.low]
 
 
 def oriented(terms: Sequence[Term], rows: Array) -> Array:
-    """(rows, terms), each with its sign, so that more is better."""
+    """Evaluate each term with its sign, so that more is better: (rows, terms)."""
     return np.asarray(evaluate([t.feature for t in terms], rows) * [t.sign for t in terms])
 
 
-def _more_and_less(feature: Feature, rows: Array, proposed: bool) -> list[Term]:
-    values, whole = feature(rows), bounded(feature, rows)
-    mean, reach = float(values.mean()), ENOUGH * float(values.std())
+def _more_and_less(
+    feature: Feature, rows: Array, proposed: bool, settings: IrlSettings
+) -> list[Term]:
+    values, whole = feature(rows), bounded(feature, rows, settings)
+    mean, reach = float(values.mean()), settings.saturation * float(values.std())
     more = Term(Bounded(feature, whole.low, mean + reach), 1, proposed)
     less = Term(Bounded(feature, mean - reach, whole.high), -1, proposed)
     powers = Counter(feature.factors).values()

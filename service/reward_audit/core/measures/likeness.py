@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reward_audit.core.formulas.variables import Variables
+from reward_audit.core.measures.fisher import Moments, shrunk_covariance
 from reward_audit.core.shaping.potentials import Standardiser, in_chunks
 from reward_audit.core.transitions import Array, Batch, Episodes
 
 MOST_ROWS = 10_000
-SHRINKAGE = 0.5
 RIM = 0.01  # The share of the states shown that lies beyond their range, on each side.
 ASKED, USUAL = 1000, 0.95
 # A state is familiar within this multiple of the usual distance between the data's own, or within
@@ -90,8 +90,7 @@ def _discriminant(shown: Array, other: Array) -> tuple[Array, float]:
     """Weights and an offset by which the first rows have a mean of 1, and the second of 0."""
     both = Standardiser.of(np.concatenate([shown, other]))
     ours, theirs = both(shown), both(other)
-    pooled = (np.cov(ours.T) + np.cov(theirs.T)) / 2
-    shrunk = (1 - SHRINKAGE) * pooled + SHRINKAGE * np.eye(len(pooled))
+    shrunk, _ = shrunk_covariance(Moments.of(ours), Moments.of(theirs), np.ones(ours.shape[1]))
     gap = ours.mean(axis=0) - theirs.mean(axis=0)
     direction = np.linalg.solve(shrunk, gap)
     # Where the two hardly differ, every step is about as like as any.
