@@ -117,6 +117,8 @@ class _Builder:
         comparison, returns, good = self.comparison, self.returns, self.good
         scores, trivial = comparison.discounted_scores, comparison.scale.trivial
         level = comparison.settings.levelled_off
+        # From the better baseline alone: a dreadful one would stretch every margin.
+        unit = returns[good] - returns[max(trivial, key=scores.item)]
         for k, behaviour in enumerate(comparison.candidates.behaviours):
             lead = returns[good] - returns[k]
             # As in an audit's margins, what the judge itself finds nearly a tie may stay one.
@@ -124,8 +126,7 @@ class _Builder:
             if comparison.surely_poor[k] or (behaviour.was_exploit and not comparison.good[k]):
                 yield _Constraint(k, lead, share * self.min_lead)
                 margin = min(self.settings.margin * share, widest)
-                for base in trivial:
-                    yield _Constraint(k, lead - margin * (returns[good] - returns[base]))
+                yield _Constraint(k, lead - margin * unit)
                 if scores[k] < scores[trivial].min() - level:  # Or training may settle for it.
                     yield _Constraint(k, returns[comparison.candidates.idle] - returns[k])
             elif not comparison.good[k] and scores[k] < scores[good] - 2 * level:
