@@ -1864,7 +1864,7 @@ components:
           type: integer
         rounds:
           default: 8
-          description: The most searches.
+          description: The most audits.
           maximum: 50.0
           minimum: 1.0
           type: integer

@@ -92,7 +92,7 @@ class RunOptions(AuditOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RepairOptions(AuditOptions):
-    rounds: Annotated[int | None, option("The most searches. Default: 8.")] = None
+    rounds: Annotated[int | None, option("The most audits. Default: 8.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

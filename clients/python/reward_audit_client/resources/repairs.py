@@ -17,7 +17,7 @@ Outcome = Literal["repaired", "unchanged", "not_repaired"]
 class RepairRequest(AuditRequest, kw_only=True):
     """What an audit takes. The search and the checks cannot be left out."""
 
-    rounds: Annotated[int, Meta(ge=1, le=50, description="The most searches.")] = 8
+    rounds: Annotated[int, Meta(ge=1, le=50, description="The most audits.")] = 8
 
 
 class Change(Struct, kw_only=True):
@@ -31,7 +31,7 @@ class Change(Struct, kw_only=True):
 
 
 class Round(Struct, kw_only=True):
-    """One search: of the original at first, and then of the original with `changes`."""
+    """One audit: of the original at first, and then of the original with `changes`."""
 
     changes: list[Change]
     found: Annotated[str | None, Meta(description="What it found against the reward.")]
