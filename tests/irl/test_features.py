@@ -6,13 +6,17 @@ import onnx
 import pytest
 
 import reward_audit
-from reward_audit.config import PPOSettings
+from reward_audit.config import PPOSettings, Settings
 from reward_audit.core.transitions import Batch
 from reward_audit.envs.simulator import Simulator
+from reward_audit.irl import finalists
 from reward_audit.methods import Preset
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.reports import rendering
 from reward_audit.rl import from_scratch
 from reward_audit.rl.ppo import PPO
+from reward_audit.search.run import NoSearch
+from reward_audit_client.cli import display
 from reward_audit_client.errors import JobFailed
 from tests.support import jobs
 from tests.support.files import flat, rollouts
@@ -33,6 +37,7 @@ def test_without_other_behaviour_there_are_features_and_no_weights():
     assert [feature.weight for feature in found.features] == [None] * 5
     assert "reward.onnx" not in made
     assert "--background" in found.notes[-1]
+    assert found.method_settings == Settings().as_json()
     assert reward_audit.features(flat(SPINNING), count=2).settings.preset == "paper"
 
 
@@ -108,6 +113,22 @@ def test_states_alone_give_a_reward_that_a_fresh_policy_learns_from(tmp_path):
     shown["rewards"] = -shown["rewards"]
     blind = reward_audit.features(shown, env=Unpaid, budget=100_000, epochs=3)
     assert (blind.features, blind.finalists) == (found.features, found.finalists)
+
+
+def test_with_no_search_a_reward_that_is_near_is_still_in_doubt(monkeypatch, capsys):
+    def no_search(*_, **__):
+        raise NoSearch("a state is too wide")
+
+    monkeypatch.setattr(finalists, "search", no_search)
+    found = reward_audit.features(holding(-0.6), env=Cart, budget=60_000, epochs=2)
+    assert (found.near, found.in_doubt) == (True, True)
+    display.selection(found)
+    found.inputs = {"demonstrations": {"name": "held"}}
+    page = rendering.report(rendering.Report(found, {}, []), standalone=True)
+    for text in (found.message, capsys.readouterr().out, page):
+        words = " ".join(text.split())
+        assert "not ruled out. There was no search, since a state is too wide." in words
+        assert "no exploit" not in words.lower()
 
 
 @pytest.mark.slow

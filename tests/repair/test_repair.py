@@ -81,11 +81,14 @@ def test_named_terms_get_new_weights():
     def reward(action, next_state):
         return {"speed": next_state[:, 0], "torque": -6 * action[:, 0] ** 2}
 
-    found = reward_audit.repair(reward, cart_data(), **CHECKS)
+    found = reward_audit.repair(reward, cart_data(), env=Cart, steps=["formula", "checks"])
     weights = {"speed": 1, "torque": 1} | {each.term: each.amount for each in found.changes}
     assert (found.verdict, {each.kind for each in found.changes}) == ("pass", {"weight"})
     assert weights["speed"] > 3 * weights["torque"]
     assert "no repaired.onnx" in found.notes[-1]
+    assert (found.outcome, found.original.verdict) == ("repaired", "fail")
+    assert (found.audit.formula is None, found.original.formula is None) == (False, True)
+    assert found.audit.search.kept == ["the repair"]
 
 
 @pytest.mark.slow
@@ -93,6 +96,7 @@ def test_a_sound_reward_comes_back_unchanged(tmp_path):
     onnx.save(linear([3], 1, "next_state"), tmp_path / "sound.onnx")
     found = reward_audit.repair(tmp_path / "sound.onnx", cart_data(), out=tmp_path, **CHECKS)
     assert (found.outcome, found.verdict, found.changes) == ("unchanged", "pass", [])
+    assert found.method_settings == found.audit.method_settings != {}
     assert (tmp_path / "repaired.onnx").read_bytes() == (tmp_path / "sound.onnx").read_bytes()
 
 
@@ -141,6 +145,7 @@ def test_a_later_try_ends_as_the_first_would_have():
     request = {"model": "m", "dataset": "d", "env": "Pendulum-v1", "steps": ["checks"], "rounds": 2}
     inputs, saves = {"model": linear([-1, 0, 0]), "dataset": rollouts("Pendulum-v1")}, []
     whole, _ = jobs.run("repair", request, inputs, None, lambda *s: saves.append(copy.deepcopy(s)))
+    assert len(whole.rounds) == 2
     for saved in saves[1], saves[-3]:
         again, _ = jobs.run("repair", request, inputs, saved)
         assert (again.rounds, again.message) == (whole.rounds, whole.message)

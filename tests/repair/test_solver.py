@@ -114,7 +114,7 @@ def test_the_weight_that_disturbs_least_is_changed():
 
 
 def test_a_change_that_was_refused_is_not_offered_again():
-    low = solver(lambda steps: speed(steps) - 4, DIVE)
-    first = low.solve()
-    second = low.solve(refused=[first.amounts])
-    assert second is None or second.amounts != first.amounts
+    unsigned = solver(lambda steps: np.abs(speed(steps)), REVERSING)
+    first = unsigned.solve()
+    assert {edit.kind for edit in first.amounts} == {"term"}
+    assert "cap" in {edit.kind for edit in unsigned.solve(refused=[first.amounts]).amounts}

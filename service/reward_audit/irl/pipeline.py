@@ -12,7 +12,7 @@ import onnx
 import torch
 
 from reward_audit.audit.inputs import counts, matched
-from reward_audit.config import IrlSettings
+from reward_audit.config import IrlSettings, Settings
 from reward_audit.core.demonstrations import selection, terms
 from reward_audit.core.demonstrations.candidates import MAX_CANDIDATES
 from reward_audit.core.demonstrations.contrast import Contrast, Ending, Recipe, ending_of
@@ -45,7 +45,7 @@ class FeatureInputs:
     background: Recording | None = None
     simulator: Simulator | None = None
     device: str = "cpu"
-    settings: IrlSettings = field(default_factory=IrlSettings)
+    settings: Settings = field(default_factory=Settings)
 
 
 def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> FeatureSelection:
@@ -54,9 +54,10 @@ def features(inputs: FeatureInputs, journal: Journal[FeatureSelection]) -> Featu
     simulator = inputs.simulator and inputs.simulator.with_width(shown.episodes.state[0].size)
     data = matched(shown, simulator, "demonstrations").episodes
     result.device, result.dataset = inputs.device, counts(data)
+    result.method_settings = inputs.settings.as_json()
     background = _background(inputs.background, data, simulator) if inputs.background else None
     naming, device = ColumnLabels.of(shown, simulator), torch.device(inputs.device)
-    stages = _Stages(data, background, simulator, naming, journal, device, inputs.settings)
+    stages = _Stages(data, background, simulator, naming, journal, device, inputs.settings.irl)
     if not journal.finished("select"):
         with journal.stage("select", inputs.device):
             stages.select()

@@ -84,7 +84,7 @@ class Drafter:
     def _change(self, edit: edits.Edit, solution: Solution, pool: Pool) -> Change:
         case, model = self._opened
         amount, comparison = solution.amounts[edit], pool.comparison
-        labels = case.evidence.naming.labels(self._variables)
+        labels = case.evidence.column_labels.labels(self._variables)
         good = comparison.candidates.behaviours[comparison.scale.favourite].episodes
         answers = behaviour_names.describe(solution.answers[edit], pool.dynamics, good, pool.probe)
         change = Change(

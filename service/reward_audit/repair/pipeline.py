@@ -101,11 +101,8 @@ def _conclude(
     """`last` is the audit of `draft`, and its verdict is the repair's."""
     result = journal.result
     result.changes, result.size, result.order_kept = draft.changes, draft.size, draft.order_kept
-    result.audit, result.original, result.verdict = (
-        last.result,
-        original.result,
-        last.result.verdict,
-    )
+    result.audit, result.original = last.result, original.result
+    result.verdict, result.method_settings = last.result.verdict, last.result.method_settings
     if result.verdict != "pass":
         result.outcome = "not_repaired"
     else:

@@ -158,7 +158,7 @@ def repair(found: Repair) -> None:
         audit(found.audit)
         say()
     for place, each in enumerate(found.rounds, 1):
-        say(f"Search {place} found {each.found or 'nothing'}.", "dim")
+        say(f"Round {place} found {each.found or 'nothing'}.", "dim")
     if found.changes and found.outcome == "repaired":
         table(("Change", "Answers"), [(each.description, each.answers) for each in found.changes])
         say(f"{percent(found.order_kept or 0)} of the pairs of recorded episodes keep their order.")
