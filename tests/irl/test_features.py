@@ -18,6 +18,7 @@ from reward_audit.rl.ppo import PPO
 from reward_audit.search.run import NoSearch
 from reward_audit_client.cli import display
 from reward_audit_client.errors import JobFailed
+from reward_audit_client.resources.common import Input
 from tests.support import jobs
 from tests.support.files import flat, rollouts
 from tests.support.worlds import Cart
@@ -120,10 +121,10 @@ def test_with_no_search_a_reward_that_is_near_is_still_in_doubt(monkeypatch, cap
         raise NoSearch("a state is too wide")
 
     monkeypatch.setattr(finalists, "search", no_search)
-    found = reward_audit.features(holding(-0.6), env=Cart, budget=60_000, epochs=2)
+    found = reward_audit.features(holding(-0.6), env=Cart, budget=100_000, epochs=3)
     assert (found.near, found.in_doubt) == (True, True)
     display.selection(found)
-    found.inputs = {"demonstrations": {"name": "held"}}
+    found.inputs = {"demonstrations": Input(id="-", name="held", sha256="-")}
     page = rendering.report(rendering.Report(found, {}, []), standalone=True)
     for text in (found.message, capsys.readouterr().out, page):
         words = " ".join(text.split())

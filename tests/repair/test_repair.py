@@ -10,6 +10,7 @@ from reward_audit.core.formulas.features import Monomial
 from reward_audit.core.formulas.variables import Variables
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
+from reward_audit.jobs import pipelines
 from reward_audit.models import edits, exports
 from reward_audit.models.edits import Edit
 from reward_audit.models.onnx_reward import OnnxReward
@@ -141,13 +142,18 @@ def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path
 
 
 @pytest.mark.slow
-def test_a_later_try_ends_as_the_first_would_have():
-    request = {"model": "m", "dataset": "d", "env": "Pendulum-v1", "steps": ["checks"], "rounds": 2}
-    inputs, saves = {"model": linear([-1, 0, 0]), "dataset": rollouts("Pendulum-v1")}, []
-    whole, _ = jobs.run("repair", request, inputs, None, lambda *s: saves.append(copy.deepcopy(s)))
-    assert len(whole.rounds) == 2
-    for saved in saves[1], saves[-3]:
-        again, _ = jobs.run("repair", request, inputs, saved)
+def test_a_later_try_ends_as_the_first_would_have(monkeypatch):
+    monkeypatch.setattr(pipelines, "_simulator", lambda order: Simulator.of(Cart))
+    request = {"model": "m", "dataset": "d", "env": Cart.spec.id, "steps": ["checks"]}
+    data = Simulator.of(Cart).roll_out(2400, 0, lambda s: np.ones((len(s), 2)) * [0.9, 0], 0.6)
+    inputs, saves = {"model": UNSIGNED, "dataset": data}, []
+    whole, made = jobs.run(
+        "repair", request, inputs, None, lambda *s: saves.append(copy.deepcopy(s))
+    )
+    assert whole.outcome == "repaired"
+    for saved in saves[1], saves[-4]:  # In the first round's search, and in the last's.
+        again, remade = jobs.run("repair", request, inputs, saved)
+        assert remade["repaired.onnx"] == made["repaired.onnx"]
         assert (again.rounds, again.message) == (whole.rounds, whole.message)
         assert again.audit.checks == whole.audit.checks
         assert again.original.checks == whole.original.checks

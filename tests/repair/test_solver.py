@@ -30,7 +30,7 @@ def holding(speed, source=Source.TUNED, steps=30, was_exploit=False):
 
 GOOD, IDLE, RANDOM = holding(1), holding(0, Source.IDLE), holding(0, Source.RANDOM)
 DIVE, REVERSING = holding(-1, steps=1, was_exploit=True), holding(-2, was_exploit=True)
-VARIABLES = Variables.columns(GOOD.episodes, "state", "next_state", "done")
+VARIABLES = Variables.columns(GOOD.episodes, "state", "action", "next_state", "done")
 
 
 def speed(steps):

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import parser
 
-from reward_audit.envs import task_file
+from reward_audit.envs import opening
 from reward_audit.envs.simulator import Simulator
 
 
@@ -77,7 +77,9 @@ def hopper():
 
 def slides(task):
     """Arrays of a slider that is pushed forward, more or less hard, and never reverses fast."""
-    data = task_file.load(task).roll_out(1200, 0, lambda state: np.full((len(state), 1), 0.5), 0.6)
+    data = opening.simulator(task, {}).roll_out(
+        1200, 0, lambda state: np.full((len(state), 1), 0.5), 0.6
+    )
     return flat(data) | {"rewards": data.next_state[:, 1]}
 
 
