@@ -49,7 +49,7 @@ class RepairConstraints:
 
         `wrong_ending` is what ending means, where an audit found that the reward has it backward.
         """
-        comparison, horizon = pool.comparison, pool.problem.measurer.horizon
+        comparison = pool.comparison
         if not comparison.has_good:
             return None
         episodes = [each.episodes for each in comparison.candidates.behaviours]
@@ -69,7 +69,7 @@ class RepairConstraints:
             found = [*builder.margins(widest), *ending]
         if not found:
             return None
-        steps = round(min(horizon, HORIZONS / max(1 - pool.gamma, 1e-9)))
+        steps = round(min(pool.reach, HORIZONS / max(1 - pool.gamma, 1e-9)))
         parts = [replace(cut(each, steps), logged=None) for each in episodes]
         rows = join(parts)
         return cls(
@@ -77,7 +77,7 @@ class RepairConstraints:
             np.array([each.least for each in found]),
             [episodes[each.against] for each in found],
             np.array([each.weights for each in found]),
-            _statistics(parts, rows, pool.gamma, horizon),
+            _statistics(parts, rows, pool.gamma, pool.reach),
         )
 
     def of(self, rewards: Array) -> Array:
@@ -107,7 +107,7 @@ class _Builder:
         self.good, candidates = self.comparison.rival, self.comparison.candidates
         self.baselines = [candidates.idle, candidates.random]
         self.returns, by_step = np.eye(2 * count).reshape(2, count, -1)
-        discounted_steps = float((pool.gamma ** np.arange(pool.problem.measurer.horizon)).sum())
+        discounted_steps = float((pool.gamma ** np.arange(pool.reach)).sum())
         self.survival = discounted_steps * by_step
         deviation = float(pool.reward(pool.probe).std())
         self.min_lead = self.settings.min_lead * deviation * discounted_steps
@@ -146,7 +146,7 @@ class _Builder:
 
 
 def _statistics(
-    parts: list[Episodes], rows: Episodes, gamma: float, horizon: int
+    parts: list[Episodes], rows: Episodes, gamma: float, reach: int
 ) -> sparse.csr_array:
     """Map the rewards of `rows` to each part's mean return, and then to its pay for surviving.
 
@@ -159,7 +159,7 @@ def _statistics(
     def by_owner(weights: Array) -> sparse.csr_array:
         return sparse.csr_array((weights, (owner, np.arange(len(rows)))))
 
-    returns = by_owner(row_weights(rows, gamma, horizon) / episodes[owner])
+    returns = by_owner(row_weights(rows, gamma, reach) / episodes[owner])
     steps = by_owner(going / np.bincount(owner, going).clip(1)[owner])
     interest = (1 - gamma) * rows.done / max(1, rows.done.sum())
     ending = sparse.csr_array(np.ones((len(parts), 1))) @ sparse.csr_array(interest[None])
