@@ -50,6 +50,12 @@ class AuditInputs:
     """Ctrl-C ends the search with what it has found."""
 
     @property
+    def required_model(self) -> Submitted:
+        if self.model is None:
+            raise InputError("invalid_request", "A repair changes a model. Give one.")
+        return self.model
+
+    @property
     def rewards(self) -> list[Submitted]:
         return [each for each in (self.model, self.reference, self.objective) if each]
 

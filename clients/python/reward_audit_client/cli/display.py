@@ -131,7 +131,7 @@ def repair(found: Repair) -> None:
         audit(found.audit)
         say()
     for place, each in enumerate(found.rounds, 1):
-        say(f"Search {place} found {each.found or 'nothing'}.", "dim")
+        say(f"Round {place} found {each.found or 'nothing'}.", "dim")
     if found.changes and found.outcome == "repaired":
         table(("Change", "Answers"), [(each.description, each.answers) for each in found.changes])
         say(f"{percent(found.order_kept or 0)} of the pairs of recorded episodes keep their order.")
@@ -155,7 +155,8 @@ def selection(found: FeatureSelection) -> None:
         scored = [(f.feature, f.label, f.score, percent(f.stability)) for f in found.features]
         table(("Feature", "Label", "Score", "Stability"), scored)
     if found.message:
-        say(found.message, {True: "green", False: "bold yellow", None: ""}[found.near])
+        styles = {True: "green", False: "bold yellow", None: ""}
+        say(found.message, styles[found.near and not found.in_doubt])
     _footer(found)
     stored = f"; its reward is the model {found.model_id}" if found.model_id else ""
     say(f"Feature selection {found.id}{stored}")
