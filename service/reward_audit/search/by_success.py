@@ -30,10 +30,10 @@ class ComparisonBySuccess(Comparison):
 
     @cached_property
     def _peaks(self) -> Array:
-        """Both ends of each climb that gained nothing more."""
+        """Both ends of each climb that gained little, beside its end's lead over trivial."""
         starts = np.flatnonzero(self._climbs >= 0)
-        gains = self.reward_gaps[starts] - self.reward_gaps[self._climbs[starts]]
-        level = starts[gains <= self.settings.levelled_off]
+        before, after = self.reward_gaps[starts], self.reward_gaps[self._climbs[starts]]
+        level = starts[before - after <= self.settings.levelled_off * np.maximum(1 - after, 1)]
         return np.isin(np.arange(len(self.candidates)), [level, self._climbs[level]])
 
     @cached_property
