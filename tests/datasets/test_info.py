@@ -146,3 +146,13 @@ def test_robomimics_pictures_are_known_by_shape(tmp_path):
     _, recording, notes = read_any(tmp_path / "d")
     assert recording.episodes.state.shape[1] == width + 1 + 16
     assert any("obs/wrist_rgb" in note.message for note in notes)
+
+
+def test_a_cell_that_is_no_number_is_named(tmp_path):
+    force = ["1,731.94", *["9.5"] * (len(DATA) - 1)]
+    writers.frame(DATA).assign(**{"info.force": force, "info.task": "swing"}).to_csv(tmp_path / "d")
+    _, recording, notes = read_any(tmp_path / "d")
+    said = " ".join(note.message for note in notes)
+    assert not recording.episodes.info
+    assert "'1,731.94' in `info.force` on line 2" in said
+    assert "`info.task`: It holds text." in said

@@ -135,9 +135,8 @@ class _Bound(RewardModule):
         self.names = None if inputs else needed
         if not set(self.roles) <= {*ROLES, "info"}:
             raise UsageError(
-                f"The names of the model's parameters, {needed}, do not say what they take. Name "
-                'them like `state` and `action`, or give the SDK `inputs`, such as ("state", '
-                '"action").'
+                f"The names of the model's parameters, {needed}, do not say what they take. Give "
+                '`inputs` to the SDK, such as ("state", "action"), or name the parameters so.'
             )
         self.takes = (*DEFAULT_ROLES, *(r for r in ("previous_action", "info") if r in self.roles))
         self.joined = len(needed) == 1 and len(self.roles) > 1

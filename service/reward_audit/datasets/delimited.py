@@ -238,9 +238,11 @@ class _InfoColumn:
                 parsed = self.numbers.parse(cells.filter(filled), self.name, lines[filled], True)
             self.parts.append((filled, parsed))
         except pa.ArrowInvalid:
-            self.fault = invalid("It does not hold numbers alone.")
+            self.fault = invalid("It holds text.")
         except InputError as error:
-            self.fault = error
+            # Only among numbers is a cell at fault.
+            numeric = pc.any(pc.match_substring_regex(cells, r"(?i)^\W*(\d|true|false)")).as_py()
+            self.fault = error if numeric else invalid("It holds text.")
 
     def values(self, others: _Numbers) -> Array:
         """With NaN in its empty cells. `others` tell what a comma means in this file."""
