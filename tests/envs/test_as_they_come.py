@@ -1,5 +1,7 @@
 """Environments whose spaces, seeds and types are not the usual ones."""
 
+from copy import deepcopy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -25,7 +27,7 @@ class Dice(gym.Env):
     """It observes samples of its space, takes only valid actions, and pays for each right part."""
 
     def __init__(self, seen=LINE, taken=LINE, right=0):
-        self.observation_space, self.action_space, self.right = seen, taken, right
+        self.observation_space, self.action_space, self.right = deepcopy(seen), taken, right
 
     def reset(self, *, seed=None, options=None):
         self.age = 0
@@ -61,8 +63,8 @@ def test_several_choices_are_sampled_held_controlled_and_learned(taken, right):
     controllers = Controllers(simulator, data.state)
     stock = controllers.actor(controllers.stock(4, np.random.default_rng(0)))
     assert len(np.unique(rollout(simulator, stock, seeds).action, axis=0)) > 1
-    learner = PPO(simulator, PPOSettings(num_steps=32))
-    learner.train([own_reward], 1024)
+    learner = PPO(simulator, PPOSettings(num_steps=32), gamma=0)
+    learner.train([own_reward], 4096)
     assert (learner.rollout(seeds)[0].action == right).all()
 
 

@@ -91,7 +91,6 @@ def test_a_simulator_that_is_dropped_leaves_no_process():
     until(lambda: not any(map(running, pids)))
 
 
-@pytest.mark.slow
 def test_no_process_outlives_one_that_is_killed():
     program = f"""
 from {__name__.rpartition(".")[2]} import ONE, started
@@ -126,5 +125,5 @@ def test_a_worker_imports_nothing_from_a_jobs_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with closing(opening.simulator("lab:CartPole-v1", {})) as simulator:
         assert simulator.time_limit == 500
-    with pytest.raises(InputError, match="could not make Pole-v0.*No module named 'lab'"):
+    with pytest.raises(InputError, match=r"could not make Pole-v0.*No module named 'lab'"):
         opening.installed("Pole-v0", "lab:CartPole-v1", {})

@@ -1,4 +1,6 @@
 import gzip
+import io
+from contextlib import closing
 
 import gymnasium as gym
 import msgspec
@@ -8,7 +10,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import reward_audit
+from reward_audit.envs import kinematics, opening
 from reward_audit.envs.dynamics import stored
+from reward_audit.envs.host import wire
+from reward_audit.envs.host.adapter import Physics
+from reward_audit.envs.host.skeleton import skeleton
 from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.presentation import poses, replays, shapes
@@ -45,6 +51,28 @@ def test_every_kind_of_geom_is_drawn_where_mujoco_has_it():
         assert points.max(axis=0) == pytest.approx(size, rel=0.1)
     # With every face turned outward, the signed volumes sum to the solid's.
     assert np.linalg.det(box[scene.shapes[0].faces]).sum() / 6 == pytest.approx(0.048)
+
+
+def test_a_skeleton_is_drawn_as_its_model_is():
+    model = mujoco.MjModel.from_xml_string(EVERY_KIND)
+    sent = io.BytesIO(wire.encode(skeleton(Physics(model, 0.01))))
+    found, bodies = shapes.scene(*kinematics.figure(wire.decode(sent.readinto)))
+    assert (found, bodies) == shapes.scene(model, 0.01)
+
+
+@pytest.mark.parametrize("obeys_seed", [True, False])
+def test_a_robot_in_another_process_is_posed_whether_or_not_it_obeys_its_seed(obeys_seed):
+    entry = f"tests.support.hosted:{'reacher' if obeys_seed else 'forgetful_reacher'}"
+    with closing(opening.simulator(entry, {}).recording_poses()) as simulator:
+        episode = rollout(simulator, lambda *_: np.float32([[0.1, -0.1]]), np.array([3]), 15)
+        with poses.rig(simulator) as rig:
+            found = rig.poses(episode, 3, slice(None))
+    # It observes the cosine of its first joint, and its target's place.
+    assert np.cos(2 * np.arccos(found[1:, 0, 3])) == pytest.approx(
+        episode.next_state[:, 0], abs=1e-5
+    )
+    assert found[1:, -1, :2] == pytest.approx(episode.next_state[:, 4:6], abs=1e-5)
+    assert bool(episode.info) != obeys_seed
 
 
 @pytest.mark.parametrize(

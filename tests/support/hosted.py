@@ -73,3 +73,12 @@ noisy.description = {"ending": "never"}
 
 def reacher():
     return gym.make("Reacher-v5")
+
+
+class Forgetful(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset()
+
+
+def forgetful_reacher():
+    return Forgetful(reacher())

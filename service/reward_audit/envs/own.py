@@ -89,7 +89,7 @@ class OwnEnv(Backend):
     def description(self) -> TaskDescription:
         space = self.parted_space
         labels = self._pool.facts["labels"] if space is None else parts.labels(space)
-        return self._given.over(TaskDescription(observation_labels=labels and tuple(labels)))
+        return self._given.over(TaskDescription(observation_labels=tuple(labels or ()) or None))
 
     @property
     def notes(self) -> list[str]:

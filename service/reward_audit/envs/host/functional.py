@@ -125,7 +125,7 @@ class Functional(Adapter):
         idle, rows = np.zeros((self._count, self.env.action_size), np.float32), []
         for _ in range(PROBE_STEPS if keys else 0):
             self._state = state = self._advance(self._state, idle)
-            rows.append([to_numpy(state.reward), sum(to_numpy(state.metrics[key]) for key in keys)])
+            rows.append(np.array([state.reward, sum(state.metrics[key] for key in keys)]))
         if not rows:
             return 1.0
         (reward, total), dt = np.concatenate(rows, axis=1), float(self.env.dt)
