@@ -15,6 +15,7 @@ from reward_audit.models.opening import Submitted
 from reward_audit.storage import signatures
 from reward_audit_client import export
 from reward_audit_client.documents import digest, read_signature
+from reward_audit_client.reward_modules import as_reward_module
 from tests.support.files import flat
 from tests.support.worlds import Cart
 
@@ -80,7 +81,7 @@ def test_an_export_keeps_its_terms(tmp_path):
     graph = onnx_file.load(export.to_onnx(Module(), tmp_path / "m.onnx", flat(DATA)))
     values = VALUES.copy()
     values[:, 1] = -np.square(DATA.action - DATA.previous_action).sum(axis=1)
-    in_memory = functions.of_module(export.as_reward_module(Module()))
+    in_memory = functions.of_module(as_reward_module(Module()))
     for model in (opened(in_memory), opened(graph)):
         assert model.terms.names == ("speed", "action", "alive")
         assert model.terms.paid(DATA) == pytest.approx(values, abs=1e-5)
