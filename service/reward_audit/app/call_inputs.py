@@ -45,7 +45,7 @@ from reward_audit_client.reward_modules import as_reward_module
 from reward_audit_client.settings import ReadSettings, checked, require_model_for, settings_of
 
 Request = TypeVar("Request")
-Inputs = TypeVar("Inputs")
+Inputs = TypeVar("Inputs", AuditInputs, FeatureInputs)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class OpenedCall(Generic[Request, Inputs]):
     request: Request
     inputs: Inputs
     notes: list[str]
+
+    def close(self) -> None:
+        """End the environment's processes, which a kept traceback would otherwise keep alive."""
+        if self.inputs.simulator:
+            self.inputs.simulator.close()
 
 
 def open_audit(
@@ -76,7 +81,7 @@ def open_audit(
             "`module:function`."
         )
     asked = make_request(
-        env=_name(env, "env") if env else None,
+        env=(env[:200] if isinstance(env, str) else "env") if env else None,  # Until it is made.
         **_names(
             model=call["model"],
             dataset=call["data"],
@@ -91,18 +96,11 @@ def open_audit(
     _require_what_is_fixed(gate, call["data"], call.get("reference"))
     model = None if call["model"] is None else _submitted(call["model"], call.get("signature"))
     methods.require_info_for_terms(request, bool(model and model.reads_info))
-    # Last of the checks, since an environment can take long to make.
-    if gate.env:
-        simulator: Simulator | None = _gates_simulator(env, options, python, gate)
-    else:
-        simulator = _simulator(env, options, python)
-    request.env = simulator.id if simulator else None
     reference = call.get("reference")
     recording, notes = _read(call["data"], call.get("read_options"))
     inputs = AuditInputs(
         model=model,
         recording=recording,
-        simulator=simulator,
         reference=None if reference is None else _submitted(reference),
         policy=None if policy is None else _graph(policy),
         gate=gate,
@@ -111,7 +109,13 @@ def open_audit(
         device=_device(request.device),
         demonstrations=_read(call.get("demonstrations"), call.get("read_options"))[0],
     )
-    return OpenedCall(request, inputs, notes)
+    # Last, since an environment can take long to make.
+    if gate.env:
+        simulator: Simulator | None = _gates_simulator(env, options, python, gate)
+    else:
+        simulator = _simulator(env, options, python)
+    request.env = simulator.id if simulator else None
+    return OpenedCall(request, replace(inputs, simulator=simulator), notes)
 
 
 def open_features(call: FeatureCall) -> OpenedCall[SelectionRequest, FeatureInputs]:

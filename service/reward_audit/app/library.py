@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -44,7 +44,8 @@ def audit(model: Model | None = None, data: Any = None, **keywords: Unpack[Audit
     id = uuid.uuid4().hex
     with outputs.voided(call_summaries.paths(call)), _refusals(id):
         opened = open_audit(call, partial(checked, AuditRequest), methods.resolved_audit)
-        return run(run_audit, Audit, id, call, opened)
+        with closing(opened):
+            return run(run_audit, Audit, id, call, opened)
 
 
 def repair(
@@ -66,7 +67,8 @@ def repair(
         opened = open_audit(call, make_request, methods.resolved_repair)
         if call.get("out") is not None:
             opened = replace(opened, inputs=with_traced_model(opened.inputs, model))
-        return run(run_repair, Repair, id, call, opened)
+        with closing(opened):
+            return run(run_repair, Repair, id, call, opened)
 
 
 def features(demonstrations: Any, **keywords: Unpack[FeatureKeywords]) -> FeatureSelection:
@@ -77,8 +79,8 @@ def features(demonstrations: Any, **keywords: Unpack[FeatureKeywords]) -> Featur
     """
     call: FeatureCall = {"demonstrations": demonstrations, **keywords}
     id = uuid.uuid4().hex
-    with _refusals(id):
-        return run(run_features, FeatureSelection, id, call, open_features(call))
+    with _refusals(id), closing(open_features(call)) as opened:
+        return run(run_features, FeatureSelection, id, call, opened)
 
 
 @contextmanager

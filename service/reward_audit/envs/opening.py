@@ -19,6 +19,7 @@ from reward_audit.envs.lanes import LanePool
 from reward_audit.envs.own import OwnEnv
 from reward_audit.envs.simulator import Simulator
 from reward_audit_client import runtime, task_files
+from reward_audit_client.resources.common import ENTRY
 
 Env: TypeAlias = str | os.PathLike[str] | Callable[[], Any]
 Python: TypeAlias = str | os.PathLike[str]
@@ -32,7 +33,7 @@ class EnvKind(NamedTuple):
 
 def is_entry(env: object) -> bool:
     """Whether it is `module:function` or `module:Env-v0`, which name code to run."""
-    return isinstance(env, str) and re.fullmatch(r"[\w.]+:[\w./-]+", env) is not None
+    return isinstance(env, str) and re.fullmatch(ENTRY, env) is not None
 
 
 # The first that matches is taken.
