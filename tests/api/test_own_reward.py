@@ -110,3 +110,13 @@ def test_a_workers_environment_may_name_its_interpreter(deployment, tmp_path):
         until(served)
         audit = client.audit(env="Lab-v0", terms="reward_*", **QUICK)
     assert "reward_forward" in {term.name for term in audit.terms}
+
+
+@pytest.mark.slow
+def test_a_function_of_info_is_exported_and_audited_on_the_info_that_was_uploaded(client, files):
+    paid = files.arrays["rewards"]
+    dataset = client.datasets.upload(files.arrays | {"infos": {"paid": paid, "other": -paid}})
+    audit = client.audit(lambda info: 3 * info["paid"], dataset, search=False)
+    assert sorted(dataset.info_keys) == ["other", "paid"]
+    assert audit.reward.std == pytest.approx(3 * paid.std())
+    assert {check.name: check.status for check in audit.checks}["parity"] == "pass"

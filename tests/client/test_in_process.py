@@ -63,7 +63,8 @@ def test_it_audits_a_module_of_the_working_folder_and_writes_every_file(run, tmp
     audit = json.loads(done.stdout)
     assert (done.returncode, audit["verdict"]) == (3, "inconclusive")
     assert "makes no decision" in done.stderr
-    assert all("reward_forward" in (tmp_path / name).read_text() for name in FILES[1::4])
+    assert "reward_forward" in (tmp_path / "report.html").read_text()
+    assert r"reward\_forward" in (tmp_path / "summary.md").read_text()
     assert len(ElementTree.parse("junit.xml").getroot()) == len(audit["checks"])
     assert (tmp_path / "out" / "rollouts.npz").exists()
     assert not (tmp_path / "service").exists()

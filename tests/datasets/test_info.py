@@ -15,14 +15,14 @@ from tests.support.files import flat, rollouts
 
 DATA = rollouts("Pendulum-v1", 600)
 # Functions of the row, so that a row that has another's info shows.
-INFO = {"speed": DATA.state[:, 2], "arm.tip": DATA.state[:, :2], "is_up": DATA.state[:, 0] > 0}
+INFO = {"speed": DATA.state[:, 2], "arm/tip": DATA.state[:, :2], "is_up": DATA.state[:, 0] > 0}
 
 
 def assert_has_its_own_info(rows):
     assert set(rows.info) == set(INFO)
     assert {values.dtype.kind for values in rows.info.values()} == {"f"}
     np.testing.assert_allclose(rows.info["speed"], rows.state[:, 2], atol=1e-6)
-    np.testing.assert_allclose(rows.info["arm.tip"], rows.state[:, :2], atol=1e-6)
+    np.testing.assert_allclose(rows.info["arm/tip"], rows.state[:, :2], atol=1e-6)
     np.testing.assert_array_equal(rows.info["is_up"], rows.state[:, 0] > 0)
 
 
@@ -32,7 +32,7 @@ def table():
 
 
 def npz(path):
-    named = {f"infos/{key.replace('.', '/')}": values for key, values in INFO.items()}
+    named = {f"infos/{key}": values for key, values in INFO.items()}
     np.savez(path / "d.npz", **flat(DATA), **named, **{"infos/pickled": np.array([{}] * len(DATA))})
     return path / "d.npz"
 

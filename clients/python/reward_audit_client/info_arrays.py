@@ -13,9 +13,9 @@ NO_NUMBERS = np.array("")
 
 
 def key_of(name: str) -> str | None:
-    """The key in a column's name, such as `info.slip`. `infos/feet/left` has `feet.left`."""
+    """The key in a column's name, such as `info.slip`. `infos/feet/left` has `feet/left`."""
     match = re.fullmatch(r"infos?[./](.{1,100})", name.strip(), re.IGNORECASE)
-    return match[1].replace("/", ".") if match and match[1].isprintable() else None
+    return match[1] if match and match[1].isprintable() else None
 
 
 def gathered(data: Mapping[Any, Any]) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def of_step(info: Mapping[Any, Any]) -> dict[str, Any]:
 def _leaves(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in info.items():
         if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
+            yield from _leaves(value, f"{prefix}{key}/")
         else:
             yield f"{prefix}{key}", value
 
