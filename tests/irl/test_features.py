@@ -9,11 +9,16 @@ import reward_audit
 from reward_audit.config import PPOSettings, Settings
 from reward_audit.core.transitions import Batch
 from reward_audit.envs.simulator import Simulator
+from reward_audit.irl import finalists
 from reward_audit.methods import Preset
 from reward_audit.models.onnx_reward import OnnxReward
+from reward_audit.reports import rendering
+from reward_audit.rl import from_scratch
 from reward_audit.rl.ppo import PPO
-from reward_audit.search import rounds
+from reward_audit.search.run import NoSearch
+from reward_audit_client.cli import display
 from reward_audit_client.errors import JobFailed
+from reward_audit_client.resources.common import Input
 from tests.support import jobs
 from tests.support.files import flat, rollouts
 from tests.support.worlds import Cart
@@ -111,9 +116,25 @@ def test_states_alone_give_a_reward_that_a_fresh_policy_learns_from(tmp_path):
     assert (blind.features, blind.finalists) == (found.features, found.finalists)
 
 
+def test_with_no_search_a_reward_that_is_near_is_still_in_doubt(monkeypatch, capsys):
+    def no_search(*_, **__):
+        raise NoSearch("a state is too wide")
+
+    monkeypatch.setattr(finalists, "search", no_search)
+    found = reward_audit.features(holding(-0.6), env=Cart, budget=100_000, epochs=3)
+    assert (found.near, found.in_doubt) == (True, True)
+    display.selection(found)
+    found.inputs = {"demonstrations": Input(id="-", name="held", sha256="-")}
+    page = rendering.report(rendering.Report(found, {}, []), standalone=True)
+    for text in (found.message, capsys.readouterr().out, page):
+        words = " ".join(text.split())
+        assert "not ruled out. There was no search, since a state is too wide." in words
+        assert "no exploit" not in words.lower()
+
+
 @pytest.mark.slow
 def test_a_later_try_ends_as_the_first_would_have_and_says_that_it_is_not_near(monkeypatch):
-    monkeypatch.setattr(rounds, "PIECE", 2048)
+    monkeypatch.setattr(from_scratch, "ITERATIONS_PER_CHECKPOINT", 1)
     settings, saves = {"env": "Pendulum-v1", "budget": 20_000, "epochs": 2}, []
     upright = replace(SPINNING, state=np.float32([1, 0, 0]) + SPINNING.state / 100)
     shown = {"demonstrations": upright}
