@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
 ADAPTERS ?= .venv/adapters
-SIMULATORS = robotics metaworld playground brax mjlab
+SIMULATORS = robotics metaworld playground brax mjlab older
 # Each file goes to one of two workers, in the order that tests/conftest.py gives.
 PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 

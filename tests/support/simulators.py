@@ -15,6 +15,27 @@ def reach():
     return gym.make("Meta-World/MT1", env_name="reach-v3", terminate_on_success=True)
 
 
+def cartpoles():
+    import gymnasium as gym
+
+    def lane():
+        return gym.wrappers.RecordEpisodeStatistics(gym.make("CartPole-v1"))
+
+    return gym.vector.AsyncVectorEnv([lane] * 4)
+
+
+def minigrid():
+    import gymnasium as gym
+
+    return gym.make("minigrid:MiniGrid-Empty-5x5-v0")
+
+
+def old_gym():
+    import gym
+
+    return gym.make("CartPole-v1")
+
+
 def cartpole_balance():
     from mujoco_playground import registry
 

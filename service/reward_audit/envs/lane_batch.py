@@ -8,7 +8,9 @@ import numpy as np
 from reward_audit.core.errors import InputError
 from reward_audit.core.transitions import Array, columns, joined_info
 from reward_audit.envs.dynamics import EpisodeBatch, SimulatorNotFinite, Step
+from reward_audit.envs.host import infos
 from reward_audit.envs.host.adapter import Outcome
+from reward_audit.envs.host.calls import Reply
 from reward_audit.envs.lanes import LanePool, Loan, Station
 from reward_audit.envs.physics import Divergences
 
@@ -54,7 +56,7 @@ class LaneBatch(EpisodeBatch):
             (loan.station, "step", lanes, actions[rows], self._info)
             for loan, rows, lanes in self._split(env_ids)
         ]
-        found = _joined([Outcome(*each) for each in self._pool.ask(calls, self._where_in)])
+        found = _joined([Reply(*each) for each in self._pool.ask(calls, self._where_in)])
         self._divergences.count += found.divergences
         states, truncated = self._finite(env_ids, found.next_state), found.truncated
         # Checks of endings are skipped for an endless task, so that claim must be true.
@@ -116,16 +118,20 @@ class LaneBatch(EpisodeBatch):
         return f"{moment} of an episode, after reset(seed={self._seeds[env_id]})"
 
 
-def _joined(parts: list[Outcome]) -> Outcome:
-    if len(parts) == 1:
-        return parts[0]
-    states, reward, done, truncated, _, restarted, divergences = zip(*parts, strict=True)
+def _joined(parts: list[Reply]) -> Outcome:
+    states, reward, done, truncated, shapes, numbers, restarted, counts = zip(*parts, strict=True)
+    if all(list(each.items()) == list(shapes[0].items()) for each in shapes[1:]):
+        info = infos.unpacked(shapes[0], np.concatenate(numbers))
+    else:
+        info = joined_info(
+            [(infos.unpacked(*pair), len(pair[1])) for pair in zip(shapes, numbers, strict=True)]
+        )
     return Outcome(
         np.concatenate(states),
         np.concatenate(reward),
         np.concatenate(done),
         np.concatenate(truncated),
-        joined_info([(part.info, len(part.done)) for part in parts]),
+        info,
         restarted[0] is not False and np.concatenate(restarted),
-        sum(divergences),
+        sum(counts),
     )

@@ -5,8 +5,9 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from . import infos
 from .adapters import adapted
 from .errors import Refusal
 from .skeleton import skeleton
@@ -14,6 +15,19 @@ from .tensors import Array
 
 POSE = "_qpos"  # Asked for by just this name, it is MuJoCo's `qpos` after the step.
 MOST_FRAMES = 12
+
+
+class Reply(NamedTuple):
+    """An `Outcome`, with its `info` packed."""
+
+    next_state: Array
+    reward: Array
+    done: Array
+    truncated: Array
+    info_shapes: dict[str, Any]
+    info_numbers: Array
+    restarted: Array | bool
+    divergences: int
 
 
 class Host:
@@ -66,12 +80,12 @@ class Host:
     def reset(self, lanes: Array, seeds: Array, whole: bool) -> Any:
         return self._adapter.reset(lanes, seeds, whole)
 
-    def step(self, lanes: Array, actions: Array, patterns: Sequence[str]) -> Any:
+    def step(self, lanes: Array, actions: Array, patterns: Sequence[str]) -> Reply:
         actions = actions.astype(self._adapter.action_space["low"].dtype)
         outcome = self._adapter.step(lanes, actions, tuple(patterns))
         if POSE in patterns:
-            outcome.info[POSE] = self._adapter.joints(lanes)[0]
-        return outcome
+            outcome.info[POSE] = self._adapter.joints(lanes)[0].astype(float)
+        return Reply(*outcome[:4], *infos.packed(outcome.info, len(lanes)), *outcome[5:])
 
     def skeleton(self) -> dict[str, Any] | None:
         physics = self._adapter.physics()

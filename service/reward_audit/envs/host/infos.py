@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -46,6 +47,22 @@ def stacked(infos: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
             if key not in found:
                 found[key] = np.zeros((len(infos), *np.shape(value)))
             found[key][row] = value
+    return found
+
+
+def packed(info: Mapping[str, Array], rows: int) -> tuple[dict[str, Any], Array]:
+    """Each key's shape, and all their numbers side by side: one array is far cheaper to send."""
+    blocks = [values.reshape(rows, -1) for values in info.values()]
+    shapes = {key: values.shape[1:] for key, values in info.items()}
+    return shapes, np.concatenate(blocks, axis=1) if blocks else np.zeros((rows, 0))
+
+
+def unpacked(shapes: Mapping[str, Sequence[int]], numbers: Array) -> dict[str, Array]:
+    found, start = {}, 0
+    for key, shape in shapes.items():
+        stop = start + math.prod(shape)
+        found[key] = numbers[:, start:stop].reshape(len(numbers), *shape)
+        start = stop
     return found
 
 

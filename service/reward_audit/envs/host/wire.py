@@ -1,4 +1,4 @@
-"""A message is two lengths, JSON, and the bytes of the arrays in it. Nothing is ever pickled."""
+"""A message is two lengths, the bytes of its arrays, and JSON. Nothing is ever pickled."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def encode(message: Any) -> bytes:
         return {ARRAY: [value.dtype.str, value.shape, start]}
 
     head = json.dumps(message, default=plain).encode()
-    return b"".join([LENGTHS.pack(len(head), len(body)), head, body])
+    return b"".join([LENGTHS.pack(len(body), len(head)), body, head])
 
 
 def decode(read_into: Callable[[memoryview], int]) -> Any:
@@ -51,5 +51,6 @@ def decode(read_into: Callable[[memoryview], int]) -> Any:
             raise TypeError(f"an array of {dtype} cannot be received")
         return np.ndarray(shape, dtype, body, start)
 
-    head, body = map(read, LENGTHS.unpack(read(LENGTHS.size)))
-    return json.loads(head, object_hook=revived)
+    length, head_length = LENGTHS.unpack(read(LENGTHS.size))
+    body = read(length + head_length)
+    return json.loads(body[length:].decode(), object_hook=revived)
