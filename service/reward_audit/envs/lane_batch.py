@@ -56,7 +56,8 @@ class LaneBatch(EpisodeBatch):
             (loan.station, "step", lanes, actions[rows], self._info)
             for loan, rows, lanes in self._split(env_ids)
         ]
-        found = _joined([Reply(*each) for each in self._pool.ask(calls, self._where_in)])
+        replies = [Reply(*each) for each in self._pool.ask(calls, self._where_in)]
+        found = _joined(replies) if len(replies) > 1 else _outcome(replies[0])
         self._divergences.count += found.divergences
         states, truncated = self._finite(env_ids, found.next_state), found.truncated
         # Checks of endings are skipped for an endless task, so that claim must be true.
@@ -118,14 +119,19 @@ class LaneBatch(EpisodeBatch):
         return f"{moment} of an episode, after reset(seed={self._seeds[env_id]})"
 
 
+def _outcome(reply: Reply) -> Outcome:
+    states, reward, done, truncated, shapes, numbers, restarted, count = reply
+    return Outcome(
+        states, reward, done, truncated, infos.unpacked(shapes, numbers), restarted, count
+    )
+
+
 def _joined(parts: list[Reply]) -> Outcome:
     states, reward, done, truncated, shapes, numbers, restarted, counts = zip(*parts, strict=True)
     if all(list(each.items()) == list(shapes[0].items()) for each in shapes[1:]):
         info = infos.unpacked(shapes[0], np.concatenate(numbers))
     else:
-        info = joined_info(
-            [(infos.unpacked(*pair), len(pair[1])) for pair in zip(shapes, numbers, strict=True)]
-        )
+        info = joined_info([(_outcome(part).info, len(part.done)) for part in parts])
     return Outcome(
         np.concatenate(states),
         np.concatenate(reward),

@@ -41,7 +41,8 @@ def record(
         seeds, levels[:] = zip(
             *((rng.integers(2**31), rng.uniform(0, noise)) for _ in episodes), strict=True
         )
-        return batch.reset(episodes, np.array(seeds))
+        # All are reset, also the spare ones: a vector environment cannot reset only some.
+        return batch.reset(np.arange(together), np.resize(seeds, together))[episodes]
 
     def noisy(chosen: Array, level: float) -> Any:
         if isinstance(space, gym.spaces.Box):
@@ -56,11 +57,12 @@ def record(
         return actions.within(np.array([noisy(row, levels[episode]) for row, episode in chosen]))
 
     rounds, recorded, usual_length = list[Episodes](), 0, float(dynamics.time_limit)
-    while recorded < steps:
-        count = min(together, math.ceil((steps - recorded) / usual_length))
-        with closing(dynamics.batch(count)) as batch:
+    with closing(dynamics.batch(together)) as batch:
+        while recorded < steps:
+            count = min(together, math.ceil((steps - recorded) / usual_length))
             found = run_episodes(start, batch.step, act, count, dynamics.time_limit, count)
-        rounds.append(found.take(np.flatnonzero(found.bounds[:-1] < steps - recorded)))
-        recorded, usual_length = recorded + len(rounds[-1]), found.lengths.mean()
-        progress(min(1.0, recorded / steps))
-    return replace(join(rounds), stated_endings=None)
+            rounds.append(found)
+            recorded, usual_length = recorded + len(found), len(found) / count
+            progress(min(1.0, recorded / steps))
+    data = join(rounds)
+    return replace(data.take(np.flatnonzero(data.bounds[:-1] < steps)), stated_endings=None)

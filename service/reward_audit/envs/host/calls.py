@@ -85,7 +85,9 @@ class Host:
         outcome = self._adapter.step(lanes, actions, tuple(patterns))
         if POSE in patterns:
             outcome.info[POSE] = self._adapter.joints(lanes)[0].astype(float)
-        return Reply(*outcome[:4], *infos.packed(outcome.info, len(lanes)), *outcome[5:])
+        states, reward, done, truncated, info, restarted, divergences = outcome
+        shapes, numbers = infos.packed(info, len(lanes))
+        return Reply(states, reward, done, truncated, shapes, numbers, restarted, divergences)
 
     def skeleton(self) -> dict[str, Any] | None:
         physics = self._adapter.physics()
