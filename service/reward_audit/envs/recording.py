@@ -33,6 +33,8 @@ def record(
     and bad. The level is a deviation in half action ranges, or the chance of a random action.
     Up to `together` episodes run side by side.
     """
+    if dynamics.lanes is None:  # Spare lanes would be made for nothing, and leave cores idle.
+        together = min(together, math.ceil(steps / dynamics.time_limit))
     rng, space = np.random.default_rng(seed), deepcopy(dynamics.action_space)
     space.seed(seed)
     actions, levels = Actions(space), list[float]()
