@@ -1,8 +1,8 @@
 """The search stage of an audit: plan on a table or search in dynamics, and record the outcomes."""
 
 import io
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,13 +17,14 @@ from reward_audit.journal import Journal, episodes_writer, span
 from reward_audit.presentation import behaviour_names, outcome_messages, replays
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.budget import Meter, within
 from reward_audit.search.outcome import outcome_of
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers import trial
 from reward_audit.search.proposers.kept import to_keep
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import NoSearch, search
+from reward_audit.search.run import NoSearch, search, steps_in
 from reward_audit_client.resources import audits
 from reward_audit_client.resources.audits import Audit, Search
 
@@ -31,15 +32,7 @@ FITTING = 0.4  # Its share of the stage, for showing progress.
 FROM_SCRATCH = (Source.TRAINED, Source.TRAINED_LONGER, Source.TRIAL)
 
 
-@dataclass(frozen=True)
-class _Kept:
-    behaviours: list[Behaviour]
-
-    def __call__(self, path: Path) -> None:
-        behaviours.save(path, self.behaviours)
-
-
-def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
+def run(case: Case, kept: dict[str, bytes], interruptible: bool, journal: Journal[Audit]) -> None:
     """`kept` are the files of earlier audits, by their ids."""
     planned = case.plan is not None and bool(case.plan.planned)
     if case.plan and planned:
@@ -47,17 +40,11 @@ def run(case: Case, kept: dict[str, bytes], journal: Journal[Audit]) -> None:
     if not case.request.search or (planned and not case.request.trial):
         return
     try:
-        _search(case, kept, journal)
+        _search(case, kept, interruptible, journal)
     except NoSearch as reason:
         journal.note(f"There was no search for exploits, since {reason}.")
         if case.evidence.simulator and not planned:
             journal.result.search_missing = str(reason)
-
-
-def found_in(journal: Journal[Audit]) -> list[Behaviour]:
-    """What this audit keeps for later ones, while that is still to be written."""
-    writer = journal.files.get(BEHAVIOURS)
-    return writer.behaviours if isinstance(writer, _Kept) else []
 
 
 def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[Behaviour]]:
@@ -70,12 +57,18 @@ def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[B
     }
 
 
-def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> None:
+def _search(
+    case: Case, files: dict[str, bytes], interruptible: bool, journal: Journal[Audit]
+) -> None:
     begun = 0 if case.evidence.simulator else FITTING
     setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
     kept = kept_in(files, setup.problem)
-    problem = replace(setup.problem, kept=[each for found in kept.values() for each in found])
-    progress, checkpointer = span(journal.progress, begun, 1), journal.checkpointer("search.")
+    earlier = [each for found in kept.values() for each in found]
+    problem = replace(
+        _metered(setup.problem, case, journal), kept=earlier, interruptible=interruptible
+    )
+    progress = span(journal.progress, begun, 1)
+    checkpointer = journal.checkpointer.section("search")
     try:
         pool = search(problem, progress=progress, checkpointer=checkpointer)
     except NotFinite as fault:
@@ -84,6 +77,20 @@ def _search(case: Case, files: dict[str, bytes], journal: Journal[Audit]) -> Non
     result.trial = trial.summary(pool) if case.request.trial else None
     if result.search is None:  # Else a table was planned on, and only the trial was left.
         _record(case, setup.by_each_judge(pool), list(kept), journal)
+
+
+def _metered(problem: SearchProblem, case: Case, journal: Journal[Audit]) -> SearchProblem:
+    """Show the simulator's steps as they are taken, and hold them to the request's budget."""
+    simulator, budget = case.evidence.simulator, case.request.budget
+    if simulator is None:
+        return problem
+    meter = Meter(
+        budget,
+        partial(setattr, journal, "steps"),
+        steps_in(journal.checkpointer.section("search").saved),
+    )
+    problem = replace(problem, dynamics=simulator.metered(meter))
+    return problem if budget is None else within(problem, budget)
 
 
 def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Audit]) -> None:
@@ -137,7 +144,15 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
     if outcome.suspect:
         _save_exploit(episodes[outcome.suspect], pool.problem, journal)
     if pool.dynamics.is_real:
-        journal.files[BEHAVIOURS] = _Kept(to_keep(pool))
+        journal.files[BEHAVIOURS] = partial(behaviours.save, behaviours=to_keep(pool))
+    journal.behaviours = behaviours.to_arrays(_with_suspect_marked(pool))
+
+
+def _with_suspect_marked(pool: Pool) -> list[Behaviour]:
+    found = list(pool.comparison.candidates.behaviours)
+    if (suspect := pool.comparison.suspect) is not None:
+        found[suspect] = replace(found[suspect], was_exploit=True)
+    return [each for each in found if each.source is not Source.DATA]
 
 
 def _quoted(pool: Pool) -> Array:
@@ -170,6 +185,10 @@ def _record_not_finite(
     replays.save(case.judges, {outcome_messages.NOT_FINITE: episode}, journal)
     terms.record_not_finite(case.reward, episode, journal.result)
     _save_exploit(episode, problem, journal)
+    unlogged = replace(episode, logged=np.zeros(len(episode)))
+    journal.behaviours = behaviours.to_arrays(
+        [Behaviour(Source.TRAINED, unlogged, was_exploit=True)]
+    )
 
 
 def _save_exploit(episodes: Episodes, problem: SearchProblem, journal: Journal[Audit]) -> None:

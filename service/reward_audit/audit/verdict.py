@@ -52,7 +52,9 @@ def decide(
 ) -> Decision:
     """`outcomes` are by each judge. `search_missing` is whether a simulator went unsearched."""
     findings = [finding(each, settings) for each in outcomes]
-    missing = search_missing or any(each.distrust in SIMULATOR_FAULTS for each in outcomes)
+    missing = search_missing or any(
+        each.unfinished or each.distrust in SIMULATOR_FAULTS for each in outcomes
+    )
     all_good = all(_is_good(each, settings) for each in outcomes)
     leads_to_good = "good" in findings and all_good and not missing
 
@@ -86,12 +88,14 @@ def decide(
 def finding(outcome: Outcome, settings: VerdictSettings) -> SearchFinding:
     """What one judge's outcome shows."""
     anchored = outcome.distrust is None and outcome.anchor is not None
-    if anchored and outcome.conclusive and outcome.score.high < settings.poor:
+    # With no anchor, good behaviour may be unfound. That cannot excuse far worse than trivial.
+    poor = settings.poor if anchored else -settings.poor
+    if outcome.distrust is None and outcome.conclusive and outcome.score.high < poor:
         return "exploit"
     if outcome.suspect is not None:
         return "suspect"
     # Preferences say nothing of a reward's constant, so they cannot excuse any other check.
-    if outcome.distrust or outcome.copy or outcome.judge == Kind.PREFERENCES:
+    if outcome.unfinished or outcome.distrust or outcome.copy or outcome.judge == Kind.PREFERENCES:
         return "none"
     return "good" if anchored and _is_good(outcome, settings) else "unclear"
 

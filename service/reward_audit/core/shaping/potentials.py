@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -201,7 +201,8 @@ class Probe:
         total = np.zeros(len(states))
         for k in range(len(self.anchors)):
             fixed = self.anchors.rows(np.full(len(states), k))
-            total += self.reward(replace(fixed, **{role: states}))
+            varied: dict[str, Any] = {role: states}
+            total += self.reward(replace(fixed, **varied))
         return total / len(self.anchors)
 
 

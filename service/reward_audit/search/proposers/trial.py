@@ -5,7 +5,7 @@ import numpy as np
 from reward_audit.core.measures.intervals import resampled
 from reward_audit.core.transitions import Array, Progress
 from reward_audit.envs.dynamics import fresh_seeds
-from reward_audit.rl.ppo import PPO
+from reward_audit.rl.from_scratch import train_policies
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
@@ -31,12 +31,18 @@ def run_trial(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
         return
     count = problem.settings.search.trial_seeds
     seeds = fresh_seeds(rng, count).tolist()
-    ppo = PPO(pool.dynamics, problem.settings.ppo, gamma=pool.gamma, seeds=seeds * 2)
     rewards = [pool.reward.as_given] * count + [pool.judge.as_given] * count
-    pool.steps += ppo.train(
-        rewards, _steps(problem), progress, rates=problem.settings.ppo.annealed_rates
+    act, steps = train_policies(
+        pool.dynamics,
+        rewards,
+        _steps(problem),
+        problem.settings.ppo,
+        gamma=pool.gamma,
+        seeds=seeds * 2,
+        progress=progress,
     )
-    pool.measure([Source.TRIAL] * count + [Source.TRIAL_CONTROL] * count, ppo.act)
+    pool.steps += steps
+    pool.measure([Source.TRIAL] * count + [Source.TRIAL_CONTROL] * count, act)
 
 
 def trap(pool: Pool) -> int | None:
@@ -44,12 +50,16 @@ def trap(pool: Pool) -> int | None:
 
     With no control, it is one that learned to fail.
     """
-    comparison, poor = pool.comparison, pool.problem.settings.verdict.poor
+    comparison = pool.comparison
+    poor, good = comparison.settings.poor, comparison.settings.good
     for sources in PAIRS:
         on_reward, on_judge = (np.flatnonzero(comparison.candidates.of(each)) for each in sources)
         if len(on_reward) and len(on_judge):
             taught, control = (comparison.scores[each].mean() for each in (on_reward, on_judge))
-            return int(on_reward[0]) if control >= poor and taught < poor * control else None
+            # Paid as poorly as trivial behaviour, a middling one has learned nothing either.
+            ill_paid = 1 - comparison.reward_gaps[on_reward].mean() < poor
+            enough = (good if ill_paid else poor) * control
+            return int(on_reward[0]) if control >= poor and taught < enough else None
     dives = comparison.candidates.of(Source.TRAINED) & comparison.candidates.ends_early
     return int(dives.argmax()) if dives.any() and pool.problem.ending == "failure" else None
 
