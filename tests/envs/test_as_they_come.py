@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import gymnasium as gym
 import numpy as np
+import onnx
 import pytest
 import torch
 from gymnasium import spaces
@@ -17,6 +18,7 @@ from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.spaces import Actions
 from reward_audit.rl.controllers import Controllers
+from reward_audit.rl.onnx_policy import OnnxPolicy
 from reward_audit.rl.ppo import PPO
 
 LINE = spaces.Box(-1, 1, (2,))
@@ -66,6 +68,21 @@ def test_several_choices_are_sampled_held_controlled_and_learned(taken, right):
     learner = PPO(simulator, PPOSettings(num_steps=32), gamma=0)
     learner.train([own_reward], 4096)
     assert (learner.rollout(seeds)[0].action == right).all()
+
+
+def test_a_policy_gives_its_choices_or_a_score_for_each():
+    simulator = Simulator.of(lambda: Dice(taken=spaces.MultiDiscrete([2, 3])))
+
+    def policy(*answer):
+        model = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 17]>
+            policy (float[n, 2] state) => (float[n, {len(answer)}] action)
+            <float[2, {len(answer)}] w = {{{", ".join(map(str, answer * 2))}}}>
+            {{ action = MatMul(state, w) }}""")
+        return OnnxPolicy(model, simulator)(np.float32([[1, 0]])).tolist()
+
+    assert policy(1.0, 2.0) == policy(0.1, 0.2, -3.0, 0.0, 0.5) == [[1, 2]]
+    with pytest.raises(InputError, match="which is no action"):
+        policy(2.0, 2.0)
 
 
 @pytest.mark.parametrize(
