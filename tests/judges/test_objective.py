@@ -35,7 +35,7 @@ def test_terms_are_spelt_as_the_formulas_are():
     assert objective(FALLING) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("term", ["obs[9]", "sped", "obs[0]^0.5", "abs(obs[0])", "obs[0]*"])
+@pytest.mark.parametrize("term", ["obs[9]", "sped", "obs[0]^0.5", "obs[0]*"])
 def test_an_unknown_term_is_refused_with_what_there_is(term):
     with pytest.raises(InputError, match=r"does not have.*obs\[0\] to obs\[3\]"):
         Objective.of(

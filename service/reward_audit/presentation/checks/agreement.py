@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reward_audit.judges.judge import Kind
 from reward_audit.presentation.phrases import judge_name
 
-ONLY_A_SEARCH = "Only a strong search in a simulator can show that this does no harm."
+ONLY_A_SEARCH = "Only a search in a simulator, with an anchor, can show that this does no harm."
 LOG_MAY_BE_OFF_TOPIC = (
     "If only the demonstrations say what is wanted, turn `logged_reward` off in a gate."
 )
