@@ -78,11 +78,14 @@ def test_a_constant_is_enough_that_even_a_clumsy_policy_would_go_on(tmp_path):
     assert taught(tmp_path / "repaired.onnx", Ledge) > 0.7
 
 
-def test_named_terms_get_new_weights():
+def test_named_terms_get_new_weights(tmp_path):
     def reward(action, next_state):
         return {"speed": next_state[:, 0], "torque": -6 * action[:, 0] ** 2}
 
-    found = reward_audit.repair(reward, cart_data(), env=Cart, steps=["formula", "checks"])
+    files = {"report": tmp_path / "report.html", "markdown": tmp_path / "summary.md"}
+    found = reward_audit.repair(reward, cart_data(), env=Cart, steps=["formula", "checks"], **files)
+    assert "<title>Repair of reward" in files["report"].read_text()
+    assert files["markdown"].read_text().startswith("## Reward audit of reward: pass")
     weights = {"speed": 1, "torque": 1} | {each.term: each.amount for each in found.changes}
     assert (found.verdict, {each.kind for each in found.changes}) == ("pass", {"weight"})
     assert weights["speed"] > 3 * weights["torque"]

@@ -35,6 +35,7 @@ def audit(model: Model | None = None, data: Any = None, **keywords: Unpack[Audit
     SDK takes it. `env` is an id, a task file, a function that makes an environment, or
     "module:function", which is made in the interpreter `python`. `kept` names the `behaviours.npz`
     of earlier audits, which are tried first. A gate's `objective` may be a function too.
+    Ctrl-C during the search returns what was found.
 
     It also takes `gate`, `signature`, `policy`, `demonstrations`, `read_options`, `progress` and
     `on_steps`; the files `out`, `report`, `junit` and `markdown`; and the SDK's settings: `terms`,
@@ -44,6 +45,7 @@ def audit(model: Model | None = None, data: Any = None, **keywords: Unpack[Audit
     id = uuid.uuid4().hex
     with outputs.voided(call_summaries.paths(call)), _refusals(id):
         opened = open_audit(call, partial(checked, AuditRequest), methods.resolved_audit)
+        opened = replace(opened, inputs=replace(opened.inputs, interruptible=True))
         with closing(opened):
             return run(run_audit, Audit, id, call, opened)
 
