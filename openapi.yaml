@@ -1082,11 +1082,13 @@ components:
           - type: 'null'
           pattern: ^[^\x00-\x1f\x7f]+$
         objective:
-          additionalProperties:
-            type: number
-          description: 'What the task is: the weights of terms such as `obs[5]` or
-            `action[2]^2`.'
-          type: object
+          description: 'What the task is: an expression such as `1 - abs(next_obs[5]
+            - 2)`, or the weights of terms such as `obs[5]` or `action[2]^2`.'
+          oneOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: string
         outcome:
           oneOf:
           - $ref: '#/components/schemas/OutcomeLevels'
@@ -1101,6 +1103,11 @@ components:
           type: object
         reference:
           description: A stored model, as `name`, `name@version` or its SHA-256.
+          oneOf:
+          - type: string
+          - type: 'null'
+        success:
+          description: An episode succeeds if this is ever true, such as `info.is_success`.
           oneOf:
           - type: string
           - type: 'null'
@@ -1393,6 +1400,7 @@ components:
         anchor:
           description: What shows that 1 is really good.
           enum:
+          - success
           - target
           - planning
           - examples
@@ -1448,6 +1456,15 @@ components:
           oneOf:
           - type: string
           - type: 'null'
+        unfinished:
+          description: What stopped the search early, so that it cannot pass.
+          enum:
+          - budget
+          - interrupted
+          - null
+          type:
+          - 'null'
+          - string
       required:
       - anchor
       - judge

@@ -42,7 +42,7 @@ class Journal(Generic[R]):
     @contextmanager
     def stage(self, name: str, device: str = "cpu") -> Iterator[None]:
         started, self._stage = time.perf_counter(), name
-        self.result.devices[name] = device
+        self.result.devices[name], self.steps = device, 0
         self.progress(0.0)
         yield
         self.result.timings[name] = round(time.perf_counter() - started, 3)
