@@ -125,7 +125,8 @@ def test_mjlab_gives_the_last_state_of_an_episode_that_times_out(opened):
     assert pole.labels[0] == ["cart_pos", "pole_angle[0]", "pole_angle[1]", "cart_vel", "pole_vel"]
     found = experience(pole, at_random(pole), 50)
     assert (found.info["termination_time_out"].any(), found.done.any()) == (True, False)
-    for each in (found, pole.roll_out(200, 0)):
+    gently = pole.roll_out(200, 0, lambda s: 0 * s[:, :1] + 0.1)  # It never hits the rail's end.
+    for each in (found, gently):
         assert_no_row_spans_a_reset(each, 0, 3, 0.05, 5e-3)
 
 
