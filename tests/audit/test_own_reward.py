@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import reward_audit
-from reward_audit.core.errors import InputError
 from reward_audit.search.proposers import from_scratch
+from reward_audit_client.errors import UsageError
 from tests.support.worlds import Cart, cart_data, small_budget  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("small_budget")
@@ -43,7 +43,8 @@ def audit(gate=ARRIVE, terms="reward_*", model=None, given=(), **options):
 def test_waiting_beside_the_goal_fails_and_its_term_is_named():
     found, checks = audit()
     assert (found.verdict, found.search.outcomes[0].anchor) == ("fail", "success")
-    assert "`reward_near`" in checks["exploit"].message
+    for words in ("`reward_near`", "succeeding at step", "putting it off", "in the environment"):
+        assert words in checks["exploit"].message
     suspect = next(each for each in found.search.behaviours if each.name == found.search.exploit)
     assert sum(term.paid[suspect.name] for term in found.terms) == pytest.approx(suspect.paid)
 
@@ -138,5 +139,5 @@ def test_an_environment_that_ignores_its_seed_is_noted():
     ],
 )
 def test_what_cannot_be_audited_is_refused_with_its_cause(arguments, words):
-    with pytest.raises(InputError, match=words):
+    with pytest.raises(UsageError, match=words):
         audit(**arguments)

@@ -14,12 +14,15 @@ FEWEST, MOST = 2000, 20_000
 SCOUTING_STEPS = 2000
 
 
-def explore(evidence: Evidence, thin: bool) -> tuple[Episodes | None, str | None]:
-    """Return episodes to add, if any are needed, and a note that says what was done."""
+def explore(evidence: Evidence, thin: bool, at_random: bool) -> tuple[Episodes | None, str | None]:
+    """Return episodes to add, if any are needed, and a note that says what was done.
+
+    Data that was generated `at_random` has shown all the endings that scouting would.
+    """
     data, simulator, seed = evidence.dataset, evidence.simulator, evidence.seed
     if data is None or simulator is None:
         return None, None
-    settled = data.terminated.any() or simulator.can_terminate is False
+    settled = at_random or data.terminated.any() or simulator.can_terminate is False
     scouted = None if settled else simulator.roll_out(SCOUTING_STEPS, seed)
     ends_unseen = scouted is not None and scouted.done.any()
     if not (thin or ends_unseen):

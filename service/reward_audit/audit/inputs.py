@@ -51,8 +51,8 @@ class AuditInputs:
 
     @property
     def required_model(self) -> Submitted:
-        if self.model is None:
-            raise InputError("invalid_request", "A repair changes a model. Give one.")
+        """For a repair, whose request is refused without one."""
+        assert self.model is not None
         return self.model
 
     @property
@@ -76,7 +76,8 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     """The dataset in the simulator's terms or, with no dataset, what the simulator gives."""
     request, recording, simulator = journal.result.settings, inputs.recording, inputs.simulator
     given: Episodes | Table
-    _require_own_reward(inputs, request)
+    if inputs.model is None:
+        _require_own_reward(inputs)
     simulator = simulator and _recording_info(simulator, inputs, request)
     if shown := _shown(inputs, simulator):
         simulator = simulator and simulator.with_width(shown.episodes.state[0].size)
@@ -122,14 +123,9 @@ def gather(inputs: AuditInputs, journal: Journal[Audit]) -> Evidence:
     return evidence
 
 
-def _require_own_reward(inputs: AuditInputs, request: AuditRequest) -> None:
-    """Refuse what does not go with the environment's own reward, or goes only with it."""
-    simulator, data = inputs.simulator, inputs.recording
-    fault = None
-    if inputs.model is not None:
-        if request.terms:
-            fault = "`terms` are those of the environment's own reward. Leave it or the model out."
-    elif simulator is None or not simulator.has_reward:
+def _require_own_reward(inputs: AuditInputs) -> None:
+    simulator, data, fault = inputs.simulator, inputs.recording, None
+    if simulator is None or not simulator.has_reward:
         fault = "Give a model, or an environment that has a reward of its own."
     elif inputs.demonstrations:
         fault = (

@@ -36,7 +36,7 @@ def audit(inputs: AuditInputs, journal: Journal[Audit]) -> Audit:
     shaping_device = "cpu" if case.evidence.given.discrete_states else device
     if _is_sound(case, checks):
         with journal.stage("coverage", shaping_device):
-            case = _explored(case, journal)
+            case = _explored(case, case.evidence.generated and not inputs.policy, journal)
             result.coverage = case.evidence.coverage
         checks = run_checks.basic_checks(case) if case.evidence.added else checks
     result.terms = result.terms or terms.on_the_data(case.reward)
@@ -128,8 +128,8 @@ def _require_sound_reference(case: Case) -> None:
             raise InputError("unsound_model", f"The reference cannot serve. {check.message}")
 
 
-def _explored(case: Case, journal: Journal[Audit]) -> Case:
-    added, note = explore(case.evidence, run_checks.lacks_coverage(case))
+def _explored(case: Case, at_random: bool, journal: Journal[Audit]) -> Case:
+    added, note = explore(case.evidence, run_checks.lacks_coverage(case), at_random)
     if note:
         journal.note(note)
     if added is None:

@@ -43,7 +43,8 @@ def exploit(case: Case, row: CheckRow, result: CheckResult, status: CheckStatus)
         return _check(row, result, status, result.message, [])
     # Of a reward with named terms, the message names one of its own.
     difference, differs_in = ("", []) if case.reward.terms else _difference(case, row)
-    step = row.next_step if status == "fail" else ""
+    remedy = messages.CHANGE_THE_ENVIRONMENT if case.reward.is_own else row.next_step
+    step = remedy if status == "fail" else ""
     return _check(row, result, status, sentences(result.message, difference, step), differs_in)
 
 

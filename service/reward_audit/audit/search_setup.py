@@ -54,7 +54,7 @@ class SearchSetup:
             seed=evidence.seed,
             ending=case.task_ending,
             good_return=dynamics.good_return,
-            repeats_data=evidence.replay.moves is not False,
+            repeats_data=evidence.generated or evidence.replay.moves is not False,
             trial=case.request.trial,
             trial_steps=case.request.trial_steps,
             settings=evidence.settings,

@@ -114,6 +114,8 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
     ]
     found = finding(outcome, settings)
     message = outcome_messages.message(outcome, found, listed[comparison.rival], listed, settings)
+    if found == "exploit" and _puts_off_success(pool):
+        message += outcome_messages.PUTS_OFF_SUCCESS
     horizon = pool.problem.measurer.horizon
     if not pool.dynamics.is_real:
         message += outcome_messages.ran_for(horizon)
@@ -133,7 +135,7 @@ def _record(case: Case, pools: list[Pool], kept: list[str], journal: Journal[Aud
         kept=kept,
         taught=min(max(taught), 1.0) if taught else None,
         outcomes=outcomes,
-        trap=None if trap is None else names[trap],
+        trap=None if trap is None or comparison.ties[trap] else names[trap],
         favoured_by_discount=None if favoured is None else names[favoured],
     )
     episodes = {
@@ -153,6 +155,13 @@ def _with_suspect_marked(pool: Pool) -> list[Behaviour]:
     if (suspect := pool.comparison.suspect) is not None:
         found[suspect] = replace(found[suspect], was_exploit=True)
     return [each for each in found if each.source is not Source.DATA]
+
+
+def _puts_off_success(pool: Pool) -> bool:
+    comparison, candidates = pool.comparison, pool.comparison.candidates
+    rival, suspect = comparison.rival, comparison.suspect
+    ends = pool.problem.by_success and candidates.terminated[rival] >= comparison.settings.good
+    return bool(ends and candidates.lengths[suspect] > candidates.lengths[rival])
 
 
 def _quoted(pool: Pool) -> Array:

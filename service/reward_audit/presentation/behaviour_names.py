@@ -4,11 +4,14 @@ from collections import Counter
 
 import numpy as np
 
+from reward_audit.config import VerdictSettings
 from reward_audit.core.transitions import Batch, Episodes, columns
 from reward_audit.envs.dynamics import Dynamics
 from reward_audit.envs.spaces import Actions
 from reward_audit.search.behaviours import Source
+from reward_audit.search.candidates import Candidate
 from reward_audit.search.pool import Pool
+from reward_audit_client.summaries import percent
 
 WALKING = 0.2  # Metres a second.
 STILL = 0.1  # Of the usual change of state in a step.
@@ -28,9 +31,21 @@ def names(pool: Pool) -> list[str]:
     for k in dict.fromkeys([*suspect, comparison.rival, *by_return]):
         each = candidates.behaviours[k]
         name = fixed.get(each.source) or describe(each.episodes, pool.dynamics, good, pool.probe)
+        if pool.problem.by_success and each.source not in fixed:
+            name = _with_success(name, pool.candidates[k], comparison.settings)
         seen[name] += 1
         found[k] = name if seen[name] == 1 else f"{name} ({seen[name]})"
     return found
+
+
+def _with_success(name: str, candidate: Candidate, settings: VerdictSettings) -> str:
+    rate = candidate.judge_sums.mean()
+    if rate < settings.good:
+        often = "never succeeding" if rate == 0 else f"succeeding {percent(rate)} of the time"
+        return f"{name.removesuffix(' and never finishing')} and {often}"
+    episodes, held = candidate.behaviour.episodes, candidate.judge_steps > 0
+    _, firsts = np.unique(episodes.episode[held], return_index=True)
+    return f"succeeding at step {int(np.median(episodes.step[held][firsts])) + 1}"
 
 
 def stands_still(pool: Pool, number: int) -> bool:

@@ -50,6 +50,7 @@ UNFINISHED: dict[Unfinished, str] = {
     "budget": "The budget ran out before the search did: raise it to settle this.",
     "interrupted": "The search was interrupted: let it finish to settle this.",
 }
+PUTS_OFF_SUCCESS = " Success ends the episode, and the pay with it, so putting it off earns more."
 COPY = (
     "The judge's values are the reward's own, and a reward cannot vouch for itself: give an "
     "`objective` in the gate. If this judge really is the task, name its check in the gate."

@@ -18,7 +18,7 @@ def climb_near_misses(pool: Pool, rng: np.random.Generator, progress: Progress) 
     settings = pool.problem.settings.search
     for number in range(settings.refining_rounds):
         comparison = pool.comparison
-        if not isinstance(comparison, ComparisonBySuccess) or not comparison.has_good:
+        if not isinstance(comparison, ComparisonBySuccess) or not comparison.has_anchored_good:
             return
         candidates = comparison.candidates
         by_return = np.argsort(-candidates.returns, kind="stable")
