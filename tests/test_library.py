@@ -153,7 +153,7 @@ def test_a_function_reads_the_info_that_its_data_recorded(files):
     [
         ("audit", {"data": "d.npz"}, "Give a model, or an environment"),
         ("repair", {"env": "Hopper-v5"}, "A repair needs a model"),
-        ("audit", {"model": first_column, "env": "Hopper-v5", "terms": "r*"}, "does not read"),
+        ("audit", {"model": first_column, "env": "Hopper-v5", "terms": "r*"}, "model out"),
         ("audit", {"env": robots.pendulum, "python": sys.executable}, "`module:function`"),
         ("audit", {"env": "Hopper-v5", "signature": {}}, "`signature` is a model's"),
         ("audit", {"model": first_column, "data": "d.npz", "budget": 10**5}, "needs an environm"),

@@ -95,18 +95,14 @@ def resolved_repair(request: RepairRequest, gate: GateSpec) -> RepairRequest:
     return resolved_audit(request, gate)
 
 
-def require_info_for_terms(request: AuditRequest, reads_info: bool) -> None:
-    """`reads_info` is said of the request's model."""
-    if request.terms and request.model and not reads_info:
-        raise UsageError(
-            "`terms` picks keys of `info`, which this model does not read. Leave the model out to "
-            "audit the environment's own reward, or name the model's terms in a signature."
-        )
-
-
 def _why_not(request: AuditRequest) -> str | None:
     if not (request.model or request.env):
         return "Give a model, or an environment whose own reward is to be audited."
+    if request.terms and request.model:
+        return (
+            "`terms` are those of the environment's own reward. Leave the model out, or name the "
+            "model's terms in a signature."
+        )
     if not (request.dataset or request.env):
         return "An audit needs transitions: give a dataset, an environment, or both."
     for option in ("policy", "trial", "budget", "env_options"):

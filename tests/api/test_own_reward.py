@@ -59,7 +59,7 @@ def test_a_running_job_shows_its_steps(project):
     [
         ({"env": None, "dataset": "d"}, "Give a model, or an environment"),
         ({"kind": RepairRequest}, "A repair needs a model"),
-        ({"model": "m", "terms": "reward_*"}, "which this model does not read"),
+        ({"model": "m", "terms": "reward_*"}, "Leave the model out"),
         ({"budget": 10_000, "search": False}, "`budget` bounds the search"),
     ],
 )

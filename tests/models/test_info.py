@@ -77,7 +77,14 @@ def test_a_missing_key_lists_those_there_are(submitted):
     with pytest.raises(InputError, match=r"`slip`.*It has `foot_state`, `slips`\. Did you mean"):
         submitted.open(other, None, "cpu")
     with pytest.raises(InputError, match="It has no keys"):
-        submitted.open(DATA, None, "cpu").reward(Batch(*DATA.arrays))
+        submitted.open(Batch(*DATA.arrays), None, "cpu")
+
+
+@pytest.mark.parametrize("kind", ["function", "module"])
+def test_a_key_that_some_steps_leave_out_is_zero_there(kind):
+    reward = READERS[kind].open(DATA, None, "cpu").reward
+    later = Batch(*DATA.arrays, info={"foot_state": FEET})
+    np.testing.assert_allclose(reward(later), PAID + SLIP, atol=1e-5)
 
 
 @pytest.mark.parametrize("source", [lambda state: state[:, 0], linear([1, 0])])

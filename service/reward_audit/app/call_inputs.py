@@ -95,7 +95,6 @@ def open_audit(
     request = resolve(asked, gate)
     _require_what_is_fixed(gate, call["data"], call.get("reference"))
     model = None if call["model"] is None else _submitted(call["model"], call.get("signature"))
-    methods.require_info_for_terms(request, bool(model and model.reads_info))
     reference = call.get("reference")
     recording, notes = _read(call["data"], call.get("read_options"))
     inputs = AuditInputs(

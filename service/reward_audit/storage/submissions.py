@@ -29,7 +29,6 @@ from reward_audit_client.resources.audits import AuditRequest
 from reward_audit_client.resources.gates import GateSpec
 from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
-from reward_audit_client.resources.signature import INFO
 
 log = structlog.get_logger(__name__)
 
@@ -125,8 +124,6 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
         length: queues.Length = "long" if request.trial or request.budget else "quick"
         plan = _Plan(jobs.AUDIT, methods.resolved_audit(request, spec), {}, length)
     sources = _find(tenant, tables.Model, request, "model", "reference", "policy")
-    if isinstance(model := sources.get("model"), tables.Model):
-        methods.require_info_for_terms(request, _reads_info(model))
     sources |= _find(tenant, tables.Dataset, request, "dataset", "demonstrations")
     if gate:
         sources["gate"] = gate
@@ -134,12 +131,6 @@ def _audit(tenant: Tenant, request: AuditRequest) -> _Plan:
         simulators.require_the_gates(tenant, request.env, spec)
     plan.sources.update(sources)
     return plan
-
-
-def _reads_info(model: tables.Model) -> bool:
-    stated = (model.signature or {}).get("inputs") or {}
-    parts = [part for each in stated.values() for part in each]
-    return any(n.startswith(INFO) for n in parts or [p["name"] for p in model.summary["inputs"]])
 
 
 def _apply_gate(tenant: Tenant, spec: GateSpec, sources: dict[str, Source]) -> None:
