@@ -100,8 +100,8 @@ def _why_not(request: AuditRequest) -> str | None:
         return "Give a model, or an environment whose own reward is to be audited."
     if request.terms and request.model:
         return (
-            "`terms` picks those of the environment's own reward. Leave the model out, or name its "
-            "terms in a signature."
+            "`terms` are those of the environment's own reward. Leave the model out, or name the "
+            "model's terms in a signature."
         )
     if not (request.dataset or request.env):
         return "An audit needs transitions: give a dataset, an environment, or both."

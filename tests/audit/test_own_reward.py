@@ -141,3 +141,12 @@ def test_an_environment_that_ignores_its_seed_is_noted():
 def test_what_cannot_be_audited_is_refused_with_its_cause(arguments, words):
     with pytest.raises(UsageError, match=words):
         audit(**arguments)
+
+
+def test_a_key_that_only_the_dataset_has_is_not_taken_for_zero():
+    data = cart_data() | {"info.speed": cart_data()["next_observations"][:, 0]}
+    gate = {"ending": "never", "objective": "info.speed"}
+    found = reward_audit.audit(
+        lambda state: state[:, 0], data, env=Cart, gate=gate, steps=["checks"]
+    )
+    assert (found.verdict, "`speed`" in found.search_missing) == ("inconclusive", True)

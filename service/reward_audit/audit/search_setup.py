@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from reward_audit.audit.case import Case
 from reward_audit.audit.run_checks import lacks_coverage
-from reward_audit.core.transitions import Progress, ignore_progress
+from reward_audit.core.transitions import Episodes, Progress, ignore_progress
 from reward_audit.envs import fitted
 from reward_audit.envs.dynamics import Dynamics, SimulatorNotFinite
 from reward_audit.judges.judge import Judge
@@ -41,6 +43,8 @@ class SearchSetup:
         require_searchable(dynamics, evidence.settings.search)
         try:
             measurer = Measurer(dynamics, evidence.seed, evidence.settings)
+            if case.judges.read_info and not evidence.generated:
+                _require_reported(case, measurer.random().episodes)
             untrained = measurer.untrained() if has_examples else []
             first, *others = in_order(case.judges, scoring, untrained)
         except SimulatorNotFinite as fault:
@@ -70,6 +74,16 @@ class SearchSetup:
             except NotFinite as fault:
                 raise NoSearch.by_judge(judge) from fault
         return found
+
+
+def _require_reported(case: Case, simulated: Episodes) -> None:
+    """A key of the dataset's `info` that the simulator lacks would be zero all through a search."""
+    data = case.evidence.data
+    for key in sorted(set(data.info) - set(simulated.info)):
+        zeroed = replace(data, info={**data.info, key: np.zeros_like(data.info[key])})
+        for reward in (case.reward.model, *case.judges.scoring_models.values()):
+            if not np.array_equal(reward(data), reward(zeroed), equal_nan=True):
+                raise NoSearch(f"the simulator did not report `{key}` in its `info`")
 
 
 def _fitted(case: Case, progress: Progress) -> Dynamics:

@@ -67,7 +67,11 @@ def _search(
     problem = replace(
         _metered(setup.problem, case, journal), kept=earlier, interruptible=interruptible
     )
-    progress = span(journal.progress, begun, 1)
+
+    def progress(fraction: float) -> None:
+        spent = journal.steps / (case.request.budget or np.inf)
+        journal.progress(max(begun + (1 - begun) * fraction, spent))
+
     checkpointer = journal.checkpointer.section("search")
     try:
         pool = search(problem, progress=progress, checkpointer=checkpointer)

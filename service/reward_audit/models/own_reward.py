@@ -43,7 +43,8 @@ class OwnReward:
 
 
 def _matching(like: Batch, pattern: str) -> list[str]:
-    scalars = [key for key, values in like.info.items() if values[0].size == 1]
+    """A key that starts with an underscore is private, as is the pose that we record."""
+    scalars = [key for key, values in like.info.items() if values[0].size == 1 and key[:1] != "_"]
     if keys := sorted(key for key in scalars if fnmatchcase(key, pattern)):
         return keys
     listed = ", ".join(f"`{key}`" for key in sorted(scalars)[:MOST_LISTED])
