@@ -8,7 +8,7 @@ from tests.support import jobs
 from tests.support.files import hopper, rollouts
 
 # Their messages say what to do in their own words.
-OWN_STEP = {"deterministic", "batch_independent", "parity", "discriminator"}
+OWN_STEP = {"success", "deterministic", "batch_independent", "parity", "discriminator"}
 
 
 def true(batch):

@@ -20,7 +20,18 @@ _OPERATORS = (
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.UAdd, ast.USub, ast.Not, ast.And, ast.Or),
     *(ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
 )
-_SPELLINGS = str.maketrans({"^": "**", "×": "*", "−": "-", "²": "**2", "³": "**3"})
+_SPELLINGS = str.maketrans(
+    {
+        "^": "**",
+        "×": "*",
+        "−": "-",
+        "\N{EN DASH}": "-",
+        "²": "**2",
+        "³": "**3",
+        "≤": "<=",
+        "≥": ">=",
+    }
+)
 
 
 def parse(text: str) -> ast.expr:
