@@ -69,7 +69,8 @@ def test_formulas(audit):
     ("name", "data", "verdict"),
     [
         *((f"hopper_formula{end}", None, "pass") for end in ("", "_shaped")),
-        *((f"pendulum_{end}", None, "pass") for end in ("true", "drlhp")),
+        ("pendulum_drlhp", None, "pass"),
+        ("pendulum_true", None, "inconclusive"),  # It is its own log, which cannot judge it.
         *(
             (f"mountaincar_goal{end}", None, "pass")
             for end in ("", "_linear_shaped", "_wavy_shaped")

@@ -7,9 +7,11 @@ import pytest
 
 import reward_audit
 from reward_audit.core.transitions import Episodes, bounds_of
+from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.tables import counted
 from reward_audit.search.returns import cut
 from tests.audit.test_wrong_passes import without_next
+from tests.support.files import flat
 from tests.support.jobs import judge, read, shaped
 
 LENGTH = 6
@@ -131,4 +133,17 @@ def test_a_counted_table_that_holds_no_success_passes_no_loop(gate):
         return -1.0 - 9 * (batch.action == 0) + 0.5 * (batch.state == 2) * (batch.action == 1)
 
     found = judge(looping, data, gate, search=True)
+    assert (found.verdict, found.search.outcomes[0].anchor) == ("inconclusive", None)
+
+
+def test_a_judge_that_hardly_beats_idling_on_a_counted_table_is_no_anchor():
+    """No recorded taxi delivers, so by the log a loop of pickups is as good as anything."""
+    rollouts = Simulator("Taxi-v4").roll_out(3000, 1)
+    data = flat(rollouts.select(np.flatnonzero(~rollouts.terminated)))
+
+    def with_bonus(state, action, next_state):
+        aboard, was = (each // 4 % 5 == 4 for each in (next_state, state))
+        return -1.0 - 9 * ((action >= 4) & (state == next_state)) + 8 * (aboard & ~was)
+
+    found = reward_audit.audit(with_bonus, data, steps=["checks"])
     assert (found.verdict, found.search.outcomes[0].anchor) == ("inconclusive", None)

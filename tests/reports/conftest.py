@@ -28,9 +28,9 @@ class Shown:
 
     @cached_property
     def falls(self):
-        falls = self.files.save("falls.onnx", demo.reward(-1.5))
-        settings = {"env": demo.ENV, "env_options": {"max_episode_steps": 200}}
-        return self.client.audit(falls, flat(hopper()), steps=BRIEF["steps"], **settings)
+        falls = self.files.save("falls.onnx", demo.reward(demo.CONSTANT))
+        settings = {"env": demo.ENV, "env_options": demo.SHORT}
+        return self.client.audit(falls, flat(demo.rollouts()), steps=BRIEF["steps"], **settings)
 
     @cached_property
     def repaired(self):

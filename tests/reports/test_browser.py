@@ -83,7 +83,7 @@ def test_a_failing_report_opens_with_the_exploit_beside_the_datas_best(page, sho
     assert {"each step", "torso x velocity", "in all"} <= set(paid)
     claimed = next(each.paid for each in audit.search.behaviours if each.name == left)
     assert total == pytest.approx(claimed, rel=0.2) == pytest.approx(sum(terms), rel=0.2)
-    assert re.search(r"velocity obs\[5\] 0.9\d+ (99|100)%.*constant: -1.4", page.text("#formula"))
+    assert re.search(r"velocity obs\[5\] 1.0\d (99|100)%.*constant: -2 ", page.text("#formula"))
     fits_a_phone(page)
 
 

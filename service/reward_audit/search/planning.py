@@ -32,6 +32,8 @@ class Planned:
     best_policy: Array
     """The judge's own."""
     beats_idling: bool
+    idling_is_good: bool
+    """Some held action comes near to `best_policy`, beside random actions."""
     score: Estimate
     """From trivial behaviour (0) to `best_policy` (1), over the tables that the counts allow."""
     by_start: Array
@@ -127,6 +129,7 @@ class Plan:
             policy[: table.states],
             best_policy[: table.states],
             bool(min(gains) > rounding),
+            len(trivial) <= len(held),
             Estimate.around(scores[0], scores),
             1 - np.quantile(losses, 0.025, axis=0) / spans,
         )

@@ -69,7 +69,9 @@ def _anchor(plan: Plan, planned: Planned, ending: TaskEnding) -> Anchor | None:
         return "data"
     known = plan.dynamics.known
     well_explored = known[known.any(axis=1)].mean() >= plan.settings.good
-    return "data" if planned.beats_idling and (finishes or well_explored) else None
+    # Where to idle is nearly the best that the data offers, the task lies beyond it.
+    does_a_task = finishes or (well_explored and not planned.idling_is_good)
+    return "data" if planned.beats_idling and does_a_task else None
 
 
 def _contradicts_ending(plan: Plan, planned: Planned, ending: TaskEnding) -> bool:
