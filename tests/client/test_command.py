@@ -192,4 +192,4 @@ def test_the_demo_fails_a_reward_that_looks_right_and_passes_the_mended_one(tmp_
     assert (done.returncode, verdicts) == (0, ["fail", "pass"])
     assert "pays for ending early" in done.stdout
     assert "Falling at step" in done.stdout
-    assert re.search(r"best-paid behaviour, going forward at [\d.]+ m/s, scores", done.stdout)
+    assert re.search(r"leads to going forward at [\d.]+ m/s, which earns", done.stdout)
