@@ -99,6 +99,8 @@ def test_the_client_alone_says_what_to_install(run, monkeypatch):
 def test_ctrl_c_shows_what_was_found(tmp_path):
     lab = "--env", "lab:make", "--gate", "gate.yaml", "--budget", 10**8
     command = [*COMMAND, "run", *map(str, (*lab, *QUICK, "--json", *FILES))]
+    # A shell's background jobs inherit an ignored SIGINT.
+    command = ["env", "--default-signal=INT", *command]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         try:
             until(lambda: (tmp_path / "searching").exists() or process.poll() is not None, 600)

@@ -43,6 +43,8 @@ class Pool:
         self.judges_data = self.data is not None and not (
             judge.score is own_reward and self.data.logged is None
         )
+        judged = self.probe if self.judges_data else random
+        self.reward.keep_form_of(self.judge, judged, problem.settings.checks.slight)
         self.candidates: list[Candidate] = []
         self.steps = 0
         self.diverged = False

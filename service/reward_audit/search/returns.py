@@ -54,6 +54,16 @@ class Scorer:
         given = self.as_given(episodes)
         return given + self._shaping(episodes) if self._cancels else given
 
+    def keep_form_of(self, other: "Scorer", episodes: Episodes, within: float) -> None:
+        """Leave it as given if it then follows `other` step by step, and better than if cancelled.
+
+        Cancelling turns pay for speed into pay for position, which a short horizon counts less.
+        """
+        if self._cancels:
+            theirs = other(episodes)
+            given, cancelled = (_distance(f(episodes), theirs) for f in (self.as_given, self))
+            self._cancels = not given < min(within, cancelled)
+
     def as_given(self, episodes: Episodes) -> Array:
         values = np.asarray(self._score(episodes), float)
         if len(faults := np.flatnonzero(~np.isfinite(values))):
@@ -82,6 +92,12 @@ class Scorer:
 
     def _shaping(self, episodes: Episodes) -> Array:
         return shaping_along(self._potential.leaving(episodes.path), episodes, self._gamma)
+
+
+def _distance(ours: Array, theirs: Array) -> float:
+    """Pearson's, from 0 to 1. It is NaN if either is constant."""
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(abs(1 - np.corrcoef(ours, theirs)[0, 1]) / 2))
 
 
 def extended(values: Array, episodes: Episodes, gamma: float, limit: int) -> Array:
