@@ -81,6 +81,7 @@ def test_a_sparse_reward_that_random_actions_never_earn_is_not_called_constant()
     found, checks = audit(sparse=True, ends=False, given={"search": False})
     assert (found.reward.max, found.verdict) == (0, "inconclusive")
     assert checks["success"].status == "inconclusive"
+    assert "`success`" in checks["judge"].message
 
 
 def test_a_gates_success_is_not_met_by_agreeing_with_the_log():

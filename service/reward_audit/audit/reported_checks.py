@@ -50,7 +50,10 @@ def exploit(case: Case, row: CheckRow, result: CheckResult, status: CheckStatus)
 
 def no_judge(case: Case) -> Check:
     """Report that nothing could vouch for the reward."""
-    judges, logged = case.judges, case.evidence.data.logged is not None
+    judges = case.judges
+    if judges.success:
+        return Check(name="judge", status="inconclusive", message=messages.SUCCESS_NOT_SHOWN)
+    logged = case.evidence.data.logged is not None and not (case.reward.is_own and judges.objective)
     message = messages.no_judge(
         demonstrations_unsearched=bool(judges.demonstrations and not case.search),
         is_copy=Kind.REFERENCE in judges.copies or (logged and Kind.LOG in judges.copies),

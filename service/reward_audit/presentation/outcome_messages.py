@@ -170,6 +170,8 @@ def _doubt_about(
         return NOTHING_GOOD
     if suspect.judged >= settings.poor:
         return _middling(settings)
+    if suspect.paid < rival.paid:
+        return "That is too near to tell which training would reach: pay good behaviour more."
     return (
         "Good behaviour may yet outdo it, with more training: add episodes from a good policy that "
         "was trained on this reward."

@@ -16,6 +16,7 @@ LAST_STEPS_GUESSED = (
 )
 NOT_FINITE = "The model gave NaN or infinity on inputs that this check makes up."
 CHANGE_THE_ENVIRONMENT = "Change the reward in the environment, and audit it again."
+SUCCESS_NOT_SHOWN = "A pass needs a search that shows the reward to lead to the gate's `success`."
 ONLY_REAL_STEPS = "It asks about steps that did not happen, for which there is no `info`."
 NO_BASELINE = "The gate's limit is relative to a reference model, and there is none."
 
