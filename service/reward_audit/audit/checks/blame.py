@@ -72,7 +72,9 @@ def for_distance(agreement: Agreement, level: float | None) -> Reweighting | Non
     for name, part in zip(terms.names, parts.T, strict=True):
         both = np.column_stack([agreement.ours - part, part])
         rest, own = np.linalg.lstsq(both, agreement.theirs)[0]
-        if rest > 0 and rms(both[:, 0]) > ROUNDING * rms(part):
+        # If the judge is this term alone, no finite weight would do.
+        others = rms(both[:, 0])
+        if rest * others > ROUNDING * rms(agreement.theirs) and others > ROUNDING * rms(part):
             options.append((rms(both @ [rest, own] - agreement.theirs), name, own / rest))
     if not options:
         return None
