@@ -61,6 +61,14 @@ def test_the_root_wheel_needs_all_that_the_client_does():
     assert client["version"] == root["version"]
 
 
+def test_the_root_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = (ROOT / "service").glob("reward_audit/**/__init__.py")
+    assert {".".join(path.parent.relative_to(ROOT / "service").parts) for path in found} <= set(
+        listed
+    )
+
+
 @pytest.mark.release
 def test_the_images_own_commands_run_the_demo_and_a_git_install_gives_the_same_files(clean):
     text = (

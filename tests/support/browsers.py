@@ -121,7 +121,8 @@ class Page:
         script = (
             "[...document.querySelectorAll(arguments[0])].map((e) => e.innerText ?? e.textContent)"
         )
-        return [" ".join(text.split()) for text in self.run(script, selector)]
+        # Firefox answers null if the page reloads while the script runs.
+        return [" ".join(text.split()) for text in self.run(script, selector) or []]
 
     def text(self, selector="main"):
         return " ".join(self.texts(selector))
