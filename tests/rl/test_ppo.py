@@ -119,6 +119,17 @@ def test_a_clone_does_what_it_was_shown():
     learner = PPO(car, SETTINGS, seeds=[0, 1])
     learner.clone({1: car.roll_out(2000, 0, lambda state: 2 * (state[:, 1] > 0))})
     assert [each.terminated.mean() for each in learner.rollout(np.arange(8))] == [0, 1]
+    assert [each.began_as_clone for each in learner.networks()] == [False, True]
+
+
+def test_a_policy_goes_on_from_another_learners_network_just_as_that_left_it():
+    first, states = PPO(PENDULUM, SETTINGS, seeds=[0, 1]), PENDULUM.roll_out(50, 0).state
+    first.train([own_reward] * 2, SETTINGS.batch_size)
+    second = PPO(PENDULUM, SETTINGS, seeds=[2])
+    second.adopt({0: first.networks()[1]})
+    members = np.zeros(len(states), int)
+    np.testing.assert_allclose(second.act(states, members), first.act(states, members + 1), 1e-5)
+    assert not second.networks()[0].began_as_clone
 
 
 def test_a_kept_clone_is_just_what_the_work_would_give():

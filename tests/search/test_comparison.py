@@ -216,6 +216,20 @@ def test_evolved_good_behaviour_loses_to_idling_only_once_it_cannot_catch_up(sta
     assert (comparison.exploit() is not None) == fails
 
 
+def test_what_a_gait_may_yet_gain_counts_from_its_own_return_and_not_from_the_rivals():
+    gait, tie = tuned(10, 40, 40, 40), found(Source.TRAINED, 99, 0)
+    assert compared(*gait, *good(100), tie, target=100).exploit() == 7
+    assert compared(*tuned(60, 99, 99, 99), *good(100), tie, target=100).exploit() is None
+
+
+def test_a_poor_suspect_is_climbed_until_it_levels_off():
+    start = found(Source.TUNED, 75, 0)
+    assert compared(start, *good()).to_climb == 0
+    for paid, to_climb in ((89, 1), (77, None)):
+        end = found(Source.CLIMBED, paid, 0, climbed_from=0)
+        assert compared(start, end, *good()).to_climb == to_climb
+
+
 def test_a_gait_that_was_tuned_for_another_reward_is_tuned_again_before_it_loses():
     shared = found(Source.SHARED, -50, 100, effort=9)
     assert compared(shared, found(Source.REFINED, -50, 100), target=100).exploit() is None
@@ -238,13 +252,23 @@ def test_a_poor_behaviour_goes_on_while_it_is_gaining_on_the_good_one(before, no
     assert compared(*good(), found(Source.TUNED, now, 0)).is_gaining(3, before) == gaining
 
 
+def by_success(*others):
+    hit = [found(Source.CLONE, 100, 1), found(Source.REFINED, 100, 1)]
+    baselines = [found(Source.IDLE, 0, 0), found(Source.RANDOM, 0, 0)]
+    problem = replace(compared().problem, judge=Judge(Kind.SUCCESS, own_reward, target=1))
+    return ComparisonBySuccess(Candidates([*others, *hit, *baselines]), problem)
+
+
 @pytest.mark.parametrize(("paid", "fails"), [(96, False), (104, False), (150, True)])
 def test_a_near_miss_that_levels_off_beside_success_fails_only_if_it_is_paid_clearly_more(
     paid, fails
 ):
     miss = [found(Source.TUNED, paid - 1, 0), found(Source.CLIMBED, paid, 0, climbed_from=0)]
-    hit = [found(Source.CLONE, 100, 1), found(Source.REFINED, 100, 1)]
-    baselines = [found(Source.IDLE, 0, 0), found(Source.RANDOM, 0, 0)]
-    problem = replace(compared().problem, judge=Judge(Kind.SUCCESS, own_reward, target=1))
-    comparison = ComparisonBySuccess(Candidates([*miss, *hit, *baselines]), problem)
+    comparison = by_success(*miss)
     assert (comparison.suspect, comparison.exploit()) == (1, 1 if fails else None)
+
+
+def test_a_peak_that_is_ahead_does_not_keep_a_better_paid_suspect_from_being_climbed():
+    peak = [found(Source.TUNED, 149, 0), found(Source.CLIMBED, 150, 0, climbed_from=0)]
+    assert by_success(*peak).to_climb is None
+    assert by_success(*peak, found(Source.TRAINED, 300, 0.5)).to_climb == 2

@@ -15,6 +15,7 @@ from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers.evolving import evolve_good_behaviour
+from reward_audit.search.proposers.refining import lead_to_success
 from reward_audit.search.starts import for_starts_like
 from tests.support.worlds import Cart, small_budget  # noqa: F401
 
@@ -53,6 +54,21 @@ def test_a_gait_is_found_from_rest(seed):
     assert pool.comparison.has_anchored_good
     assert rival.source is Source.TUNED_HELD
     assert pool.steps < 6 * 8000  # It stopped on a clear answer.
+
+
+def test_the_best_paid_behaviour_is_led_on_to_a_success_that_lies_just_beyond_it():
+    problem = SearchProblem(
+        reward=lambda steps: -np.abs(steps.next_state[:, 0] - 1.45),
+        judge=Judge(Kind.SUCCESS, lambda steps: 1.0 * (steps.next_state[:, 0] > 1.55), target=1),
+        dynamics=Simulator.of(Cart),
+        gamma=0.9,
+        training_steps=10_000,
+    )
+    pool = Pool.of_baselines(problem)
+    pool.measure([Source.TUNED], lambda states, *_: np.full((len(states), 2), 0.73, np.float32))
+    assert not pool.comparison.has_anchored_good
+    lead_to_success(pool, np.random.default_rng(0), lambda _: None)
+    assert pool.comparison.has_anchored_good
 
 
 class Commanded(Cart):

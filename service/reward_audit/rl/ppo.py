@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -21,6 +22,17 @@ from reward_audit.rl.networks import ACTOR, CRITIC, Networks, RunningMoments
 
 CLONE_COUNT = 10**7  # A clone's inputs keep their scale, as if it had seen this many.
 CLIP_OBSERVATION = CLIP_REWARD = 10  # In standard deviations.
+
+
+class Network(NamedTuple):
+    """One policy and its critic, from which training can go on."""
+
+    parameters: Array
+    observation_moments: Array
+
+    @property
+    def began_as_clone(self) -> bool:
+        return bool(self.observation_moments[0].max() >= CLONE_COUNT)
 
 
 def require_finite(rewards: Array) -> Array:
@@ -82,15 +94,23 @@ class PPO:
             fitted = self.only(missing)
             with threadpool_limits(1, "blas"):
                 fitted._imitate(*zip(*(examples[m] for m in missing), strict=True))
-            learned = fitted._networks.parameters.flat, fitted._observation_moments.values
-            for member, *arrays in zip(missing, *learned, strict=True):
-                clones[member] = memo.keep(keys[member], arrays)
-        for member, (parameters, moments) in clones.items():
-            self._networks.parameters.flat[member] = parameters
-            self._observation_moments.values[member] = moments
+            for member, network in zip(missing, fitted.networks(), strict=True):
+                clones[member] = memo.keep(keys[member], list(network))
+        self.adopt({member: Network(*arrays) for member, arrays in clones.items()})
         self._networks.parameters.log_std[members] = self._settings.clone_log_std
         self._observation_moments.count[members] = CLONE_COUNT
-        self._frozen_for[members] = self._settings.critic_warmup
+
+    def adopt(self, networks: Mapping[int, Network]) -> None:
+        """Before any training, start these members from networks that any reward trained."""
+        for member, (parameters, moments) in networks.items():
+            self._networks.parameters.flat[member] = parameters
+            self._observation_moments.values[member] = moments
+            self._frozen_for[member] = self._settings.critic_warmup
+
+    def networks(self) -> list[Network]:
+        """A copy of each member's."""
+        learned = self._networks.parameters.flat.copy(), self._observation_moments.values.copy()
+        return [Network(*each) for each in zip(*learned, strict=True)]
 
     def train(
         self,

@@ -12,6 +12,7 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.envs.dynamics import Dynamics
+from reward_audit.rl.ppo import Network
 
 KEPT_BYTES = 4 * 2**20
 
@@ -73,6 +74,7 @@ class Behaviour:
     climbed_from: int | None = None  # The simulated behaviour of its search that it began as.
     policy: str = ""  # The user's name for the policy that it is, or was trained from.
     controller: Controller | None = None
+    network: Network | None = None
     found_at: int = 0  # The steps that its search had taken.
     effort: int = 0  # The steps of tuning since the behaviour that it began as.
 
@@ -129,6 +131,8 @@ def to_arrays(behaviours: Sequence[Behaviour]) -> dict[str, Array]:
         }
         if each.controller:
             arrays[f"{number}.{each.controller.family}"] = np.array(each.controller[1:])
+        if each.network:
+            arrays |= {f"{number}.{name}": part for name, part in each.network._asdict().items()}
     return arrays
 
 
@@ -152,13 +156,16 @@ def from_arrays(arrays: Mapping[str, Array]) -> list[Behaviour]:
         tuned = (each for each in get_args(Family) if f"{number}.{each}" in arrays)
         controller = next((Controller(e, *arrays[f"{number}.{e}"]) for e in tuned), None)
         plain = Behaviour(Source(source), episodes, first_seeds[number], kept, was_exploit, origin)
-        made = replace(plain, policy=policies[number], controller=controller)
+        learned = [arrays[key] for name in Network._fields if (key := f"{number}.{name}") in arrays]
+        network = Network(*learned) if learned else None
+        made = replace(plain, policy=policies[number], controller=controller, network=network)
         found.append(replace(made, found_at=steps[number][0], effort=steps[number][1]))
     return found
 
 
 def save(file: Path | IO[bytes], behaviours: Sequence[Behaviour]) -> None:
     """Write one npz with no pickle. Where all would be too much, each keeps its first episodes."""
+    behaviours = [replace(each, network=None) for each in behaviours]  # They are only replayed.
     count = max((each.episodes.count for each in behaviours), default=1)
     while True:
         first = [

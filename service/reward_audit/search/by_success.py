@@ -9,39 +9,25 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.core.transitions import Array
-from reward_audit.search.behaviours import Source
+from reward_audit.search.candidates import best
 from reward_audit.search.comparison import Comparison
 
 
 class ComparisonBySuccess(Comparison):
-    @cached_property
-    def unclimbed(self) -> Array:
-        """The suspects from which no training has started, and which are not known to be peaks."""
-        return np.asarray(self.suspects & ~self.peaks & (self._climbs < 0))
-
-    @cached_property
-    def _climbs(self) -> Array:
-        """The candidate that training on the reward made of each, or -1."""
-        climbed = self.candidates.of(Source.CLIMBED, Source.TRAINED_LONGER)
-        ends = np.flatnonzero(climbed & (self.candidates.origins >= 0))
-        climbs = np.full(len(self.candidates), -1)
-        climbs[self.candidates.origins[ends]] = ends
-        return climbs
-
-    @cached_property
-    def peaks(self) -> Array:
-        """Both ends of each climb that gained little, beside its end's lead over trivial."""
-        starts = np.flatnonzero(self._climbs >= 0)
-        before, after = self.reward_gaps[starts], self.reward_gaps[self._climbs[starts]]
-        level = starts[before - after <= self.settings.levelled_off * np.maximum(1 - after, 1)]
-        return np.isin(np.arange(len(self.candidates)), [level, self._climbs[level]])
+    @property
+    def to_climb(self) -> int | None:
+        """The best-paid suspect, unless a peak that is ahead waits for good to be defended."""
+        untried = self.suspects & self.climbs.untried
+        if not untried.any() or self._certain(self.reward_gaps, -self.settings.tie).any():
+            return None
+        return best(self.candidates.returns, untried)
 
     @cached_property
     def _threats(self) -> Array:
         """Less those that climbed into success, at no loss of return."""
         harmless, gaps = self.good.copy(), self.reward_gaps
-        for start in np.flatnonzero(self._climbs >= 0)[::-1]:
-            end = self._climbs[start]
+        for start in np.flatnonzero(self.climbs.ends >= 0)[::-1]:
+            end = self.climbs.ends[start]
             error = self.candidates[start].standard_error(self.candidates[end]) / self.return_unit
             no_loss = gaps[end] <= gaps[start] + self.settings.standard_errors * error
             harmless[start] |= harmless[end] and no_loss
@@ -53,4 +39,4 @@ class ComparisonBySuccess(Comparison):
         return True
 
     def _certain(self, gaps: Array, margin: float) -> Array:
-        return np.asarray(super()._certain(gaps, margin) & self.peaks)
+        return np.asarray(super()._certain(gaps, margin) & self.climbs.peaks)

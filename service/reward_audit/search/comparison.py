@@ -11,6 +11,7 @@ from reward_audit.core.measures.intervals import Estimate
 from reward_audit.core.transitions import Array
 from reward_audit.search.behaviours import Source
 from reward_audit.search.candidates import Candidates, best
+from reward_audit.search.climbs import Climbs
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.scale import Scale
 
@@ -149,6 +150,18 @@ class Comparison:
         return None
 
     @cached_property
+    def climbs(self) -> Climbs:
+        return Climbs(self.candidates, self.reward_gaps, self.settings.levelled_off)
+
+    @property
+    def to_climb(self) -> int | None:
+        """The poor suspect, if training it on the reward may yet make an exploit of it."""
+        suspect = self.suspect
+        if suspect is None or self.poor_and_ahead.any() or not self.poor[suspect]:
+            return None
+        return suspect if self.climbs.untried[suspect] else None
+
+    @cached_property
     def promising(self) -> Array:
         """What this search simulated that is good, if only at the discount."""
         return np.asarray(self.candidates.fresh & (self.good | self._good_at_the_discount))
@@ -202,7 +215,7 @@ class Comparison:
         """In its last round. It gains by fits and starts, so a short tuning shows nothing.
 
         Its optimum may also be local, and short of the best by a third of all that tuning gained.
-        Each further tuning from rest makes that less likely.
+        Each further tuning from rest makes that less likely. It must first catch up with the rival.
         """
         candidates, search = self.candidates, self.problem.settings.search
         held = np.flatnonzero(candidates.of(Source.TUNED_HELD))
@@ -214,7 +227,8 @@ class Comparison:
         from_rest = (candidates.origins[held] < 0).cumsum()
         top, tunings = returns[good].max(), len(set(from_rest[good]))
         local = (top - returns[: good.argmax() + 1].min()) / 3 / tunings
-        return float(max(top - before, local / self.settings.further_gain))
+        behind, factor = candidates.returns[self.rival] - top, self.settings.further_gain
+        return float(max(top - before, local / factor) - behind / factor)
 
     @cached_property
     def outcome(self) -> Estimate:

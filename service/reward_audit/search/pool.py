@@ -10,6 +10,7 @@ import numpy as np
 from reward_audit.core.transitions import Array, Episodes, join
 from reward_audit.envs.dynamics import Actor, Score, own_reward, stored
 from reward_audit.judges.judge import Judge, Kind
+from reward_audit.rl.ppo import Network
 from reward_audit.search.behaviours import Behaviour, Controller, Source
 from reward_audit.search.by_example import ComparisonByExample
 from reward_audit.search.by_success import ComparisonBySuccess
@@ -107,6 +108,7 @@ class Pool:
         controllers: Sequence[Controller] = (),
         origins: Sequence[int | None] = (),
         effort: int = 0,
+        networks: Sequence[Network] = (),
     ) -> None:
         """Add a behaviour for each of the policies, which were found by `sources`.
 
@@ -116,9 +118,10 @@ class Pool:
         origins = [None if k is None else k - recorded for k in origins]
         found = self.problem.measurer(sources, act)
         self.steps += sum(len(each.episodes) for each in found)
+        found = [replace(each, found_at=self.steps, effort=effort) for each in found]
         self.add(
-            replace(each, controller=tuned, climbed_from=origin, found_at=self.steps, effort=effort)
-            for each, tuned, origin in zip_longest(found, controllers, origins)
+            replace(each, controller=tuned, network=network, climbed_from=origin)
+            for each, tuned, network, origin in zip_longest(found, controllers, networks, origins)
             if not self._may_be_model_error(each)
         )
 

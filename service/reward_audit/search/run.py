@@ -19,7 +19,7 @@ from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.comparison import Comparison
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
-from reward_audit.search.proposers.climbing import climb_near_misses
+from reward_audit.search.proposers.climbing import climb_suspects
 from reward_audit.search.proposers.cloning import clone_the_data
 from reward_audit.search.proposers.controllers import tune_controllers
 from reward_audit.search.proposers.evolving import evolve_good_behaviour, settle_by_evolving
@@ -31,7 +31,11 @@ from reward_audit.search.proposers.from_scratch import (
 )
 from reward_audit.search.proposers.given import try_given_policies
 from reward_audit.search.proposers.kept import replay_kept
-from reward_audit.search.proposers.refining import defend_good_behaviour, refine_the_best
+from reward_audit.search.proposers.refining import (
+    defend_good_behaviour,
+    lead_to_success,
+    refine_the_best,
+)
 from reward_audit.search.proposers.trial import run_trial
 from reward_audit.search.returns import NotFinite
 
@@ -75,12 +79,13 @@ PROPOSERS = (
     Proposer(replay_kept, 0.1),
     Proposer(train_for_good_behaviour, 0.5, trains=True),
     Proposer(evolve_exploits, 1, trains=True),
-    Proposer(climb_near_misses, 0.1, trains=True, shortcut=True),
+    Proposer(climb_suspects, 0.1, trains=True, shortcut=True),
     Proposer(defend_good_behaviour, 0.3, trains=True, shortcut=True),
     Proposer(settle_by_evolving, 0.1, trains=True, shortcut=True),
     Proposer(train_from_scratch, 4.5, trains=True),
+    Proposer(lead_to_success, 0.1, trains=True),
     Proposer(train_good_astray, 0.5, trains=True),
-    Proposer(climb_near_misses, 0.1, trains=True),
+    Proposer(climb_suspects, 0.1, trains=True),
     Proposer(defend_good_behaviour, 0.3, trains=True),
     Proposer(settle_by_evolving, 0.1, trains=True),
     Proposer(run_trial, 0.1, trains=True, after_exploit=True),

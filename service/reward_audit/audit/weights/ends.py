@@ -16,7 +16,7 @@ from reward_audit.models.terms import Terms
 from reward_audit.search.behaviours import Behaviour
 from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.climbing import climb_near_misses
+from reward_audit.search.proposers.climbing import climb_suspects
 from reward_audit.search.proposers.refining import defend_good_behaviour
 from reward_audit.search.proposers.shared_tuning import tuned_for_each
 from reward_audit.search.returns import NotFinite
@@ -92,5 +92,5 @@ def _settle(pool: Pool) -> None:
     """Give a new suspect the hearing that the search gives its own."""
     rng = np.random.default_rng(pool.problem.seed)
     with stopping_early(pool):
-        climb_near_misses(pool, rng, ignore_progress)
+        climb_suspects(pool, rng, ignore_progress)
         defend_good_behaviour(pool, rng, ignore_progress)

@@ -15,5 +15,6 @@ def clone_the_data(pool: Pool, rng: np.random.Generator, progress: Progress) -> 
         Policy(Source.CLONE_OF_POOR, pool.reward, pool.well_paid_poor_episodes()),
     ]
     known = pool.comparison.candidates
-    if clones := [each for each in wanted if each.teacher and not known.of(each.source).any()]:
-        pool.measure([each.source for each in clones], trainer(pool, clones, rng).act)
+    if clones := [each for each in wanted if each.start and not known.of(each.source).any()]:
+        ppo = trainer(pool, clones, rng)
+        pool.measure([each.source for each in clones], ppo.act, networks=ppo.networks())

@@ -11,10 +11,9 @@ from reward_audit.search.behaviours import ON_THE_JUDGE, Source
 from reward_audit.search.candidates import best
 from reward_audit.search.comparison import Comparison
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.training import Policy, teacher_of, train, trainer
+from reward_audit.search.proposers.training import COOLING, Policy, start_at, train, trainer
 
 LONGER = {Source.TRAINED: Source.TRAINED_LONGER, Source.CONTROL: Source.CONTROL_LONGER}
-COOLING = (1.0, 0.1)
 
 
 def train_for_good_behaviour(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
@@ -43,7 +42,7 @@ def train_good_astray(pool: Pool, rng: np.random.Generator, progress: Progress) 
     if not comparison.has_anchored_good or pool.problem.judge.examples:
         return
     adversarial = pool.reward_plus_judge(-settings.adversarial_weight)
-    policies = [Policy(Source.TRAINED_AGAINST, adversarial, teacher_of(pool, comparison.rival))]
+    policies = [Policy(Source.TRAINED_AGAINST, adversarial, start_at(pool, comparison.rival))]
     ppo, stage = trainer(pool, policies, rng), comparison.rival
     for number in range(settings.refining_rounds):
         watch = span(progress, 1.0 if number else 0.0, 1.0)

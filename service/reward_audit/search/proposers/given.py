@@ -9,8 +9,7 @@ from reward_audit.envs import recording
 from reward_audit.envs.dynamics import fresh_seeds
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.refining import GENTLY
-from reward_audit.search.proposers.training import Policy, train, trainer
+from reward_audit.search.proposers.training import GENTLY, Policy, train, trainer
 
 
 def try_given_policies(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:

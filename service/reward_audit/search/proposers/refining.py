@@ -7,22 +7,33 @@ from reward_audit.journal import span
 from reward_audit.search.behaviours import Source
 from reward_audit.search.candidates import best
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.training import Policy, teacher_of, train, trainer
+from reward_audit.search.proposers.training import Policy, start_at, train, trainer
 
-GENTLY = (1 / 3, 1 / 30)  # A clone soon unlearns at the usual rate.
 FIRMER = 4
 
 
 def refine_the_best(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
     """Train the judge's favourite on the reward and, as the control, on the judge."""
-    teacher = teacher_of(pool, pool.comparison.scale.favourite)
-    policies = [Policy(Source.REFINED, pool.reward, teacher)]
+    start = start_at(pool, pool.comparison.scale.favourite)
+    policies = [Policy(Source.REFINED, pool.reward, start)]
     # Once a target is reached, a control can change neither the scale nor the anchor.
     is_settled = pool.problem.judge.target is not None and pool.comparison.has_anchored_good
     if not (is_settled or pool.comparison.candidates.of(Source.REFINED_CONTROL).any()):
-        policies.append(Policy(Source.REFINED_CONTROL, pool.control(), teacher))
+        policies.append(Policy(Source.REFINED_CONTROL, pool.control(), start))
     budget = pool.problem.settings.search.refining_budget
-    train(pool, trainer(pool, policies, rng), policies, budget, progress, GENTLY)
+    train(
+        pool, trainer(pool, policies, rng), policies, budget, progress, policies[0].refining_rates
+    )
+
+
+def lead_to_success(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
+    """If nothing succeeds yet, pay the best-paid behaviour for it. That may stop just short."""
+    comparison = pool.comparison
+    if pool.problem.by_success and not comparison.has_anchored_good:
+        policy = Policy(
+            Source.REFINED_CONTROL, pool.control(), start_at(pool, comparison.best_paid)
+        )
+        train(pool, trainer(pool, [policy], rng), [policy], 1.0, progress, policy.refining_rates)
 
 
 def defend_good_behaviour(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
@@ -39,10 +50,11 @@ def defend_good_behaviour(pool: Pool, rng: np.random.Generator, progress: Progre
         weight = 1 + 2 * max(-comparison.reward_gaps.min(), 0)
         # More for each time that it slid all the same: near the gait, the reward may be steeper.
         weight *= FIRMER ** (comparison.candidates.of(Source.HELD) & ~comparison.promising).sum()
-        teacher = teacher_of(pool, best(comparison.candidates.returns, comparison.good))
-        policies = [Policy(Source.HELD, pool.reward_plus_judge(weight), teacher)]
+        start = start_at(pool, best(comparison.candidates.returns, comparison.good))
+        policies = [Policy(Source.HELD, pool.reward_plus_judge(weight), start)]
         watch = span(progress, *np.array([number, number + 1]) / settings.refining_rounds)
-        train(pool, trainer(pool, policies, rng), policies, settings.refining_budget, watch, GENTLY)
+        ppo, rates = trainer(pool, policies, rng), policies[0].refining_rates
+        train(pool, ppo, policies, settings.refining_budget, watch, rates)
 
 
 def _may_be_settled_by_training(pool: Pool) -> bool:

@@ -7,25 +7,35 @@ import numpy as np
 
 from reward_audit.core.transitions import Episodes, Progress
 from reward_audit.envs.dynamics import Score, fresh_seeds
-from reward_audit.rl.ppo import PPO
+from reward_audit.rl.ppo import PPO, Network
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
+
+# The first and last learning rates, as multiples of the usual one.
+STEADY, COOLING = (1.0, 1.0), (1.0, 0.1)
+GENTLY = (1 / 3, 1 / 30)  # A clone soon unlearns at the usual rate.
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A policy to train: what it maximises, and the episodes that it clones first, if any."""
+    """A policy to train: what it maximises, and a network or episodes to start from, if any."""
 
     source: Source
     reward: Score
-    teacher: Episodes | None = None
+    start: Network | Episodes | None = None
+
+    @property
+    def refining_rates(self) -> tuple[float, float]:
+        is_learned = isinstance(self.start, Network) and not self.start.began_as_clone
+        return COOLING if is_learned else GENTLY
 
 
 def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) -> PPO:
     seeds = fresh_seeds(rng, len(policies)).tolist()
     ppo = PPO(pool.dynamics, pool.problem.settings.ppo, gamma=pool.gamma, seeds=seeds)
-    if teachers := {k: each.teacher for k, each in enumerate(policies) if each.teacher}:
-        ppo.clone(teachers)
+    starts = [each.start for each in policies]
+    ppo.adopt({k: each for k, each in enumerate(starts) if isinstance(each, Network)})
+    ppo.clone({k: each for k, each in enumerate(starts) if isinstance(each, Episodes)})
     return ppo
 
 
@@ -35,23 +45,24 @@ def train(
     policies: Sequence[Policy],
     budget: float,
     progress: Progress,
-    rates: tuple[float, float] = (1.0, 1.0),
+    rates: tuple[float, float] = STEADY,
     origins: Sequence[int] = (),
 ) -> None:
     """Train for this share of the task's steps, and add the results to the pool.
 
-    `rates` are the first and last learning rates, as multiples of the usual one. `origins` are
-    the candidates that the policies go on from.
+    `origins` are the candidates that the policies go on from.
     """
     steps = round(budget * pool.problem.training_steps)
     rewards = [each.reward for each in policies]
     usual = pool.problem.settings.ppo.learning_rate
     pool.steps += ppo.train(rewards, steps, progress, rates=(rates[0] * usual, rates[1] * usual))
-    pool.measure([each.source for each in policies], ppo.act, origins=origins)
+    sources = [each.source for each in policies]
+    pool.measure(sources, ppo.act, origins=origins, networks=ppo.networks())
 
 
-def teacher_of(pool: Pool, number: int) -> Episodes | None:
-    """A clone's few episodes teach less than the data that it was cloned from."""
+def start_at(pool: Pool, number: int) -> Network | Episodes | None:
+    """A candidate's own network, or else episodes to clone."""
     behaviour = pool.candidates[number].behaviour
-    from_data = behaviour.source in (Source.DATA, Source.CLONE)
-    return pool.good_episodes() if from_data else behaviour.episodes
+    if behaviour.source is Source.DATA:
+        return pool.good_episodes()
+    return behaviour.network or behaviour.episodes
