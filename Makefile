@@ -6,7 +6,7 @@ SIMULATORS = robotics metaworld playground brax mjlab older
 # Each file goes to one of two workers, in the order that tests/conftest.py gives.
 PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test slow adapters lint bench openapi
+.PHONY: demo test slow adapters lint bench settings openapi
 
 demo: $(INSTALLED)
 	$(BIN)/reward-audit demo
@@ -34,6 +34,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+settings: $(INSTALLED)
+	$(BIN)/python docs/settings_page.py > docs/settings.md
 
 openapi: $(INSTALLED)
 	$(BIN)/python -c "import yaml; from reward_audit.api.routes import openapi; \

@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -69,3 +70,8 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_documented():
     listed = re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/configuration.md").read_text(), re.M)
     assert {name.lower() for name in listed} == {"url", *DeploymentSettings.model_fields}
+
+
+def test_the_methods_settings_are_listed_as_the_code_has_them():
+    generated = runpy.run_path(str(ROOT / "docs/settings_page.py"))["page"]()
+    assert (ROOT / "docs/settings.md").read_text() == generated + "\n", "Run `make settings`."

@@ -91,9 +91,9 @@ class SearchSettings:
     near_best_action: int = 24
     """How many more are tried around the action that the reward pays best."""
     population: int = 36
-    """Of the cross-entropy method."""
+    """Controllers in each generation of the cross-entropy method."""
     generations: int = 20
-    """The most that the cross-entropy method runs."""
+    """The most generations of the cross-entropy method."""
     tuning_budget: float = 0.5
     """For tuning a controller."""
     heat_budget: float = 0.3
@@ -111,7 +111,7 @@ class SearchSettings:
     cloning_noise: float = 0.2
     """The most noise on its actions meanwhile, so that the clone learns to recover from a slip."""
     climbs: int = 8
-    """The most near misses of a success flag that are trained further in a row."""
+    """The most suspects that are trained further on the reward in a row."""
     continuing_budget: float = 1.5
     """For the policies from scratch that are trained on after their first budget."""
     trial_budget: float = 3.0
@@ -135,6 +135,7 @@ class WeightSettings:
     cut: float = 0.7
     """What is left of a weight each time that it is cut back."""
     most_cuts: int = 60
+    """The most times that a repair cuts weights back."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ class CountingSettings:
     """When the table of a discrete simulator, counted by exploring it, may stand for it."""
 
     steps: int = 300_000
-    """The most that are spent on it."""
+    """The most simulator steps for exploring."""
     share: float = 1 / 3
     """The same under a `budget`, as a share of that. The search has what is left."""
     tries: tuple[int, int] = (30, 300)
@@ -168,13 +169,19 @@ class PPOSettings:
     fewest_steps: int = 16
     """A vector environment's lanes are shared out among the policies, down to this `num_steps`."""
     update_epochs: int = 8
+    """Passes over each batch."""
     minibatch_size: int = 256
+    """Transitions in each gradient step."""
     learning_rate: float = 8e-4
+    """Of Adam. Training that goes on from an earlier behaviour lowers it as it goes."""
     annealed_rates: tuple[float, float] = (1.2e-3, 3e-5)
     """The first and last learning rates of a run that is to end with its best policy."""
     gae_lambda: float = 0.95
+    """Of generalised advantage estimation."""
     clip_coef: float = 0.2
+    """How far the probability ratio may move from 1 before it is clipped."""
     max_grad_norm: float = 0.5
+    """Each policy's gradient is clipped to this norm."""
     hidden: tuple[int, ...] = (64, 64)
     """The tanh layers of the actor, and of the critic."""
     log_std: float = -0.5
@@ -182,9 +189,11 @@ class PPOSettings:
     clone_log_std: float = -1.5
     """The same for a policy that starts as a clone of given episodes."""
     clone_updates: int = 2000
+    """Gradient steps of behavioural cloning."""
     clone_learning_rate: float = 3e-3
+    """Its first learning rate, which falls to zero."""
     critic_warmup: int = 2
-    """Iterations in which a clone stays as it is, while its critic learns."""
+    """Iterations in which a policy that goes on stays as it is, while its critic learns."""
 
     @property
     def batch_size(self) -> int:
@@ -207,9 +216,9 @@ class DynamicsSettings:
     error_margin: float = 3.0
     """An episode replayed from resets may miss by this many of the regression's worst errors."""
     mean_reward_error: float = 0.02
-    """The log is the simulator's reward if replayed steps differ by this share on average..."""
+    """The log is the simulator's reward if replayed steps differ by this share on average."""
     worst_reward_error: float = 0.5
-    """...and none by more than this."""
+    """No single step may then differ by more than this share."""
     regressed_reward_error: float = 0.05
     """The median share allowed where steps cannot be replayed, and a regression stands in."""
     min_explained: float = 0.5
@@ -245,22 +254,23 @@ class RepairSettings:
     stands still.
     """
     max_charges: int = 5
+    """The most penalties that one repair adds."""
     small_size: float = 0.3
-    """Charges of this size are taken at once. Size is deviation on the data, in the reward's."""
+    """Penalties this small are taken at once: their standard deviation over the reward's."""
     max_size: float = 2.0
-    """No charges are larger. Turning the sign of one term can be this large."""
+    """Larger penalties are refused. Changing the sign of one term can be this large."""
     max_slope: float = 100.0
-    """Of a charge, in the reward's deviations for each of its feature's."""
+    """A penalty's steepest slope, with the reward and its feature both standardised."""
     tails: tuple[float, float] = (0.01, 0.1)
-    """The shares of usual steps that a charge may reach, if any. A cap reaches the first."""
+    """The shares of usual steps that a penalty may touch, if any. A cap touches the first."""
     negligible: float = 0.01
-    """A distance below this many of a feature's deviations is none."""
+    """A distance under this many of a feature's standard deviations counts as zero."""
     bonus_widths: tuple[float, ...] = (1.05, 1.5, 2.5)
-    """Of the charges that take back a bonus, in its own width. They must cover its rim too."""
+    """Widths of the penalty that cancels a narrow bonus, as multiples of the bonus's own."""
     off_data_cost: float = 0.05
     """What a change to the behaviours found costs, beside the same change to sound behaviour."""
     min_order_kept: float = 0.4
-    """The share of the pairs of recorded episodes whose order charges must keep, and the share
+    """The share of the pairs of recorded episodes whose order penalties must keep, and the share
     that they must not leave against the judge's. A reward that is only noise has a half of both."""
 
 
