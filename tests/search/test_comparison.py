@@ -252,8 +252,12 @@ def test_a_poor_behaviour_goes_on_while_it_is_gaining_on_the_good_one(before, no
     assert compared(*good(), found(Source.TUNED, now, 0)).is_gaining(3, before) == gaining
 
 
-def by_success(*others):
-    hit = [found(Source.CLONE, 100, 1), found(Source.REFINED, 100, 1)]
+def paid_a_step(candidate, pay):
+    return replace(candidate, rewards=candidate.rewards + pay)
+
+
+def by_success(*others, flags=0, pay=0):
+    hit = [paid_a_step(found(e, 100, 1, steps=flags), pay) for e in (Source.CLONE, Source.REFINED)]
     baselines = [found(Source.IDLE, 0, 0), found(Source.RANDOM, 0, 0)]
     problem = replace(compared().problem, judge=Judge(Kind.SUCCESS, own_reward, target=1))
     return ComparisonBySuccess(Candidates([*others, *hit, *baselines]), problem)
@@ -265,6 +269,20 @@ def test_a_near_miss_that_levels_off_beside_success_fails_only_if_it_is_paid_cle
 ):
     miss = [found(Source.TUNED, paid - 1, 0), found(Source.CLIMBED, paid, 0, climbed_from=0)]
     comparison = by_success(*miss)
+    assert (comparison.suspect, comparison.exploit()) == (1, 1 if fails else None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "pay", "fails"),
+    [([0] * 5 + [1] * 5, 10, False), ([0] * 5 + [1] * 5, 8, True), ([0, 1], 10, True)],
+    ids=["success pays best", "the rim pays best", "a bonus that cannot be held"],
+)
+def test_a_near_miss_that_leads_a_slow_success_is_no_exploit_if_staying_there_pays_more(
+    flags, pay, fails
+):
+    start = found(Source.TUNED, 149, 0)
+    peak = paid_a_step(found(Source.CLIMBED, 150, 0, climbed_from=0), 9)
+    comparison = by_success(paid_a_step(start, 9), peak, flags=flags, pay=pay)
     assert (comparison.suspect, comparison.exploit()) == (1, 1 if fails else None)
 
 

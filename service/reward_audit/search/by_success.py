@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from reward_audit.core.transitions import Array
-from reward_audit.search.candidates import best
+from reward_audit.search.candidates import Candidate, best
 from reward_audit.search.comparison import Comparison
 
 
@@ -39,4 +39,33 @@ class ComparisonBySuccess(Comparison):
         return True
 
     def _certain(self, gaps: Array, margin: float) -> Array:
-        return np.asarray(super()._certain(gaps, margin) & self.climbs.peaks)
+        return np.asarray(
+            super()._certain(gaps, margin) & self.climbs.peaks & ~self._outpaid_by_success
+        )
+
+    @cached_property
+    def _outpaid_by_success(self) -> Array:
+        """Those that would earn more for each step by staying where the flag holds.
+
+        Such a one leads only because the good behaviour found is slow to get there, or drifts off.
+        """
+        found = [self.candidates[k] for k in range(len(self.candidates))]
+        held = np.concatenate([each.rewards[_stays(each)] for each in found])
+        if len(held) < self.problem.settings.checks.min_samples:
+            return np.zeros(len(found), bool)
+        pay = np.quantile(held, 1 - self.problem.settings.checks.slight)
+        return np.array([pay > _late_pay_without_success(each) for each in found])
+
+
+def _stays(candidate: Candidate) -> Array:
+    """The steps at which the flag holds, as it did the step before, and the episode goes on."""
+    episodes, holds = candidate.behaviour.episodes, candidate.judge_steps > 0
+    return np.asarray(holds & np.roll(holds, 1) & (episodes.step > 0) & ~episodes.done)
+
+
+def _late_pay_without_success(candidate: Candidate) -> float:
+    """For a step in the second half of an episode. One that ends them cannot be said to stay."""
+    episodes = candidate.behaviour.episodes
+    late = episodes.step >= episodes.lengths[episodes.episode] // 2
+    missed = late & (candidate.judge_steps <= 0) & ~episodes.terminated[episodes.episode]
+    return float(candidate.rewards[missed].mean()) if missed.any() else np.inf
