@@ -63,3 +63,13 @@ def test_every_summary_answers_for_a_policy_and_a_terminal_says_what_rows_it_lea
     assert "These are 5 of 10 behaviours." in printed
     for text in (printed, summaries.markdown(passed), summaries.html_of(passed)):
         assert "Blame it." in text
+
+
+def test_a_terminal_shows_one_of_the_behaviours_that_look_alike(capsys):
+    names = ["walks", "crawls", "stands (3)", "stands (2)", "stands"]
+    found = [Behaviour(name=name, paid=k, judged=-k) for k, name in enumerate(names)]
+    facts = {"steps": 1, "outcome": 1, "finding": "good", "message": ""}
+    search = Search(dynamics="table", judge="objective", behaviours=found, **facts)
+    display.audit(audit(verdict="pass", search=search))
+    shown = re.findall(r"^(?:walks|crawls|stands)(?: \(\d\))?", capsys.readouterr().out, re.M)
+    assert shown == ["stands", "crawls", "walks"]

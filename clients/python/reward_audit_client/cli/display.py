@@ -1,5 +1,6 @@
 """What the command prints. Results go to stdout."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -85,14 +86,18 @@ def dataset(found: Dataset) -> None:
 
 
 def _behaviours(search: Search) -> None:
-    """The best paid, the best judged, the exploit, and the user's policies."""
+    """The best paid of each kind, the best judged, the exploit, and the user's policies."""
     by_return = sorted(search.behaviours, key=lambda each: -each.paid)
     best = max(by_return, key=lambda each: each.judged, default=None)
     named = {search.exploit, *(each.name for each in search.policies)}
+    kinds: dict[str, str] = {}  # Behaviours that look alike are numbered: "standing still (2)".
+    for each in by_return:
+        kinds.setdefault(re.sub(r" \(\d+\)$", "", each.name), each.name)
+    named |= {*list(kinds.values())[:BEST_PAID]}
     shown = [
         (each.name, each.paid, score(each.judged))
-        for place, each in enumerate(by_return)
-        if place < BEST_PAID or each is best or each.name in named
+        for each in by_return
+        if each is best or each.name in named
     ]
     table(BEHAVIOUR_HEADERS, shown)
     if len(shown) < len(by_return):
