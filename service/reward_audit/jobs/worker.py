@@ -24,7 +24,8 @@ log = structlog.get_logger(__name__)
 TRIES = 4
 # Graceful restarts count toward this too, so it is generous.
 RECOVERIES = 25
-POLL_SECONDS = 0.1
+WAKE_SECONDS = 0.1
+POLL_SECONDS = 1.0  # For a dead worker's jobs, whose rows do not say that they are queued.
 COLLECT_SECONDS = 3600
 
 
@@ -44,9 +45,9 @@ def _listen(dbos: DBOS, slots: dict[str, int]) -> None:
     """Take from each queue up to this many jobs at a time, whatever other workers take.
 
     `DBOS.register_queue` stores one limit for the whole fleet. Only DBOS's in-memory queues, which
-    are not public, have a limit of the process's own.
+    are not public, have a limit of the process's own. They take the place of stored ones.
     """
-    DBOS.listen_queues([])  # Not those that an earlier release stored.
+    DBOS.listen_queues(list(slots))
     for name, count in slots.items():
         dbos._registry._register_internal_queue(
             name, worker_concurrency=count, polling_interval_sec=POLL_SECONDS
@@ -84,6 +85,11 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
             workers.forget_dead(session)
             workers.beat(session, id, device, lifetime, installed)
 
+    def wake() -> None:
+        """One query for all queues: DBOS's own polls would keep an idle worker busy."""
+        for name in backend.queues.with_waiting_jobs() & slots.keys():
+            DBOS.wake_queue(name)
+
     def mend() -> None:
         upkeep.recover_orphans(backend)
         upkeep.reconcile(backend)
@@ -109,7 +115,11 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
     try:
         with repeating(settings.heartbeat_expiry_seconds / 5, beat):
             DBOS.launch()
-            with repeating(1, mend), repeating(COLLECT_SECONDS, tidy):
+            with (
+                repeating(WAKE_SECONDS, wake),
+                repeating(1, mend),
+                repeating(COLLECT_SECONDS, tidy),
+            ):
                 log.info("worker started", worker=id, device=device)
                 yield
     finally:

@@ -14,6 +14,7 @@ APPLICATION_VERSION = "1"
 WORKFLOW = "run_job"
 UPLOADS = "uploads"
 NAMES = (UPLOADS, "cpu-quick", "cpu-long", "cuda-quick", "cuda-long")
+WAITING = sa.select(Job.queue).filter_by(status="queued").distinct()
 Length = Literal["quick", "long"]
 
 
@@ -39,6 +40,7 @@ def length_of(queue: str) -> Length:
 
 class Queues:
     def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
         self._client = DBOSClient(
             system_database_engine=engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -60,6 +62,10 @@ class Queues:
             },
             job.id,
         )
+
+    def with_waiting_jobs(self) -> set[str]:
+        with self._engine.connect() as connection:
+            return set(connection.scalars(WAITING))
 
     def cancel(self, workflow_id: str) -> None:
         self._client.cancel_workflow(workflow_id)
