@@ -4,6 +4,7 @@ It starts with no credentials in its environment and imports torch once, so that
 pay for that. It never computes or touches CUDA: threads and GPU contexts do not survive a fork.
 """
 
+import gc
 import os
 import re
 import resource
@@ -28,9 +29,12 @@ REFUSED = re.compile("(can't|could not) allocate memory", re.IGNORECASE)
 
 def serve(control: socket.socket) -> None:
     """Each message from the worker is the socket of a new job."""
+    gc.disable()  # Imports make little garbage, and looking for it is a sixth of their time.
     from reward_audit.jobs import kinds
 
     kinds.warm_up()
+    gc.freeze()  # A job's collections would copy the pages that it shares with this process.
+    gc.enable()
     control.sendall(b"G" if has_gpu() else b"C")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while channels := socket.recv_fds(control, 1, 1)[1]:
