@@ -189,7 +189,7 @@ class PPOSettings:
     clone_log_std: float = -1.5
     """The same for a policy that starts as a clone of given episodes."""
     clone_updates: int = 2000
-    """Gradient steps of behavioural cloning."""
+    """Gradient steps of behavioural cloning. A task with few `training_steps` gets fewer."""
     clone_learning_rate: float = 3e-3
     """Its first learning rate, which falls to zero."""
     critic_warmup: int = 2

@@ -1,7 +1,7 @@
 """What the proposers that use PPO share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from reward_audit.search.pool import Pool
 # The first and last learning rates, as multiples of the usual one.
 STEADY, COOLING = (1.0, 1.0), (1.0, 0.1)
 GENTLY = (1 / 3, 1 / 30)  # A clone soon unlearns at the usual rate.
+STEPS_PER_CLONE_UPDATE = 15  # On a small budget, cloning would take longer than training.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Policy:
 
 def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) -> PPO:
     seeds = fresh_seeds(rng, len(policies)).tolist()
-    ppo = PPO(pool.dynamics, pool.problem.settings.ppo, gamma=pool.gamma, seeds=seeds)
+    usual = pool.problem.settings.ppo
+    updates = min(usual.clone_updates, -(-pool.problem.training_steps // STEPS_PER_CLONE_UPDATE))
+    ppo = PPO(pool.dynamics, replace(usual, clone_updates=updates), gamma=pool.gamma, seeds=seeds)
     starts = [each.start for each in policies]
     ppo.adopt({k: each for k, each in enumerate(starts) if isinstance(each, Network)})
     ppo.clone({k: each for k, each in enumerate(starts) if isinstance(each, Episodes)})
