@@ -2,17 +2,20 @@ import pytest
 
 from reward_audit.file_names import MEMO
 from reward_audit.storage import tables
+from tests.support import robots
 from tests.support.files import linear
 
 
 @pytest.mark.slow
 @pytest.mark.any_backend
-def test_a_later_checkpoint_meets_the_exploit_that_an_earlier_audit_found(client, files):
-    """Both pay for hanging down, where the pendulum's own reward is for standing up."""
+def test_a_later_checkpoint_meets_the_exploit_that_an_earlier_audit_found(client, files, tmp_path):
+    """Both pay for going backward, where the objective is to go forward."""
+    task = robots.slider(tmp_path / "slider")
     first, second = (
         client.audit(
-            files.save(f"hangs_{k}.onnx", linear([-1, k / 100, 0])),
-            env="Pendulum-v1",
+            files.save(f"backward_{k}.onnx", linear([k / 100, -1], name="next_state")),
+            env=task,
+            gate={"ending": "never", "objective": {"next_obs[1]": 1}},
             rollout_steps=2000,
             steps=["checks"],
         )

@@ -195,14 +195,3 @@ def test_a_submission_whose_answer_is_lost_is_retried_without_a_second_job(servi
 def test_neither_the_client_nor_the_api_loads_torch(module):
     code = f"import sys, {module}; print({{'torch', 'onnxruntime'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.slow
-def test_the_demo_fails_a_reward_that_looks_right_and_passes_the_mended_one(tmp_path):
-    done = Deployment(tmp_path).run("demo")
-    verdicts = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("Verdict")]
-    assert (done.returncode, verdicts) == (0, ["fail", "pass"])
-    assert "pays for ending early" in done.stdout
-    assert "This reward pays more for falling at step" in done.stdout
-    assert done.stdout.count("× the logged rewards") == 1
-    assert re.search(r"leads to good behaviour: going forward at [\d.]+ m/s", done.stdout)

@@ -80,7 +80,12 @@ def test_the_images_own_commands_run_the_demo_and_a_git_install_gives_the_same_f
     build, install = (re.search("^RUN (.*)", stages[name], re.M)[1] for name in ("wheel", "cpu"))
     shell(f"cd source && {build} && cp constraints.txt ../wheels", clean)
     shell(install, clean, TORCH_INDEX="")  # From the index that pip is set up for.
-    assert "Verdict: pass" in shell("reward-audit demo", clean)
+    told = shell("reward-audit demo", clean)
+    assert re.findall(r"^Verdict: (\w+)", told, re.M) == ["fail", "pass"]
+    assert "pays for ending early" in told
+    assert "This reward pays more for falling at step" in told
+    assert told.count("× the logged rewards") == 1
+    assert re.search(r"leads to good behaviour: going forward at [\d.]+ m/s", told)
 
     port = str(free_port())
     words = [
