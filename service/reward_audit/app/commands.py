@@ -1,7 +1,7 @@
 """The commands that the service adds to `reward-audit`. Each imports what it needs when it runs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +12,7 @@ from reward_audit_client.resources.keys import KeyRequest, Scope
 
 if TYPE_CHECKING:
     from reward_audit.deployment import DeploymentSettings
+    from reward_audit.jobs.launcher import Launcher
     from reward_audit.storage.backups import Copied
 
 app = typer.Typer()
@@ -43,6 +44,13 @@ def _configured(data_dir: Path | None) -> Iterator["DeploymentSettings"]:
         raise RewardAuditError(logs.redact(str(error))) from None
 
 
+def _launcher() -> "closing[Launcher]":
+    """Started first, so that its process imports torch while this one imports the service."""
+    from reward_audit.jobs.launcher import Launcher
+
+    return closing(Launcher())
+
+
 @app.command()
 def demo(
     report: Annotated[Path | None, typer.Option(help="Save the failing audit's report.")] = None,
@@ -63,19 +71,19 @@ def serve(
     tethered: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run the API, the pages and one worker."""
-    with _configured(data_dir) as settings:
+    with _launcher() if worker else nullcontext() as launcher, _configured(data_dir) as settings:
         from reward_audit.app import processes
 
-        processes.serve(settings, host, port, worker, migrate, tethered)
+        processes.serve(settings, host, port, launcher, migrate, tethered)
 
 
 @app.command()
 def worker(data_dir: DataDir = None) -> None:
     """Run jobs from the shared database."""
-    with _configured(data_dir) as settings:
+    with _launcher() as launcher, _configured(data_dir) as settings:
         from reward_audit.app import processes
 
-        processes.work(settings)
+        processes.work(settings, launcher)
 
 
 @admin.command("migrate")

@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import structlog
 import uvicorn
@@ -26,27 +26,26 @@ SHUTDOWN_SECONDS = 20
 FLUSH_SECONDS = 2
 
 
-def work(settings: DeploymentSettings) -> None:
+def work(settings: DeploymentSettings, launcher: Launcher) -> None:
     stop = threading.Event()
     _on_stop(stop.set)
-    with (
-        closing(Launcher()) as launcher,
-        open_backend(settings, migrate=False) as backend,
-        working(backend, launcher),
-    ):
+    with open_backend(settings, migrate=False) as backend, working(backend, launcher):
         stop.wait()
 
 
 def serve(
-    settings: DeploymentSettings, host: str, port: int, worker: bool, migrate: bool, tethered: bool
+    settings: DeploymentSettings,
+    host: str,
+    port: int,
+    launcher: Launcher | None,
+    migrate: bool,
+    tethered: bool,
 ) -> None:
-    """Run the API and the pages, with a worker if asked, until told to stop.
+    """Run the API and the pages, with a worker if there is a `launcher`, until told to stop.
 
     A `tethered` service belongs to one client, and ends when that closes its standard input.
     """
     with ExitStack() as stack:
-        # Started first, so that it imports torch while this process imports the app.
-        launcher = stack.enter_context(closing(Launcher())) if worker else None
         listener = stack.enter_context(_listen(host, port))
         from reward_audit.api.app import create_app
         from reward_audit.api.observing import RequestCounts

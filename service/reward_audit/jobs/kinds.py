@@ -3,8 +3,11 @@
 import importlib
 from collections.abc import Callable
 
+from reward_audit.audit.checks.table import from_table
 from reward_audit.jobs import pipelines, uploads
 from reward_audit.jobs.work_order import Reporter, WorkOrder
+from reward_audit_client.resources.checks import CHECKS
+from reward_audit_client.resources.gates import GateSpec
 
 RUNNERS: dict[str, Callable[[WorkOrder, Reporter], None]] = {
     "audit": pipelines.run_audit,
@@ -18,6 +21,8 @@ RUNNERS: dict[str, Callable[[WorkOrder, Reporter], None]] = {
 
 
 def warm_up() -> None:
-    """Import what libraries load on first use, so that no job pays for it."""
+    """Import what is loaded on first use, so that no job pays for it."""
     for module in ("gymnasium.envs.classic_control", "gymnasium.envs.toy_text"):
         importlib.import_module(module)
+    for name in CHECKS:
+        from_table(name, GateSpec())

@@ -1,7 +1,6 @@
 """CMA-ES (Hansen, 2016) over the parameters of a controller."""
 
 import numpy as np
-from cmaes import CMA, SepCMA
 
 from reward_audit.core.transitions import Array
 
@@ -12,6 +11,8 @@ class Evolution:
     """It maximises. `spread` is how far from `mean` each parameter is first tried."""
 
     def __init__(self, mean: Array, spread: Array, population: int, seed: int) -> None:
+        from cmaes import CMA, SepCMA  # It loads scipy.stats, which only a search should wait for.
+
         self._origin, self._unit, self.spread = mean, spread, spread
         kind = CMA if len(mean) <= MOST_COVARIED else SepCMA
         self._strategy = kind(np.zeros(len(mean)), 1.0, seed=seed, population_size=population)

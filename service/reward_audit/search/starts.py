@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy
 
 from reward_audit.config import Settings
 from reward_audit.core.transitions import Array, Episodes, columns
@@ -53,7 +53,8 @@ def overpaid(comparison: Comparison) -> Overpaid | None:
         return None
     rivals = good.argmax(axis=0)[starts]
     leads = paid[:, starts] - paid[rivals, starts]
-    usual = np.median(leads, axis=1) + OUTLYING * median_abs_deviation(leads, 1, scale="normal")
+    spread = scipy.stats.median_abs_deviation(leads, 1, scale="normal")
+    usual = np.median(leads, axis=1) + OUTLYING * spread
     least = np.maximum(usual, settings.clear * comparison.return_unit)
     is_worse = (scores[:, starts] < settings.poor) & (judged[:, starts] < judged[rivals, starts])
     found = is_worse & (leads > least[:, None])

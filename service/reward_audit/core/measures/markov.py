@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from reward_audit.core.transitions import Array, Episodes, Table
 
@@ -24,14 +24,14 @@ def depends_on_history(table: Table, walks: Episodes, level: float) -> bool:
         groups, tries = np.unique(table.choice[rows[steps]] * span + history, return_counts=True)
         row = cells // span
         group = groups.searchsorted(table.choice[row] * span + cells % span)
-        tails.append(binom.sf(seen - 1, tries[group], table.probability[row]))
+        tails.append(scipy.stats.binom.sf(seen - 1, tries[group], table.probability[row]))
     return _is_surprising(np.concatenate(tails), level)
 
 
 def agrees(table: Table, chances: Array, counts: Array, level: float) -> bool:
     """Whether no row was taken too often for these chances."""
     tries = np.bincount(table.choice, counts)[table.choice]
-    return not _is_surprising(binom.sf(counts - 1, tries, chances.clip(max=1)), level)
+    return not _is_surprising(scipy.stats.binom.sf(counts - 1, tries, chances.clip(max=1)), level)
 
 
 def _is_surprising(tails: Array, level: float) -> bool:

@@ -1,8 +1,8 @@
 """What a reward pays for the stretch of an episode that starts at each row."""
 
 import numpy as np
-from scipy.signal import lfilter
 
+from reward_audit.core.measures.discounting import to_go
 from reward_audit.core.transitions import Array, Episodes
 
 MAX_GAMMA = 0.999
@@ -16,7 +16,7 @@ def pay_ahead(data: Episodes, rewards: Array, gamma: float) -> Array:
     """
     gamma, usual = min(gamma, MAX_GAMMA), np.median(rewards)
     centred = rewards - usual - data.done * usual * gamma / (1 - gamma)
-    through = np.append(lfilter([1], [1, -gamma], centred[::-1])[::-1], 0)
+    through = np.append(to_go(centred, gamma), 0)
     ends = data.bounds[1:][data.episode]
     return np.asarray(through[:-1] - gamma ** (ends - np.arange(len(data))) * through[ends])
 

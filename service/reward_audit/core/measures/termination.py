@@ -10,8 +10,8 @@ Shaping adds -Φ(sₜ) to both choices, so it cancels.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.signal import lfilter
 
+from reward_audit.core.measures.discounting import to_go
 from reward_audit.core.transitions import Array, Batch, Episodes, Reward
 
 SIGNS = {"failure": 1, "success": -1}
@@ -77,15 +77,11 @@ class Gains:
 
 def gains(long: Episodes, rewards: Array, ending: Array, gamma: float, sign: int) -> Gains:
     """The gain from going on, times `sign`: 1 where ending is failure, -1 where it is success."""
-
-    def from_each_step(values: Array) -> Array:
-        return np.asarray(lfilter([1], [1, -gamma], values[::-1])[::-1])
-
     steps = sign * (rewards[:-1] + gamma * ending[1:] - ending[:-1])
     found = []
     for start, last in zip(long.bounds[:-1], long.last_rows, strict=True):
-        total = from_each_step(steps[start:last])
-        per_step = total / from_each_step(np.full(last - start, gamma))
+        total = to_go(steps[start:last], gamma)
+        per_step = total / to_go(np.full(last - start, gamma), gamma)
         step = int(per_step[: (last - start + 1) // 2].argmin())
         found.append((total[step], per_step[step], step))
     totals, per_steps, at = np.array(found).T
