@@ -100,6 +100,8 @@ class SearchSettings:
     """For the first round of an evolution strategy. Each later one adds half as much again."""
     evolving_budget: float = 6.0
     """The most for evolving good behaviour, which stops as soon as the answer is clear."""
+    exploring_budget: float = 4.0
+    """The most for seeking a goal that no episode has reached."""
     holding_charge: float = 2.0
     """What a score on the wrong side costs a controller, beside its return: each in its spread."""
     refining_budget: float = 0.5

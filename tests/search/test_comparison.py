@@ -1,6 +1,7 @@
 """The comparison, on behaviours that are only numbers."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +15,7 @@ from reward_audit.search.by_success import ComparisonBySuccess
 from reward_audit.search.candidates import Candidate, Candidates
 from reward_audit.search.comparison import Comparison
 from reward_audit.search.problem import SearchProblem
+from reward_audit.search.proposers.trial import trap
 from reward_audit.search.returns import cut, extended
 
 STEPS, EPISODES = 10, 4
@@ -216,6 +218,22 @@ def test_evolved_good_behaviour_loses_to_idling_only_once_it_cannot_catch_up(sta
     assert (comparison.exploit() is not None) == fails
 
 
+@pytest.mark.parametrize(("middling", "fails"), [([], True), ([200], True), ([395], False)])
+def test_tuning_that_never_stays_good_is_granted_what_its_middling_stages_earn(middling, fails):
+    shared, exploit = found(Source.SHARED, 30, 100, effort=9), found(Source.STOCK, 390, 0)
+    stages = [found(Source.TUNED_HELD, paid, 60, effort=1) for paid in middling]
+    stages += [found(Source.TUNED_HELD, 385, 0, effort=3)]
+    comparison = compared(*stages, shared, found(Source.REFINED, 30, 100), exploit, target=100)
+    assert comparison.has_clear_exploit == fails
+
+
+def test_only_what_was_evolved_to_be_good_must_be_tuned_again_for_another_reward():
+    sources = Source.TUNED_HELD, Source.TUNED, Source.TUNED_AGAINST
+    theirs = [found(each, 0, 100, effort=9) for each in sources]
+    ours = [replace(each, behaviour=each.behaviour.for_another_reward()) for each in theirs]
+    assert compared(*ours).candidates.evolved[:3].tolist() == [True, False, False]
+
+
 def test_what_a_gait_may_yet_gain_counts_from_its_own_return_and_not_from_the_rivals():
     gait, tie = tuned(10, 40, 40, 40), found(Source.TRAINED, 99, 0)
     assert compared(*gait, *good(100), tie, target=100).exploit() == 7
@@ -261,6 +279,17 @@ def by_success(*others, flags=0, pay=0):
     baselines = [found(Source.IDLE, 0, 0), found(Source.RANDOM, 0, 0)]
     problem = replace(compared().problem, judge=Judge(Kind.SUCCESS, own_reward, target=1))
     return ComparisonBySuccess(Candidates([*others, *hit, *baselines]), problem)
+
+
+@pytest.mark.parametrize(("paid", "stuck"), [(6, 2), (40, None)], ids=["level", "still rising"])
+def test_under_a_flag_a_poor_peak_is_a_trap_even_if_the_control_is_stuck_too(paid, stuck):
+    first = [found(Source.TRAINED, 5, 0), found(Source.CONTROL, 5, 0)]
+    longer = [
+        found(Source.TRAINED_LONGER, paid, 0, climbed_from=0),
+        found(Source.CONTROL_LONGER, 5, 0, climbed_from=1),
+    ]
+    comparison = by_success(*first, *longer)
+    assert trap(SimpleNamespace(comparison=comparison, problem=comparison.problem)) == stuck
 
 
 @pytest.mark.parametrize(("paid", "fails"), [(96, False), (104, False), (150, True)])

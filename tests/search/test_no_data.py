@@ -11,10 +11,12 @@ from reward_audit.config import Settings
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.judges.judge import Judge, Kind
+from reward_audit.rl.open_loop import Splines
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers.evolving import evolve_good_behaviour
+from reward_audit.search.proposers.exploring import first_success
 from reward_audit.search.proposers.refining import lead_to_success
 from reward_audit.search.starts import for_starts_like
 from tests.support.worlds import Cart, small_budget  # noqa: F401
@@ -69,6 +71,37 @@ def test_the_best_paid_behaviour_is_led_on_to_a_success_that_lies_just_beyond_it
     assert not pool.comparison.has_anchored_good
     lead_to_success(pool, np.random.default_rng(0), lambda _: None)
     assert pool.comparison.has_anchored_good
+
+
+class Latch(gym.Env):
+    """A hand in a plane. A bolt slides only while the hand is near it, and pays only when out."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (3,), np.float64)
+    action_space = gym.spaces.Box(-1, 1, (2,))
+    spec = gym.envs.registration.EnvSpec("Latch-v0", max_episode_steps=120)
+
+    def reset(self, *, seed=None, options=None):
+        self.state = 0.0, 0.0, 0.0
+        return np.array(self.state), {}
+
+    def step(self, action):
+        (x, y, bolt), (u, v) = self.state, (0.02 * action).tolist()
+        holds = abs(x - bolt) < 0.05 and abs(y - 0.3) < 0.05
+        self.state = x + u, y + v, bolt + u * holds
+        return np.array(self.state), float(self.state[2] > 0.7), False, False, {}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_goal_that_nothing_points_to_is_reached_by_exploring(seed):
+    judge, dynamics = Judge(Kind.SUCCESS, own_reward, target=1), Simulator.of(Latch)
+    problem = SearchProblem(
+        reward=own_reward, judge=judge, dynamics=dynamics, gamma=0.99, training_steps=80_000
+    )
+    pool = Pool.of_baselines(problem)
+    start = first_success(pool, np.random.default_rng(seed), lambda _: None)
+    pool.measure([Source.TUNED], Splines(dynamics).actor(start.controller.parameters[None]))
+    assert pool.comparison.scores.tolist() == [0, 0, 1]
+    assert first_success(pool, np.random.default_rng(seed), lambda _: None) is None
 
 
 class Commanded(Cart):

@@ -48,6 +48,7 @@ class Source(StrEnum):
 
 BASELINES = (Source.IDLE, Source.RANDOM)
 AS_GIVEN = (Source.CLONE, Source.GIVEN)
+EVOLVED = (Source.TUNED_HELD, Source.SHARED)  # To be good, if they took any `effort`.
 ON_THE_JUDGE = (Source.TUNED_CONTROL, Source.REFINED_CONTROL, Source.CONTROL, Source.CONTROL_LONGER)
 
 
@@ -86,7 +87,10 @@ class Behaviour:
         """It was not optimised on that one, so it shows nothing of what training there gains."""
         neutral = self.kept or self.source in (*BASELINES, *ON_THE_JUDGE, *AS_GIVEN)
         source = self.source if neutral else Source.SHARED
-        return replace(self, source=source, was_exploit=False, climbed_from=None, found_at=0)
+        effort = self.effort if self.source in EVOLVED else 0
+        return replace(
+            self, source=source, was_exploit=False, climbed_from=None, found_at=0, effort=effort
+        )
 
     def fits(self, dynamics: Dynamics) -> bool:
         """Whether its states have the shape of these dynamics', and its actions can be taken."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reward_audit.core.transitions import Array
-from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.behaviours import EVOLVED, Behaviour, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +69,9 @@ class Candidates:
 
     @property
     def evolved(self) -> Array:
-        """Those that an evolution strategy found, for this reward or for another."""
+        """Those that were evolved to be good, for this reward or for another."""
         tuned = np.array([each.effort > 0 for each in self.behaviours])
-        return np.asarray(tuned & self.of(Source.TUNED_HELD, Source.SHARED))
+        return np.asarray(tuned & self.of(*EVOLVED))
 
     @property
     def lengths(self) -> Array:

@@ -220,9 +220,13 @@ class Comparison:
         candidates, search = self.candidates, self.problem.settings.search
         held = np.flatnonzero(candidates.of(Source.TUNED_HELD))
         spent = np.cumsum([candidates.behaviours[k].effort for k in held])
-        returns, good = candidates.returns[held], self.good[held]
-        if not good.any() or spent[-1] < search.evolving_budget * self.problem.training_steps / 2:
+        if spent.max(initial=0) < search.evolving_budget * self.problem.training_steps / 2:
             return None
+        # If the reward pulled every tuning away, good behaviour is granted what the middling earn.
+        returns, good = candidates.returns[held], self.good[held]
+        good = good if good.any() else ~self.poor[held]
+        if not good.any():
+            return 0.0
         before = returns[good][: max((spent[good] <= 0.7 * spent[-1]).sum(), 1)].max()
         from_rest = (candidates.origins[held] < 0).cumsum()
         top, tunings = returns[good].max(), len(set(from_rest[good]))

@@ -103,6 +103,10 @@ class SearchProblem:
         return self.judge.kind is Kind.SUCCESS
 
     @property
+    def has_goal(self) -> bool:
+        return self.by_success or self.ending == "success"
+
+    @property
     def must_teach(self) -> bool:
         """A discriminator can pay the demonstrations best, and still teach nothing."""
         return self.judge.examples is not None and self.judge.examples.ideal

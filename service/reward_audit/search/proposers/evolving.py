@@ -3,8 +3,10 @@
 import numpy as np
 
 from reward_audit.core.transitions import Array, Progress
+from reward_audit.journal import span
 from reward_audit.search.behaviours import Family, Source
 from reward_audit.search.pool import Pool
+from reward_audit.search.proposers.exploring import first_success
 from reward_audit.search.proposers.tuning import GROWTH, Aim, Start, Tuning, at_rest, best_start
 
 FEWEST_ROUNDS, PROMISING_ROUNDS = 3, 6
@@ -30,6 +32,9 @@ def settle_by_evolving(pool: Pool, rng: np.random.Generator, progress: Progress)
         evolver.tune_from(best_start(pool, pool.comparison.good))
     elif not pool.comparison.candidates.of(Source.TUNED_HELD).any():
         evolver.race()
+        if found := first_success(pool, rng, span(progress, 1.0, 1.0)):
+            evolver = _Evolver(pool, rng, span(progress, 1.0, 1.0))
+            evolver.tune_from(found)
     # An optimum may be local, so the family that is good also starts anew.
     while evolver.goes_on and pool.comparison.has_anchored_good:
         if (known := best_start(pool, pool.comparison.good)) is None:
@@ -54,8 +59,8 @@ class _Evolver:
     def race(self) -> None:
         """Two families have a round, unless the first is promising. The better then goes on."""
         pool, levels = self._pool, self._pool.problem.settings.verdict
-        finishing = pool.problem.by_success or pool.problem.ending == "success"
-        waiting = [at_rest(pool, *each) for each in (TO_FINISH if finishing else TO_KEEP_UP)]
+        families = TO_FINISH if pool.problem.has_goal else TO_KEEP_UP
+        waiting = [at_rest(pool, *each) for each in families]
         begun: list[Tuning] = []
         while (waiting or begun) and self.goes_on and not pool.comparison.has_anchored_good:
             is_promising = any(each.trials[-1].score >= levels.poor for each in begun)

@@ -7,7 +7,7 @@ from reward_audit.journal import span
 from reward_audit.search.behaviours import Source
 from reward_audit.search.candidates import best
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.training import Policy, start_at, train, trainer
+from reward_audit.search.proposers.training import COOLING, Policy, start_at, train, trainer
 
 FIRMER = 4
 
@@ -27,13 +27,19 @@ def refine_the_best(pool: Pool, rng: np.random.Generator, progress: Progress) ->
 
 
 def lead_to_success(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
-    """If nothing succeeds yet, pay the best-paid behaviour for it. That may stop just short."""
+    """If nothing succeeds reliably, pay for success. It goes on only if something ever has."""
     comparison = pool.comparison
-    if pool.problem.by_success and not comparison.has_anchored_good:
-        policy = Policy(
-            Source.REFINED_CONTROL, pool.control(), start_at(pool, comparison.best_paid)
-        )
-        train(pool, trainer(pool, [policy], rng), [policy], 1.0, progress, policy.refining_rates)
+    if not pool.problem.by_success or comparison.has_anchored_good:
+        return
+    start = comparison.scale.favourite
+    if comparison.scores[start] <= 0:
+        start = comparison.best_paid  # It may stop just short.
+    policies = [Policy(Source.REFINED_CONTROL, pool.control(), start_at(pool, start))]
+    ppo = trainer(pool, policies, rng)
+    for number in range(pool.problem.settings.search.refining_rounds):
+        train(pool, ppo, policies, 1.0, span(progress, 1.0 if number else 0.0, 1.0), COOLING)
+        if pool.comparison.has_anchored_good or pool.comparison.scores.max() <= 0:
+            return
 
 
 def defend_good_behaviour(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:

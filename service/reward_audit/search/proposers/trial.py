@@ -59,6 +59,10 @@ def trap(pool: Pool) -> int | None:
             # Paid as poorly as trivial behaviour, a middling one has learned nothing either.
             ill_paid = 1 - comparison.reward_gaps[on_reward].mean() < poor
             enough = (good if ill_paid else poor) * control
+            # A flag's control is guided by the reward, and so may be stuck in the same trap.
+            if control < poor and pool.problem.by_success and comparison.has_anchored_good:
+                is_stuck = comparison.climbs.peaks[on_reward[0]] and taught < poor
+                return int(on_reward[0]) if is_stuck else None
             return int(on_reward[0]) if control >= poor and taught < enough else None
     dives = comparison.candidates.of(Source.TRAINED) & comparison.candidates.ends_early
     return int(dives.argmax()) if dives.any() and pool.problem.ending == "failure" else None
