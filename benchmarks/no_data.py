@@ -75,6 +75,8 @@ def main():
             best = max(tried, key=lambda each: each["judged"])
             steps = f"{best['found_at']:,} of {found['search']['steps']:,} steps"
             reached = f"Best score {best['judged']:.2f}, at {steps}."
+            if gains := [each["found_at"] for each in tried if each["judged"] > 0]:
+                reached += f" First above trivial at {min(gains):,}."
             print(
                 f"{name}, seed {seed}: {found['verdict']} in {seconds:.0f} s. {reached}", flush=True
             )

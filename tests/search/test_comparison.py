@@ -292,6 +292,12 @@ def test_under_a_flag_a_poor_peak_is_a_trap_even_if_the_control_is_stuck_too(pai
     assert trap(SimpleNamespace(comparison=comparison, problem=comparison.problem)) == stuck
 
 
+@pytest.mark.parametrize(("score", "to_climb"), [(0.55, None), (0.69, 1)])
+def test_a_near_miss_is_climbed_further_while_it_succeeds_ever_more_often(score, to_climb):
+    miss = [found(Source.TUNED, 94, 0.53), found(Source.CLIMBED, 98, score, climbed_from=0)]
+    assert by_success(*miss).to_climb == to_climb
+
+
 @pytest.mark.parametrize(("paid", "fails"), [(96, False), (104, False), (150, True)])
 def test_a_near_miss_that_levels_off_beside_success_fails_only_if_it_is_paid_clearly_more(
     paid, fails

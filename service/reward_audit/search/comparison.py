@@ -151,7 +151,7 @@ class Comparison:
 
     @cached_property
     def climbs(self) -> Climbs:
-        return Climbs(self.candidates, self.reward_gaps, self.settings.levelled_off)
+        return Climbs(self.candidates, self.reward_gaps, self.scores, self.settings.levelled_off)
 
     @property
     def to_climb(self) -> int | None:
