@@ -15,6 +15,7 @@ from reward_audit.search.pool import Pool
 from reward_audit.search.proposers.tuning import Start
 
 NEARLY = 0.8  # An episode that gets this share of the way to a record has been there too.
+EARLY = 0.98  # The discount for each step.
 LEAST_CHANGE = 0.15  # Of a spline's usual spread.
 
 
@@ -66,6 +67,8 @@ class _Archive:
     def add(self, splines: Array, episodes: Episodes) -> None:
         began = features(self._space, episodes.state[episodes.bounds[:-1]])
         moved = features(self._space, episodes.next_state) - began[episodes.episode]
+        # A record that is set late leaves no time to go on, so early ones count apart.
+        moved = np.hstack([moved, moved * EARLY ** episodes.step[:, None]])
         paths = np.split(np.hstack([moved, -moved]), episodes.bounds[1:-1])
         self._moves += [each.max(axis=0) for each in paths]
         self._times += [each.argmax(axis=0) for each in paths]
