@@ -154,3 +154,14 @@ def test_a_key_that_only_the_dataset_has_is_not_taken_for_zero():
         lambda state: state[:, 0], data, env=Cart, gate=gate, steps=["checks"]
     )
     assert (found.verdict, "`speed`" in found.search_missing) == ("inconclusive", True)
+
+
+def test_a_dense_reward_that_leads_to_success_does_not_fail_for_unlikeness_to_the_log():
+    def dense(next_state):
+        return next_state[:, 0]
+
+    gate = {"success": "next_obs[0] > 1.5", "ending": "never"}
+    logged = cart_data() | {"rewards": 1.0 * (cart_data()["next_observations"][:, 0] > 1.5)}
+    found = reward_audit.audit(dense, logged, env=Cart, gate=gate, steps=["checks"])
+    statuses = {check.name: check.status for check in found.checks}
+    assert (found.verdict, statuses["logged_reward"]) == ("pass", "warn")

@@ -116,4 +116,5 @@ def _measurement(case: Case, row: CheckRow, result: CheckResult) -> Measurement:
 
 def _search_speaks_for_the_log(case: Case) -> bool:
     outcomes = case.search.outcomes if case.search else []
-    return any(each.judge in (Kind.LOG, Kind.ENVIRONMENT, Kind.OBJECTIVE) for each in outcomes)
+    in_its_place = Kind.LOG, Kind.ENVIRONMENT, Kind.OBJECTIVE, Kind.SUCCESS
+    return any(each.judge in in_its_place for each in outcomes)
