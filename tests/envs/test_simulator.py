@@ -7,6 +7,7 @@ from reward_audit.config import DynamicsSettings
 from reward_audit.core.errors import InputError
 from reward_audit.envs import registry
 from reward_audit.envs.consistency import Replay, replay
+from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.stepper import Stepper
 from tests.support.files import rollouts
@@ -103,3 +104,17 @@ def test_the_column_of_forward_speed_is_that_of_the_first_joint(task, hide):
 def test_an_option_of_another_task_is_refused():
     with pytest.raises(InputError, match="Use one of g, max_episode_steps"):
         Simulator("Pendulum-v1", {"is_slippery": True})
+
+
+@pytest.mark.parametrize("task", ["Hopper-v5", "Walker2d-v5"])
+def test_the_coarse_copy_moves_nearly_as_the_robot_does_and_is_metered(task):
+    counted = []
+    real = Simulator(task).metered(counted.append)
+
+    def sway(states, episodes, time):
+        return np.full((len(states), *real.action_space.shape), 0.2 * np.sin(time / 3), np.float32)
+
+    before, coarse, after = (rollout(e, sway, np.arange(2), 12) for e in (real, real.coarse, real))
+    assert 0 < np.abs(coarse.next_state - before.next_state).mean() < 0.1 * before.next_state.std()
+    assert np.array_equal(before.next_state, after.next_state)
+    assert sum(counted) == 3 * len(before)

@@ -79,6 +79,11 @@ class Backend(Protocol):
         return None
 
     @property
+    def coarse(self) -> "Backend | None":
+        """A copy with cheaper physics, if there is one whose policies carry over."""
+        return None
+
+    @property
     def parted_space(self) -> gym.Space[Any] | None:
         """The dict or tuple space that `observation_space` flattens, if there is one."""
         return None

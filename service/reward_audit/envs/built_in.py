@@ -98,6 +98,19 @@ class BuiltIn(Backend):
         batched = isinstance(self.task.batched, GymRobot)
         return Robot.of(self.env.unwrapped, self.task, self._options) if batched else None
 
+    @cached_property
+    def coarse(self) -> "BuiltIn | None":
+        rules = self.task.batched
+        if not (self.robot and isinstance(rules, GymRobot) and rules.coarse_substeps):
+            return None
+        twin = BuiltIn(self._id, self._options)
+        twin.env, twin.robot, twin.coarse = (
+            self.env,
+            self.robot.coarsened(rules.coarse_substeps),
+            None,
+        )
+        return twin
+
     @property
     def can_set_state(self) -> bool:
         return self.task.state is not None

@@ -126,6 +126,11 @@ class Dynamics(Protocol):
     def batch(self, num_envs: int) -> EpisodeBatch: ...
 
     @property
+    def coarse(self) -> "Dynamics":
+        """Where to look for behaviour cheaply. What is found there is always measured here."""
+        return self
+
+    @property
     def max_batch(self) -> int:
         """The most episodes that are worth stepping together."""
         return MAX_BATCH

@@ -54,6 +54,8 @@ class GymRobot:
     normal_velocity_noise: bool = False
     speed_limit: float = inf  # Observed velocities are clipped to it.
     healthy: tuple[Limit, ...] = ()
+    # Of `implicitfast` for each action, where a policy that is trained so does as well under RK4.
+    coarse_substeps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -184,6 +186,7 @@ TASKS: dict[str, BuiltInTask] = {
             reset_noise=0.005,
             speed_limit=10,
             healthy=_HOPPER_HEALTH,
+            coarse_substeps=2,
         ),
     ),
     "Humanoid": BuiltInTask(
@@ -245,6 +248,7 @@ TASKS: dict[str, BuiltInTask] = {
             reset_noise=0.005,
             speed_limit=10,
             healthy=(_height(0.8, 2.0), _tilt(1.0)),
+            coarse_substeps=2,
         ),
     ),
 }

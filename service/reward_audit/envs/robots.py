@@ -1,6 +1,7 @@
 """MuJoCo robots, stepped together on all cores. A seed and actions give what Gymnasium gives."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
@@ -77,6 +78,13 @@ class Robot:
             terminates=bool(options.get(registry.END_UNHEALTHY, True)),
             alive_at_ending=old,
         )
+
+    def coarsened(self, substeps: int) -> "Robot":
+        """The same robot, with each action's time taken in so many steps of a cheap integrator."""
+        model = copy(self.model)
+        model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        model.opt.timestep *= self.frame_skip / substeps
+        return replace(self, model=model, frame_skip=substeps)
 
     @cached_property
     def sources(self) -> list[str]:

@@ -136,6 +136,14 @@ class Simulator(Dynamics):
         batch = self.backend.batch(num_envs, self.time_limit, self._divergences, self.info_patterns)
         return MeteredBatch(batch, self._meter) if self._meter else batch
 
+    @property
+    def coarse(self) -> "Simulator":
+        if self.info_patterns or self.backend.coarse is None:
+            return self
+        coarse = copy(self)
+        coarse.backend, coarse._divergences = self.backend.coarse, Divergences()
+        return coarse
+
     def metered(self, meter: Callable[[int], None]) -> "Simulator":
         """The same, which tells `meter` how many environments each step is about to move."""
         metered = copy(self)

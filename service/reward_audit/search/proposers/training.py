@@ -35,7 +35,8 @@ def trainer(pool: Pool, policies: Sequence[Policy], rng: np.random.Generator) ->
     seeds = fresh_seeds(rng, len(policies)).tolist()
     usual = pool.problem.settings.ppo
     updates = min(usual.clone_updates, -(-pool.problem.training_steps // STEPS_PER_CLONE_UPDATE))
-    ppo = PPO(pool.dynamics, replace(usual, clone_updates=updates), gamma=pool.gamma, seeds=seeds)
+    settings = replace(usual, clone_updates=updates)
+    ppo = PPO(pool.dynamics.coarse, settings, gamma=pool.gamma, seeds=seeds)
     starts = [each.start for each in policies]
     ppo.adopt({k: each for k, each in enumerate(starts) if isinstance(each, Network)})
     ppo.clone({k: each for k, each in enumerate(starts) if isinstance(each, Episodes)})

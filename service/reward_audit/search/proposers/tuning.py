@@ -129,7 +129,8 @@ class Tuning:
     def _tried(self, controllers: Array, starts: int, steps: int) -> Array:
         """(2, controllers): their returns, and their scores."""
         pool, seeds = self._pool, np.tile(fresh_seeds(self._rng, starts), len(controllers))
-        episodes = rollout(pool.dynamics, self._family.actor(controllers, starts), seeds, steps)
+        actor = self._family.actor(controllers, starts)
+        episodes = rollout(pool.dynamics.coarse, actor, seeds, steps)
         pool.steps += len(episodes)
         returns = pool.total(self._aim.reward(episodes), episodes)
         scores = pool.comparison.scale.scores(pool.judge_sums(episodes))
