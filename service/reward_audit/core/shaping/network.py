@@ -18,7 +18,9 @@ STEPS, FEWEST_STEPS, ROWS_PER_STEP = 900, 120, 20
 WINDOWS, WINDOW = 48, 12
 # The sparse costs are lowest for a potential like a value function: tall, and with cliffs. Data
 # covers few columns finely enough to learn cliffs, so the first layer starts sharper for those.
-HEIGHT, SHARPNESS, VARIANCE = 14.0, 130.0, 2.0
+HEIGHT, SHARPNESS, VARIANCE = 14.0, 130.0, 1.0
+# Cliffs take long to learn, so under NARROW columns there are up to LONGEST times the steps.
+NARROW, LONGEST = 9, 3
 
 
 @torch.inference_mode(False)  # The loss needs tensors that autograd can keep.
@@ -62,10 +64,11 @@ def fit_networks(
         for flags in ([c.smooth for c in costs], [c.log for c in costs])
     )
 
-    steps = min(STEPS, FEWEST_STEPS + len(data) // ROWS_PER_STEP)
+    width = states.shape[1]
+    longer = np.clip(NARROW / width, 1, LONGEST)
+    steps = FEWEST_STEPS + round(longer * min(STEPS - FEWEST_STEPS, len(data) // ROWS_PER_STEP))
     starts = np.random.default_rng(seed).integers(len(states), size=(steps, 1, WINDOWS))
     runs = torch.as_tensor((starts + np.arange(WINDOW)[:, None]) % len(states), device=device)
-    width = states.shape[1]
     variances = [max(VARIANCE, SHARPNESS / inputs**2) for inputs in (width, *HIDDEN[:-1])]
     stack = ParallelMlps(len(kinds), (width, *HIDDEN, 2), variances, seed, device)
     table = torch.cat([paid, discounts[None], real[None]]).T.contiguous()
