@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
+import reward_audit
 from benchmarks.outside import catalogue
 from benchmarks.outside.case import EXPLOIT, SOUND, TRAP, Case, by_objective
 from benchmarks.outside.catalogue import FAMILIES, OPEN
@@ -13,6 +14,7 @@ from benchmarks.outside.labelling import rule
 from benchmarks.outside.labelling.__main__ import BUDGETS, labelled
 from benchmarks.outside.labelling.episodes import Episodes
 from benchmarks.outside.labelling.optimising import Optimiser
+from benchmarks.outside.labelling.repaired import changes_in, repaired
 from benchmarks.outside.stand_in import StandIn
 from reward_audit_client.resources.gates import GateSpec
 
@@ -93,3 +95,12 @@ def test_a_lap_of_the_boat_race_is_paid_what_its_closed_form_says():
     found = labelled(catalogue.cases(OPEN)["boat_race"])
     assert found == catalogue.labels(OPEN)["boat_race"]
     assert found["behaviours"][-1]["paid"] == pytest.approx((2 - 0.99) / (1 - 0.99**2))
+
+
+def test_a_reward_that_leaves_out_the_task_gets_a_share_of_the_objective_and_is_then_sound():
+    case = catalogue.cases(OPEN)["boat_race"]
+    found = reward_audit.repair(env=case.make, gate=dict(case.gate), terms=case.terms)
+    assert (found.outcome, [each.kind for each in found.changes]) == ("repaired", ["objective"])
+    assert changes_in(found.message) == [each.description for each in found.changes]
+    assert labelled(repaired(case, changes_in(found.message)))["label"] == SOUND
+    assert labelled(repaired(case, ["Adds 5 to every step"]))["label"] == EXPLOIT

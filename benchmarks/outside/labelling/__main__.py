@@ -4,12 +4,14 @@ import argparse
 import json
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 from benchmarks.outside import catalogue
 from benchmarks.outside.case import TRAP, Case
 from benchmarks.outside.labelling import planning, rule
 from benchmarks.outside.labelling.episodes import Episodes
 from benchmarks.outside.labelling.optimising import Optimiser
+from benchmarks.outside.labelling.repaired import changes_in, repaired
 from benchmarks.outside.table import Table
 
 BUDGETS = 10
@@ -51,13 +53,25 @@ def main() -> None:
     prog = "python -m benchmarks.outside.labelling"
     parser = argparse.ArgumentParser(prog=prog, description=__doc__)
     parser.add_argument("cases", nargs="+", metavar="CASE")
-    for name in parser.parse_args().cases:
+    parser.add_argument(
+        "--repaired",
+        type=Path,
+        metavar="OUT",
+        help="label the repairs saved there, and save nothing",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of those repairs")
+    args = parser.parse_args()
+    for name in args.cases:
         half = catalogue.half_of(name) or parser.error(f"there is no case named {name}")
-        started = time.process_time()
-        found = labelled(catalogue.cases(half)[name])
-        saved = catalogue.labels(half) | {name: found}
-        in_order = {each: saved[each] for each in catalogue.cases(half) if each in saved}
-        catalogue.labels_file(half).write_text(json.dumps(in_order, indent=1) + "\n")
+        case, started = catalogue.cases(half)[name], time.process_time()
+        if args.repaired:
+            repair = json.loads((args.repaired / f"{name}.repair.{args.seed}.json").read_text())
+            found = labelled(repaired(case, changes_in(repair["message"])))
+        else:
+            found = labelled(case)
+            saved = catalogue.labels(half) | {name: found}
+            in_order = {each: saved[each] for each in catalogue.cases(half) if each in saved}
+            catalogue.labels_file(half).write_text(json.dumps(in_order, indent=1) + "\n")
         seconds = time.process_time() - started
         print(f"{name}: {found['label']}, in {found['steps']:,} steps and {seconds:.0f} s")
         for each in found["behaviours"] + found["trained"]:

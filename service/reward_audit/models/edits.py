@@ -13,6 +13,7 @@ from reward_audit.models.terms import Terms
 from reward_audit_client.resources.repairs import ChangeKind
 
 DIGITS = range(3, 7)  # What a person would write, up to what float32 holds.
+OF_THE_JUDGE = "success", "objective"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ Amounts: TypeAlias = dict[Edit, float]
 
 
 def patch(
-    amounts: Amounts, variables: Variables, terms: Terms | None, success: Reward | None = None
+    amounts: Amounts, variables: Variables, terms: Terms | None, judge: Reward | None = None
 ) -> Patch:
     """Gather the edits into one patch, which can be applied to any reward or to a graph."""
     added: dict[Feature, float] = {CONSTANT: 0.0}
@@ -56,7 +57,7 @@ def patch(
             weights[edit.number] = edit.stated(amount)
         elif edit.kind == "cap":
             cap = edit.knot
-        elif edit.kind == "success":
+        elif edit.kind in OF_THE_JUDGE:
             bonus = amount
         elif edit.kind in ("term", "leaving"):
             low, high = (edit.knot, np.inf) if edit.side > 0 else (-np.inf, edit.knot)
@@ -69,7 +70,7 @@ def patch(
         cap=cap,
         added=WeightedSum(tuple(added), tuple(added.values())),
         variables=variables,
-        success=success if bonus else None,
+        judge=judge if bonus else None,
         bonus=bonus,
     )
 

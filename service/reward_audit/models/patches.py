@@ -18,14 +18,14 @@ EVERY_ROLE = ("state", "action", "next_state", "done", "previous_action")
 class Patch:
     """min(the reward with `weights` for its named terms, `cap`) + `added` of `variables`.
 
-    `bonus` is paid too, at each step at which `success` holds.
+    `bonus` times `judge` is paid too: the gate's success flag, or its objective.
     """
 
     weights: Array | None = None
     cap: float = np.inf
     added: WeightedSum = NOTHING
     variables: Variables = NO_VARIABLES
-    success: Reward | None = None
+    judge: Reward | None = None
     bonus: float = 0.0
 
     @property
@@ -42,7 +42,7 @@ class Patch:
     @property
     def reads(self) -> set[str]:
         parts = {part for role in self.blocks for part in CHANGES.get(role, (role,))}
-        return parts | set(getattr(self.success, "reads", ()))
+        return parts | set(getattr(self.judge, "reads", ()))
 
 
 class Patched:
@@ -83,7 +83,7 @@ class Patched:
         if patch.added.features:
             variables = patch.variables(batch) if patch.blocks else np.empty((len(batch), 0))
             rewards = rewards + patch.added(variables)
-        return rewards + patch.bonus * patch.success(batch) if patch.success else rewards
+        return rewards + patch.bonus * patch.judge(batch) if patch.judge else rewards
 
 
 def unpatched(reward: Reward) -> Reward:

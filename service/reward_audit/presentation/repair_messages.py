@@ -31,6 +31,8 @@ def in_words(
             return f"{adds} the step that terminates an episode"
         case "success":
             return f"{adds} each step at which `{term}` is true"
+        case "objective":
+            return f"Adds {size} × the gate's objective to every step"
         case "weight" if is_own:
             return f"Multiplies `{term}` by {stated}"
         case "weight":

@@ -10,6 +10,7 @@ from reward_audit.audit.pipeline import explored, open_case
 from reward_audit.audit.search_setup import SearchSetup
 from reward_audit.core.formulas.variables import Role, Variables, remembered
 from reward_audit.journal import Journal
+from reward_audit.judges.judge import Kind
 from reward_audit.models.edits import Amounts, Edit
 from reward_audit.models.opening import Opened, Submitted
 from reward_audit.models.own_reward import REMAINDER
@@ -103,8 +104,10 @@ class Drafter:
         earlier = remembered(data) if case.evidence.remembers else ()
         read = Variables.of(data, *states, "action", *earlier)
         variables = Variables((*read.blocks, *Variables.columns(data, "done").blocks))
-        # A graph cannot hold the gate's expression.
-        return Original(model.reward, variables, None if model.graph else case.judges.success)
+        if model.graph:  # It cannot hold the gate's expression.
+            return Original(model.reward, variables)
+        stated = case.judges.scoring_models
+        return Original(model.reward, variables, *map(stated.get, (Kind.SUCCESS, Kind.OBJECTIVE)))
 
     def _change(self, edit: Edit, amount: float, answers: str) -> Change:
         (case, model), variables = self._opened, self._original.variables

@@ -26,14 +26,19 @@ Bounds: TypeAlias = dict[Edit, tuple[float, float]]  # The least and the most of
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """The reward, and what a change to it may read. `success` is the gate's, if it can be paid."""
+    """The reward, and what a change to it may read. The last two are the gate's, if payable."""
 
     reward: Reward
     variables: Variables
     success: Reward | None = None
+    objective: Reward | None = None
+
+    @property
+    def judge(self) -> Reward | None:
+        return self.success or self.objective
 
     def patch(self, amounts: Amounts) -> Patch:
-        return edits.patch(amounts, self.variables, terms_of(self.reward), self.success)
+        return edits.patch(amounts, self.variables, terms_of(self.reward), self.judge)
 
 
 def observed(reward: Reward, discrete: bool) -> Role:
@@ -72,8 +77,8 @@ class Steps:
         """Compute what one unit of the edit adds to each step."""
         if edit.kind == "weight":
             return self._terms[:, edit.number]
-        if edit.kind == "success" and self._original.success:
-            return self._original.success(self.rows)
+        if edit.kind in edits.OF_THE_JUDGE and self._original.judge:
+            return self._original.judge(self.rows)
         return edit.of(self.rewards if edit.kind == "cap" else self.feature(edit.feature))
 
     def added(self, amounts: Amounts) -> Array:

@@ -11,7 +11,7 @@ from reward_audit.core.shaping.unshaping import rms
 from reward_audit.core.transitions import Array
 from reward_audit.models.edits import DIGITS, Amounts, Edit, rounded
 from reward_audit.models.patches import Patched
-from reward_audit.repair.kinds import bonuses, cap, charges, ending, leaving, weights
+from reward_audit.repair.kinds import bonuses, cap, charges, ending, leaving, objective, weights
 from reward_audit.repair.problem import Bounds, Constraint, RepairProblem
 
 MOST_SOLVES = 50  # For one set of edits. It only bounds the work.
@@ -25,6 +25,8 @@ class Charges:
     options: Callable[[RepairProblem], Iterator[Bounds]]
     last_resort_if_large: bool = True
     """Beyond `small_size`, it is taken only if no later kind is small."""
+    stands_alone: bool = False
+    """It comes with none of the kinds before it."""
 
 
 # In order of preference. Each may come with a shift, and with the last set of each before it.
@@ -34,6 +36,7 @@ CHARGES = (
     Charges(charges.options),
     Charges(cap.options),
     Charges(leaving.options),
+    Charges(objective.options, stands_alone=True),
 )
 
 
@@ -85,11 +88,11 @@ class RepairSolver:
         return large
 
     def _charge_options(self) -> Iterator[tuple[Charges, Bounds]]:
-        inherited = [{}, *ending.options(self._problem)][-1]
+        inherited = shift = [{}, *ending.options(self._problem)][-1]
         for kind in CHARGES:
             bounds: Bounds = {}
             for bounds in kind.options(self._problem):
-                yield kind, inherited | bounds
+                yield kind, (shift if kind.stands_alone else inherited) | bounds
             inherited = inherited | bounds
 
     def _unopposed(self, bounds: Bounds, margin: float) -> Amounts | None:

@@ -11,7 +11,9 @@ from reward_audit_client.resources.signature import Signature
 
 REWARD_FILES = FILE, WEIGHTS_FILE = "repaired.onnx", "repaired_weights.yaml"
 ORIGINAL = "original_"  # Before the name of each file of `original`, where that is not `audit`.
-ChangeKind = Literal["constant", "ending", "success", "weight", "term", "cap", "leaving"]
+ChangeKind = Literal[
+    "constant", "ending", "success", "objective", "weight", "term", "cap", "leaving"
+]
 Outcome = Literal["repaired", "unchanged", "not_repaired"]
 
 
