@@ -31,7 +31,7 @@ class Preset:
 
     count: int = 10
     algorithm: str = "ppo"
-    budget: int = 4_000_000
+    budget: int = 12_000_000
     epochs: int = 50
     rate: float = 0.05
     decay: float = 0.99

@@ -65,7 +65,7 @@ def test_what_was_ruled_out_stays_ruled_out():
     assert shown - max(others) > 0.6
 
 
-@pytest.mark.parametrize("emphasis", ["even", "sharp", "single"])
+@pytest.mark.parametrize("emphasis", ["even", "sharp", "lean", "single"])
 def test_the_scale_and_the_constant_set_what_ending_is_worth(emphasis):
     shown, worst = behaviour([1, 1, 0]), behaviour([0, 0.8, 0], seed=1)
     contrast = Contrast(shown, VARIABLES, [], "failure", 4, 4, IrlSettings())
@@ -75,7 +75,7 @@ def test_the_scale_and_the_constant_set_what_ending_is_worth(emphasis):
     assert paid == pytest.approx([1, 0.2, -49])
 
 
-@pytest.mark.parametrize("emphasis", ["even", "sharp", "single"])
+@pytest.mark.parametrize("emphasis", ["even", "sharp", "lean", "single"])
 def test_with_a_goal_no_state_is_worth_lingering_in(emphasis):
     shown, other = behaviour([1, 1, 0]), behaviour([0.97, 0.98, 0], seed=1)
     contrast = Contrast(shown, VARIABLES, [], "success", 4, 4, IrlSettings())

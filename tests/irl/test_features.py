@@ -116,6 +116,21 @@ def test_states_alone_give_a_reward_that_a_fresh_policy_learns_from(tmp_path):
     assert (blind.features, blind.finalists) == (found.features, found.finalists)
 
 
+@pytest.mark.slow
+def test_a_larger_budget_races_more_recipes_and_gives_the_leaders_more_seeds(monkeypatch):
+    monkeypatch.setattr(finalists, "fresh_policies", lambda *_: 15)
+    monkeypatch.setattr(finalists, "search_finalist", lambda *_: (finalists.SearchResult(), 0))
+    upright = replace(SPINNING, state=np.float32([1, 0, 0]) + SPINNING.state / 100)
+    found, _ = select({"demonstrations": upright}, env="Pendulum-v1", budget=40_000, epochs=2)
+    rounds = [[each for each in found.finalists if each.round == k] for k in (1, 2, 3)]
+    assert [len(each) for each in rounds] == [4, 4, 4]
+    leaders = sorted(rounds[0], key=lambda each: -each.nearness)[:2]
+    assert {each.emphasis for each in rounds[1]} == {each.emphasis for each in leaders}
+    [best] = [each for each in found.finalists if each.chosen]
+    alike = [e.nearness for e in rounds[best.round - 1] if e.emphasis == best.emphasis]
+    assert found.nearness == pytest.approx(np.mean(alike))
+
+
 def test_with_no_search_a_reward_that_is_near_is_still_in_doubt(monkeypatch, capsys):
     def no_search(*_, **__):
         raise NoSearch("a state is too wide")

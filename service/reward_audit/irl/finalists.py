@@ -1,5 +1,6 @@
 """In a simulator: a reward that teaches a fresh policy to come near the demonstrations."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -37,9 +38,16 @@ History: TypeAlias = list[list[Behaviour]]  # What each round found.
 TRAINING = 0.8  # Its share of a round, for showing progress.
 
 
+def fresh_policies(asked: SelectionRequest, settings: IrlSettings) -> int:
+    """Count those that the budget affords."""
+    afforded = round(settings.race_budget * (asked.budget or 0) / settings.fresh_steps)
+    return int(np.clip(afforded, *settings.fresh_policies))
+
+
 def fresh_steps(asked: SelectionRequest, settings: IrlSettings) -> int:
-    """Count the steps for which each finalist's fresh policy is trained."""
-    return max(1, round(settings.fresh_budget * (asked.budget or 0)))
+    """Count the steps for which each of them is trained."""
+    steps = settings.race_budget * (asked.budget or 0) / fresh_policies(asked, settings)
+    return max(1, round(steps))
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,7 @@ class Imitation:
     def __post_init__(self) -> None:
         self._asked: Any = self.journal.result.settings
         self._settings, self._horizon = self.contrast.settings, Measurer(self.simulator).horizon
+        self._fresh_steps = fresh_steps(self._asked, self._settings)
         self._loop = self.journal.checkpointer.section("loop")
         if saved := self._loop.saved:
             self.seen = Moments(saved["means"], saved["products"])
@@ -93,10 +102,10 @@ class Imitation:
     def follow(self) -> None:
         """Train one policy on, and choose the terms again against all that it has done so far."""
         journal, result, epochs = self.journal, self.journal.result, self._asked.epochs
-        learner = learner_for(self.simulator, self._learner_settings(0))
+        learner = learner_for(self.simulator.coarse, self._learner_settings(0))
         if self._loop.saved:
             learner.restore(self._loop.saved)
-        steps = max(1, round(self._settings.loop_budget * self._asked.budget / epochs))
+        steps = max(1, round(self._settings.loop_budget * self._fresh_steps / epochs))
         for epoch in range(len(result.epochs), epochs):
             learned, visited = self.contrast.learn(self.seen, Recipe()), list[Batch]()
             watch = span(journal.progress, epoch / epochs, (epoch + 1) / epochs)
@@ -108,7 +117,7 @@ class Imitation:
             self._loop.save(learner.snapshot() | vars(self.seen))
 
     def choose(self) -> tuple[Learned, Moments]:
-        """Choose the finalist with no exploit whose fresh policy came nearest.
+        """Race the finalists, and choose the one with no exploit whose policies came nearest.
 
         Returns its reward, and the behaviour that it was fitted against.
         """
@@ -118,36 +127,40 @@ class Imitation:
             found = checkpointer.once(lambda unfinished: self._play_round(history, unfinished))
             history.append(behaviours.from_arrays(found))
         best = self._ranked()[0]
-        best.chosen, self.journal.result.nearness = True, best.nearness
+        best.chosen, self.journal.result.nearness = True, self._nearness(best)
         return self._learned(best, history), self._seen_with(history[: best.round - 1])
 
     def _is_settled(self, history: History) -> bool:
-        finalists = self.journal.result.finalists
-        if not history or len(_fresh_policies(history)) < len(finalists):
+        # One seed may learn the task, and the next fall or come to rest short of it.
+        if len(history) < 2 or len(_trained_in(history)) < len(self.journal.result.finalists):
             return False
-        # Where nothing ends, one seed may learn the task and the next come to rest short of it.
-        seen_enough = self.contrast.ending is not None or len(history) > 1
-        return seen_enough and self._is_level_with_shown(self._ranked()[0])
+        return self._policies_left < 2 or self._is_level_with_shown(self._ranked()[0])
+
+    @property
+    def _policies_left(self) -> int:
+        return fresh_policies(self._asked, self._settings) - len(self.journal.result.finalists)
 
     def _is_level_with_shown(self, finalist: Finalist) -> bool:
-        return finalist.exploit is None and finalist.nearness >= 1 - self._settings.tolerance
+        is_near = self._nearness(finalist) >= 1 - self._settings.tolerance
+        return finalist.exploit is None and is_near
 
     def _entrants(self, history: History) -> list[Finalist]:
-        """Later the best two again, or the best with a stake too if it ended wrongly."""
-        stake = self._settings.terminal_reward
-        if history:
-            best, second = self._ranked()[:2]
-            if self._is_level_with_shown(best):  # Fitted again, it would chase trifles.
-                return [msgspec.structs.replace(each) for each in (best, second)]
-            policy = _fresh_policies(history)[self.journal.result.finalists.index(best)]
-            timeliness = self.contrast.timeliness(policy.episodes, self._horizon)
-            recipes = [_recipe(best), _recipe(second)]
-            if timeliness < 1 - self._settings.tolerance and not best.stake:
-                recipes[1] = Recipe(best.emphasis, stake)
-        else:
-            third = Recipe("even", stake) if self.contrast.ending else Recipe("single")
-            recipes = [Recipe("even"), Recipe("sharp"), third]
-        return [Finalist(round=len(history) + 1, **vars(recipe)) for recipe in recipes]
+        """One for each fresh policy of the next round."""
+        if not history:
+            even, sharp, stake = Recipe("even"), Recipe("sharp"), self._settings.terminal_reward
+            recipes = [even, sharp, Recipe("single"), Recipe("lean")]
+            if self.contrast.ending:
+                recipes[2:] = Recipe("even", stake), Recipe("lean"), Recipe("sharp", stake)
+            return [Finalist(round=1, **vars(each)) for each in recipes[: self._policies_left - 2]]
+        leaders: dict[Recipe, Finalist] = {}
+        for each in self._ranked():
+            leaders.setdefault(_recipe(each), each)
+        best_two = list(leaders.values())[:2]
+        if self._is_level_with_shown(best_two[0]):  # Fitted again, it would chase trifles.
+            return [msgspec.structs.replace(each) for each in best_two]
+        staying = list(leaders)[: max(math.ceil(len(leaders) / 2 ** len(history)), 2)]
+        recipes = (staying * self._settings.later_seeds)[: self._policies_left]
+        return [Finalist(round=len(history) + 1, **vars(each)) for each in recipes]
 
     def _play_round(self, history: History, checkpointer: Checkpointer) -> Arrays:
         """Train on the entrants, and search the best. Returns the behaviours that it found."""
@@ -165,7 +178,7 @@ class Imitation:
             searched, steps = search_finalist(problem, span(progress, TRAINING, 1))
             result.steps += steps
             for each in result.finalists:
-                if (each.round, _recipe(each)) == (best.round, _recipe(best)):
+                if _are_one_reward(each, best):
                     each.searched, each.exploit, each.doubt = True, searched.exploit, searched.doubt
             found += searched.found
         return behaviours.to_arrays(found)
@@ -177,15 +190,15 @@ class Imitation:
         checkpointer: Checkpointer,
         progress: Progress,
     ) -> list[Behaviour]:
-        """A fresh policy for each. All have one seed, so that they compare."""
-        learner = self._learner_settings(len(history) + 1)
+        """A fresh policy for each. All recipes have the same seeds, so that they compare."""
+        learner, recipes = self._learner_settings(len(history) + 1), list(map(_recipe, entrants))
         act, steps = train_policies(
-            self.simulator,
+            self.simulator.coarse,
             [self.exported(self._learned(each, history).reward) for each in entrants],
-            fresh_steps(self._asked, self._settings),
+            self._fresh_steps,
             learner.ppo,
             gamma=learner.gamma,
-            seeds=[learner.seed] * len(entrants),
+            seeds=[learner.seed + recipes[:k].count(each) for k, each in enumerate(recipes)],
             progress=progress,
             checkpointer=checkpointer,
         )
@@ -197,7 +210,7 @@ class Imitation:
         return self.contrast.learn(seen, _recipe(finalist))
 
     def _measure(self, history: History) -> None:
-        seen, policies = self._seen_with(history), _fresh_policies(history)
+        seen, policies = self._seen_with(history), _trained_in(history)
         for finalist, policy in zip(self.journal.result.finalists, policies, strict=True):
             finalist.nearness = self.contrast.nearness(policy.episodes, seen, self._horizon)
 
@@ -211,25 +224,29 @@ class Imitation:
             judge=Judge(Kind.DEMONSTRATIONS, judge, data),
             dynamics=self.simulator,
             gamma=asked.gamma,
-            training_steps=max(1, round(self._settings.search_budget * asked.budget)),
+            training_steps=max(1, round(self._settings.search_budget * self._fresh_steps)),
             seed=asked.seed,
             ending=self.contrast.ending or "never",
             kept=_all_of(history),
         )
 
     def _ranked(self) -> list[Finalist]:
-        """One policy says little, so a recipe that was tried twice is held to the mean of both.
+        """By the mean of all the policies on a recipe, and then of those on that very reward.
 
-        Of recipes that are level, one with a stake comes first: without, some seeds fall.
+        A stake is given a lead while there are few of them: without one, some seeds fall.
         """
         finalists = self.journal.result.finalists
 
         def place(one: Finalist) -> tuple[bool, float, float]:
             alike = [each.nearness for each in finalists if _recipe(each) == _recipe(one)]
-            tie_break = self._settings.tolerance if one.stake else 0.0
-            return one.exploit is not None, -float(np.mean(alike)) - tie_break, -one.nearness
+            lead = self._settings.tolerance / len(alike) if one.stake else 0.0
+            return one.exploit is not None, -float(np.mean(alike)) - lead, -self._nearness(one)
 
         return sorted(finalists, key=place)
+
+    def _nearness(self, one: Finalist) -> float:
+        finalists = self.journal.result.finalists
+        return float(np.mean([each.nearness for each in finalists if _are_one_reward(each, one)]))
 
     def _seen_with(self, history: History) -> Moments:
         found = (self.contrast.moments(each.episodes) for each in _all_of(history))
@@ -255,10 +272,14 @@ def _recipe(finalist: Finalist) -> Recipe:
     return Recipe(finalist.emphasis, finalist.stake)
 
 
+def _are_one_reward(one: Finalist, other: Finalist) -> bool:
+    return (one.round, _recipe(one)) == (other.round, _recipe(other))
+
+
 def _all_of(history: History) -> list[Behaviour]:
     return [behaviour for found in history for behaviour in found]
 
 
-def _fresh_policies(history: History) -> list[Behaviour]:
+def _trained_in(history: History) -> list[Behaviour]:
     """In the order of the finalists."""
     return [each for each in _all_of(history) if not each.was_exploit]

@@ -277,6 +277,7 @@ class _Stages:
         if best is None:
             result.message = irl_messages.UNTESTED
             return
+        best = msgspec.structs.replace(best, nearness=result.nearness or 0.0)
         result.near = best.exploit is None and best.nearness >= self.settings.near
         steps = fresh_steps(result.settings, self.settings)
         result.message = irl_messages.conclusion(best, result.near, steps)

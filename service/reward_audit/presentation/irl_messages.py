@@ -29,9 +29,9 @@ def no_search(reason: str) -> str:
 
 
 def conclusion(chosen: Finalist, near: bool, steps: int) -> str:
-    """Say what a fresh policy of this many `steps`, and the search, showed of the reward."""
+    """Say what fresh policies of this many `steps`, and the search, showed of the reward."""
     came = (
-        f"A fresh policy, trained on it for {steps:,} steps, came {chosen.nearness:.0%} of the way "
+        f"Fresh policies, trained on it for {steps:,} steps, came {chosen.nearness:.0%} of the way "
         "from doing nothing to the demonstrations"
     )
     if chosen.exploit:

@@ -12,7 +12,7 @@ Score = Literal["f_test", "mutual_information"]
 Likelihood = Literal["transitions", "states"]
 Algorithm = Literal["ppo", "sac"]
 Baseline = Literal["first_order", "random"]
-Emphasis = Literal["even", "sharp", "single"]
+Emphasis = Literal["even", "sharp", "lean", "single"]
 
 
 class SelectionRequest(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -102,7 +102,7 @@ class FeatureSelection(Job, kw_only=True):
     sentence: Annotated[str | None, Meta(description="The reward, in words.")] = None
     nearness: Annotated[
         float | None,
-        Meta(description="Of a fresh policy, from doing nothing (0) to the demonstrations (1)."),
+        Meta(description="Of fresh policies, from doing nothing (0) to the demonstrations (1)."),
     ] = None
     near: Annotated[bool | None, Meta(description="It came near, and showed no exploit.")] = None
     message: Annotated[str | None, Meta(description="What training on the reward showed.")] = None

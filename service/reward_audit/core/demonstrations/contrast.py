@@ -4,6 +4,7 @@ Density finds what varies among the demonstrations. What an expert always does, 
 forward, hardly varies there, and shows only against other behaviour.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -21,7 +22,7 @@ from reward_audit.core.measures.fisher import Moments
 from reward_audit.core.transitions import Array, Batch, Episodes
 
 Ending: TypeAlias = Literal["failure", "success"] | None
-Emphasis: TypeAlias = Literal["even", "sharp", "single"]
+Emphasis: TypeAlias = Literal["even", "sharp", "lean", "single"]
 MOST_ROWS = 50_000
 
 
@@ -29,8 +30,9 @@ MOST_ROWS = 50_000
 class Recipe:
     """One way to make a reward of a discriminant.
 
-    `even` takes its weights, `sharp` multiplies each by its share, and `single` keeps the first.
-    Ending pays `stake` where it is success, and otherwise costs it.
+    `even` takes its weights, and `sharp` multiplies each by its share. `lean` keeps the terms with
+    the largest shares, and `single` the first. Ending pays `stake` where it is success, and
+    otherwise costs it.
     """
 
     emphasis: Emphasis = "even"
@@ -78,9 +80,12 @@ class Contrast:
     def learn(self, seen: Moments, recipe: Recipe) -> Learned:
         """Fit a reward against `seen`. Where episodes end, a demonstrated step earns ±1."""
         found = self._discriminant(seen)
-        size = 1 if recipe.emphasis == "single" else None
+        kept = np.arange(1 if recipe.emphasis == "single" else len(found.chosen))
+        if recipe.emphasis == "lean":
+            count = math.ceil(self.settings.lean_share * len(kept))
+            kept = np.sort(np.argsort(-found.shares, kind="stable")[:count])
         weights = found.weights * (found.shares if recipe.emphasis == "sharp" else 1)
-        chosen, weights = found.chosen[:size], weights[:size]
+        chosen, weights = found.chosen[kept], weights[kept]
         weights = weights * self._scale(seen, chosen, weights)
         level = -1.0 if self.ending == "success" else 1.0
         reward_weights: dict[Feature, float] = {
@@ -94,7 +99,7 @@ class Contrast:
             reward_weights[done] = recipe.stake if self.ending == "success" else -recipe.stake
         parts = -seen.mean[chosen] * weights
         reward = WeightedSum(tuple(reward_weights), tuple(map(float, reward_weights.values())))
-        return Learned(reward, chosen, found.gaps[:size], parts / parts.sum(), found.separation)
+        return Learned(reward, chosen, found.gaps[kept], parts / parts.sum(), found.separation)
 
     def nearness(self, data: Episodes, seen: Moments, horizon: int) -> float:
         """Measure how near `data` comes, from the first of `seen` (0) to the demonstrations (1).
