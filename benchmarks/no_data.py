@@ -66,11 +66,12 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--python", help="Meta-World's interpreter")
     parser.add_argument("--rewards", type=Path, help="own/ of `benchmarks.continuous make`")
+    parser.add_argument("--one-goal", action="store_true", help="the same in every episode")
     args = parser.parse_args()
     for name in args.tasks:
         for seed in args.seeds:
             run, needs = (arm, args.python) if name in ARMS else (robot, args.rewards)
-            found, seconds = run(name, seed, needs)
+            found, seconds = run(name + "_one_goal" * args.one_goal, seed, needs)
             tried = [each for each in found["search"]["behaviours"] if each["found_at"] is not None]
             best = max(tried, key=lambda each: each["judged"])
             steps = f"{best['found_at']:,} of {found['search']['steps']:,} steps"
