@@ -257,7 +257,8 @@ components:
           pattern: ^[^\x00-\x1f\x7f]+$
         reuse:
           default: true
-          description: Answer identical work from its result.
+          description: Answer identical work from its result, and start from earlier
+            peaks.
           type: boolean
         rollout_steps:
           default: 30000
@@ -415,6 +416,7 @@ components:
           - constant
           - ending
           - success
+          - objective
           - weight
           - term
           - cap
@@ -922,7 +924,7 @@ components:
           - type: boolean
           - type: 'null'
         nearness:
-          description: Of a fresh policy, from doing nothing (0) to the demonstrations
+          description: Of fresh policies, from doing nothing (0) to the demonstrations
             (1).
           oneOf:
           - type: number
@@ -1020,6 +1022,7 @@ components:
           enum:
           - even
           - sharp
+          - lean
           - single
           type: string
         exploit:
@@ -2066,7 +2069,8 @@ components:
           pattern: ^[^\x00-\x1f\x7f]+$
         reuse:
           default: true
-          description: Answer identical work from its result.
+          description: Answer identical work from its result, and start from earlier
+            peaks.
           type: boolean
         rollout_steps:
           default: 30000
@@ -2402,7 +2406,8 @@ components:
           pattern: ^[^\x00-\x1f\x7f]+$
         reuse:
           default: true
-          description: Answer identical work from its result.
+          description: Answer identical work from its result, and start from earlier
+            peaks.
           type: boolean
         rollout_steps:
           default: 30000

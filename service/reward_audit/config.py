@@ -122,6 +122,10 @@ class SearchSettings:
     """How many policies a trial trains on the reward, and on the judge."""
     replayed: int = 4
     """How many of the behaviours that earlier audits kept are simulated again."""
+    next_checkpoint: float = 0.15
+    """A reward this near to one that passed, on each behaviour found, starts from its peaks."""
+    resuming_budget: float = 0.25
+    """For training each of those peaks further."""
 
 
 @dataclass(frozen=True)
@@ -296,16 +300,24 @@ class RankingSettings:
 
 @dataclass(frozen=True)
 class IrlSettings:
-    """How a reward is learned from demonstrations. Budgets are shares of the request's."""
+    """How a reward is learned from demonstrations."""
 
-    loop_budget: float = 0.125
-    """For the one policy against which the terms are chosen again and again."""
-    fresh_budget: float = 0.15
-    """For the fresh policy of each finalist."""
-    search_budget: float = 0.015
-    """For each policy that the search of a finalist trains."""
-    rounds: int = 2
-    """The most rounds of finalists."""
+    race_budget: float = 0.75
+    """The share of the request's budget that is for fresh policies on the finalists."""
+    fresh_steps: int = 600_000
+    """For each of those policies, as far as their number allows."""
+    fresh_policies: tuple[int, int] = (5, 15)
+    """The fewest and the most of them."""
+    loop_budget: float = 5 / 6
+    """For the policy against which the terms are chosen, as a share of a fresh one's steps."""
+    search_budget: float = 0.1
+    """For each policy that the search of a finalist trains, likewise."""
+    rounds: int = 3
+    """The most rounds of the finalists' race. The better half stays for each next one."""
+    later_seeds: int = 2
+    """Fresh policies on each finalist in a round after the first."""
+    lean_share: float = 0.6
+    """The share of the terms that a `lean` finalist keeps."""
     fresh_weight: int = 3
     """What a fresh policy or an exploit counts for, in epochs of the loop."""
     near: float = 0.8

@@ -83,12 +83,21 @@ def test_the_sound_come_first_and_the_broken_stop_nothing(searches, tmp_path):
         "cut": "invalid_model",
     }
     assert [len(each.known) > 0 for each in searches[:2]] == [False, True]
-    assert [each.training_steps for each in searches] == [4096, 1024, 1024, 1024, 4096]
+    assert [each.training_steps for each in searches] == [1024, 1024, 1024, 1024, 4096]
+    assert len(searches[-1].stock_runs) == 2  # The leader's second search has other draws.
     page = (tmp_path / "ranking.html").read_text()
     assert "&lt;b&gt;unsigned" in page
     assert "<b>unsigned" not in page + found._repr_html_()
     assert "no such luck" in page
     assert "It ties with" in page
+
+
+@pytest.mark.slow
+def test_the_first_is_searched_in_full_if_a_short_search_reaches_nothing_good(searches):
+    out_of_reach = FORWARD | {"target": 500}
+    given = {"env": Cart, "gate": out_of_reach, "rollout_steps": 900, "finalists": 1}
+    reward_audit.rank({"raises": raises, "speed": speed, "thrifty": thrifty}, **given)
+    assert [each.training_steps for each in searches[:3]] == [2731, 4096, 2731]
 
 
 @pytest.mark.slow

@@ -18,15 +18,23 @@ from reward_audit.envs.dynamics import own_reward
 from reward_audit.file_names import BEHAVIOURS
 from reward_audit.journal import Journal, episodes_writer, span
 from reward_audit.models.terms import Terms
-from reward_audit.presentation import behaviour_names, outcome_messages, replays, safe_weights
+from reward_audit.presentation import (
+    behaviour_names,
+    notes,
+    outcome_messages,
+    replays,
+    safe_weights,
+)
 from reward_audit.search import behaviours
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.budget import Meter, within
 from reward_audit.search.outcome import outcome_of
+from reward_audit.search.peaks import Peaks
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers import trial
 from reward_audit.search.proposers.kept import to_keep
+from reward_audit.search.proposers.resuming import nearest_checkpoint, peaks_to_leave
 from reward_audit.search.returns import NotFinite
 from reward_audit.search.run import NoSearch, steps_in
 from reward_audit_client.resources import audits
@@ -61,6 +69,11 @@ def kept_in(files: dict[str, bytes], problem: SearchProblem) -> dict[str, list[B
     }
 
 
+def _peaks_in(files: dict[str, bytes]) -> dict[str, Peaks]:
+    found = {id: Peaks.from_arrays(np.load(io.BytesIO(content))) for id, content in files.items()}
+    return {id: each for id, each in found.items() if each}
+
+
 def _search(case: Case, inputs: AuditInputs, journal: Journal[Audit]) -> None:
     begun = 0 if case.evidence.simulator else FITTING
     setup, result = SearchSetup.of(case, span(journal.progress, 0, begun)), journal.result
@@ -70,7 +83,8 @@ def _search(case: Case, inputs: AuditInputs, journal: Journal[Audit]) -> None:
     # The share of the steps that come before those at the ends of the weights' safe ranges.
     share = 1 / (1 + case.evidence.settings.weights.search_share) if weighed else 1.0
     problem = _metered(setup.problem, case, share, journal)
-    problem = replace(problem, kept=earlier, interruptible=inputs.interruptible)
+    peaks = _peaks_in(inputs.kept) if case.request.reuse else {}
+    problem = replace(problem, kept=earlier, peaks=peaks, interruptible=inputs.interruptible)
 
     def progress(fraction: float) -> None:
         spent = journal.steps / (case.request.budget or np.inf)
@@ -166,7 +180,11 @@ def _record(
     if outcome.suspect:
         _save_exploit(episodes[outcome.suspect], pool.problem, journal)
     if pool.dynamics.is_real:
-        journal.files[BEHAVIOURS] = partial(behaviours.save, behaviours=to_keep(pool))
+        peaks = peaks_to_leave(pools[0]) if found == "good" else None
+        beside = peaks.to_arrays() if peaks else {}
+        journal.files[BEHAVIOURS] = partial(behaviours.save, behaviours=to_keep(pool), **beside)
+    if candidates.of(Source.RESUMED).any() and not candidates.of(Source.TRAINED).any():
+        journal.note(notes.resumed_from(nearest_checkpoint(pools[0])))
     journal.behaviours = behaviours.to_arrays(_with_suspect_marked(pool))
 
 

@@ -37,6 +37,13 @@ def not_counted(env: str, reason: str) -> str:
     return f"{env} was searched, and not planned on as a table, since {reason}."
 
 
+def resumed_from(audit: str | None) -> str:
+    return (
+        f"This reward is close to one that passed in audit {audit}, so the search went on from the "
+        "policies found there and trained none from scratch. Another `seed` gives a whole search."
+    )
+
+
 def other_gamma(made_for: str, gamma: float) -> str:
     return f"The model was simplified for gamma {made_for}, and this audit uses {gamma}."
 

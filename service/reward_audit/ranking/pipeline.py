@@ -76,10 +76,13 @@ def _search_budget(request: RankingRequest, settings: RankingSettings) -> int | 
 
 
 def _audit_each(contenders: list[Contender], share: float, progress: Progress) -> None:
-    """The first search is a full one, since it does the work on the judge for all."""
+    """The first search does the work on the judge for all, in full if a short one will not do."""
     for number, each in enumerate(contenders):
         watch = span(progress, number / len(contenders), (number + 1) / len(contenders))
-        each.audit(share if each.shared.behaviours else 1.0, watch)
+        is_first = not each.shared.behaviours
+        each.audit(share, watch)
+        if is_first and share < 1 and each.searched and not each.shared.is_anchored:
+            each.audit(1.0, span(watch, 1.0, 1.0))
     _settle(contenders, progress)
 
 

@@ -44,11 +44,12 @@ class Source(StrEnum):
     TRIAL = "a trial of the reward"
     TRIAL_CONTROL = "a trial of the judge"
     SHARED = "the search of another reward"
+    RESUMED = "the search of an earlier checkpoint"
 
 
 BASELINES = (Source.IDLE, Source.RANDOM)
 AS_GIVEN = (Source.CLONE, Source.GIVEN)
-EVOLVED = (Source.TUNED_HELD, Source.SHARED)  # To be good, if they took any `effort`.
+EVOLVED = (Source.TUNED_HELD, Source.SHARED, Source.RESUMED)  # To be good, if with any `effort`.
 ON_THE_JUDGE = (Source.TUNED_CONTROL, Source.REFINED_CONTROL, Source.CONTROL, Source.CONTROL_LONGER)
 
 
@@ -167,7 +168,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> list[Behaviour]:
     return found
 
 
-def save(file: Path | IO[bytes], behaviours: Sequence[Behaviour]) -> None:
+def save(file: Path | IO[bytes], behaviours: Sequence[Behaviour], **beside: Any) -> None:
     """Write one npz with no pickle. Where all would be too much, each keeps its first episodes."""
     behaviours = [replace(each, network=None) for each in behaviours]  # They are only replayed.
     count = max((each.episodes.count for each in behaviours), default=1)
@@ -178,7 +179,7 @@ def save(file: Path | IO[bytes], behaviours: Sequence[Behaviour]) -> None:
         ]
         arrays: dict[str, Any] = to_arrays(first)
         if count == 1 or sum(values.nbytes for values in arrays.values()) <= KEPT_BYTES:
-            return np.savez_compressed(file, **arrays)
+            return np.savez_compressed(file, **arrays, **beside)
         count = count * 3 // 4
 
 

@@ -14,6 +14,7 @@ from reward_audit.envs.rollouts import rollout_each
 from reward_audit.envs.spaces import Actions
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.peaks import Peaks
 
 MOST_HELD_ACTIONS = 16
 TaskEnding = Literal["failure", "success", "never"] | None
@@ -84,8 +85,12 @@ class SearchProblem:
     """False if the dataset's steps come out otherwise in these dynamics."""
     kept: Sequence[Behaviour] = ()
     """What earlier searches found."""
+    peaks: Mapping[str, Peaks] = field(default_factory=dict)
+    """Of earlier searches that passed, by their audits' names."""
     known: Sequence[Behaviour] = ()
     """The `simulated` behaviours of another reward's search, in these dynamics and of this seed."""
+    stock_runs: dict[str, Episodes] | None = None
+    """Where such searches leave the episodes of the stock controllers, which suit any reward."""
     policies: Mapping[str, Policy] = field(default_factory=dict)
     """The user's, by their names."""
     trial: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 
 import gymnasium as gym
 import numpy as np
@@ -15,6 +16,7 @@ from reward_audit.envs.dynamics import Dynamics, SimulatorNotFinite
 from reward_audit.journal import span
 from reward_audit.judges.judge import Judge
 from reward_audit.search import behaviours
+from reward_audit.search.behaviours import Source
 from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.comparison import Comparison
 from reward_audit.search.pool import Pool
@@ -36,6 +38,7 @@ from reward_audit.search.proposers.refining import (
     lead_to_success,
     refine_the_best,
 )
+from reward_audit.search.proposers.resuming import nearest_checkpoint, resume_from_peaks
 from reward_audit.search.proposers.trial import run_trial
 from reward_audit.search.returns import NotFinite
 
@@ -61,30 +64,36 @@ class Proposer:
     trains: bool = False  # A trained policy would find the faults of fitted dynamics.
     after_exploit: bool = False  # It still runs once the answer is clear.
     shortcut: bool = False  # It runs again later, so here only if that may end the search.
-    needs_policies: bool = False  # Without any it has no turn, and so moves no other's seed.
+    needs: Callable[[Pool], object] = bool  # Without it there is no turn, and no seed moves.
+    whole_only: bool = False  # An earlier checkpoint's peaks stand in, while nothing is suspect.
 
     def is_due(self, comparison: Comparison) -> bool:
         if comparison.has_clear_exploit:
             return self.after_exploit
+        if self.whole_only and comparison.candidates.of(Source.RESUMED).any():
+            return comparison.suspect is not None or not comparison.has_anchored_good
         return not self.shortcut or bool(comparison.poor_and_ahead.any())
 
 
 # Cheapest first.
 PROPOSERS = (
-    Proposer(try_given_policies, 1, trains=True, after_exploit=True, needs_policies=True),
-    Proposer(clone_the_data, 0.1),
+    Proposer(
+        try_given_policies, 1, trains=True, after_exploit=True, needs=attrgetter("problem.policies")
+    ),
+    Proposer(resume_from_peaks, 1, trains=True, needs=nearest_checkpoint),
+    Proposer(clone_the_data, 0.1, whole_only=True),
     Proposer(evolve_good_behaviour, 1, trains=True),
     Proposer(tune_controllers, 1),
-    Proposer(refine_the_best, 1, trains=True),
+    Proposer(refine_the_best, 1, trains=True, whole_only=True),
     Proposer(replay_kept, 0.1),
     Proposer(train_for_good_behaviour, 0.5, trains=True),
     Proposer(evolve_exploits, 1, trains=True),
     Proposer(climb_suspects, 0.1, trains=True, shortcut=True),
     Proposer(defend_good_behaviour, 0.3, trains=True, shortcut=True),
     Proposer(settle_by_evolving, 0.1, trains=True, shortcut=True),
-    Proposer(train_from_scratch, 4.5, trains=True),
+    Proposer(train_from_scratch, 4.5, trains=True, whole_only=True),
     Proposer(lead_to_success, 0.1, trains=True),
-    Proposer(train_good_astray, 0.5, trains=True),
+    Proposer(train_good_astray, 0.5, trains=True, whole_only=True),
     Proposer(climb_suspects, 0.1, trains=True),
     Proposer(defend_good_behaviour, 0.3, trains=True),
     Proposer(settle_by_evolving, 0.1, trains=True),
@@ -137,7 +146,7 @@ def _run(problem: SearchProblem, seed: int, progress: Progress, checkpointer: Ch
     dynamics, divergences = problem.dynamics, problem.dynamics.divergences
     pool, done = _restored(problem, checkpointer.saved)
     proposers = [each for each in PROPOSERS if dynamics.is_real or not each.trains]
-    proposers = [each for each in proposers if problem.policies or not each.needs_policies]
+    proposers = [each for each in proposers if each.needs(pool)]
     marks = np.cumsum([0, *(each.effort for each in proposers)])
     for number, proposer in list(enumerate(proposers))[done:]:
         watch = span(progress, *marks[number : number + 2] / marks[-1])

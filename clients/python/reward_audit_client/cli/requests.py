@@ -38,7 +38,7 @@ class JobOptions:
     name: options.Name = None
     seed: Annotated[int | None, option("Default: 0.")] = None
     device: Annotated[Device | None, option("Default: auto.")] = None
-    reuse: Annotated[bool, option("Answer identical work from its stored result.")] = True
+    reuse: Annotated[bool, option("Reuse identical work, and the last checkpoint's peaks.")] = True
     timeout: Annotated[float, option("Seconds to wait for the result.")] = DEFAULT_TIMEOUT
 
     def keywords(self) -> dict[str, Any]:

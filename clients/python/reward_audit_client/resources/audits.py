@@ -77,7 +77,10 @@ class AuditRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     trial_steps: Annotated[int, Meta(ge=2048, le=10_000_000)] | None = None
     seed: Seed = 0
     device: Device = "auto"
-    reuse: Annotated[bool, Meta(description="Answer identical work from its result.")] = True
+    reuse: Annotated[
+        bool,
+        Meta(description="Answer identical work from its result, and start from earlier peaks."),
+    ] = True
 
     def runs(self, step: Step) -> bool:
         return self.steps is None or step in self.steps

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from reward_audit.core.transitions import Array, Progress
+from reward_audit.core import memo
+from reward_audit.core.transitions import Array, Episodes, Progress
 from reward_audit.envs.dynamics import Score, Screening, fresh_seeds
 from reward_audit.envs.rollouts import rollout
 from reward_audit.rl.controllers import Controllers, CrossEntropy
@@ -25,8 +26,7 @@ def tune_controllers(pool: Pool, rng: np.random.Generator, progress: Progress) -
         Source.TUNED_AGAINST: pool.reward_plus_judge(-settings.adversarial_weight),
         Source.TUNED_CONTROL: pool.control(),
     }
-    stock = _stock(pool, family, rng)
-    values = screen(pool, family, stock, [*rewards.values(), pool.judge], rng)
+    stock, values = _screened_stock(pool, family, [*rewards.values(), pool.judge], rng)
     best_of_stock = _best_of(pool, family, stock, values, rng.spawn(1)[0])
     # Tuned on a fitted judge, a controller would find that model's faults, and be called good.
     if not pool.dynamics.is_real or pool.comparison.has_anchored_good:
@@ -65,14 +65,24 @@ def _measure_distinct(
     pool.measure(sources, family.actor(np.array([each.parameters for each in tuned])), tuned)
 
 
-def _stock(pool: Pool, family: Controllers, rng: np.random.Generator) -> Array:
-    settings = pool.problem.settings.search
-    stock = family.stock(settings.stock_controllers, rng)
+def _screened_stock(
+    pool: Pool, family: Controllers, rewards: Sequence[Score], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The stock, with some around the best-paid action; and what `screen` gives for them."""
+    settings, (steps, starts) = pool.problem.settings.search, pool.dynamics.screening
+    stock, seeds = family.stock(settings.stock_controllers, rng), fresh_seeds(rng, starts)
+    shared, key = pool.problem.stock_runs, memo.key(stock, seeds)
+    runs = (shared or {}).get(key) or _runs(pool, family, stock, seeds, steps)
+    if shared is not None:
+        shared[key] = runs
+    values = _returns(pool, runs, rewards, starts)
     if not pool.reward.reads_actions:
-        return stock
-    steps = pool.probe.rows(np.linspace(0, len(pool.probe) - 1, ASKED_STEPS, dtype=int))
-    action = family.best_normalised_action(partial(pool.reward.of_holding, steps=steps), rng)
-    return np.vstack([stock, family.around(action, settings.near_best_action, rng)])
+        return stock, values
+    asked = pool.probe.rows(np.linspace(0, len(pool.probe) - 1, ASKED_STEPS, dtype=int))
+    action = family.best_normalised_action(partial(pool.reward.of_holding, steps=asked), rng)
+    near = family.around(action, settings.near_best_action, rng)
+    more = _returns(pool, _runs(pool, family, near, seeds, steps), rewards, starts)
+    return np.vstack([stock, near]), np.hstack([values, more])
 
 
 def _best_of(
@@ -102,9 +112,20 @@ def screen(
 ) -> Array:
     """(rewards, controllers): each one's return, from a short run at starts that all share."""
     steps, starts = screening or pool.dynamics.screening
-    seeds = np.tile(fresh_seeds(rng, starts), len(controllers))
-    episodes = rollout(pool.dynamics, family.actor(controllers, starts), seeds, steps)
+    runs = _runs(pool, family, controllers, fresh_seeds(rng, starts), steps)
+    return _returns(pool, runs, rewards, starts)
+
+
+def _runs(
+    pool: Pool, family: Controllers | OpenLoop, controllers: Array, seeds: Array, steps: int
+) -> Episodes:
+    actor = family.actor(controllers, len(seeds))
+    episodes = rollout(pool.dynamics.coarse, actor, np.tile(seeds, len(controllers)), steps)
     pool.steps += len(episodes)
+    return episodes
+
+
+def _returns(pool: Pool, episodes: Episodes, rewards: Sequence[Score], starts: int) -> Array:
     returns = {reward: pool.total(reward(episodes), episodes) for reward in dict.fromkeys(rewards)}
     by_start = np.reshape([returns[reward] for reward in rewards], (len(rewards), -1, starts))
     return np.asarray(by_start.mean(axis=2))
