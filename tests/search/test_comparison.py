@@ -227,6 +227,21 @@ def test_tuning_that_never_stays_good_is_granted_what_its_middling_stages_earn(m
     assert comparison.has_clear_exploit == fails
 
 
+def test_good_behaviour_that_was_found_on_the_judge_must_first_be_trained_on_the_reward():
+    earlier = [found(Source.CLONE, -20, 50, 100), found(Source.REFINED, -20, 50, 100)]
+    control = found(Source.CONTROL, -90, 100)
+    assert compared(*earlier, control, target=100).exploit() is None
+    held = found(Source.HELD, -90, 100)
+    assert compared(*earlier, control, held, target=100).exploit() is not None
+
+
+@pytest.mark.parametrize(("score", "fails"), [(70, False), (50, True)])
+def test_good_behaviour_is_granted_what_a_nearly_good_gait_may_yet_earn(score, fails):
+    gait = tuned(-200, -50, -10, -10, whole=score)
+    policy = [found(Source.CONTROL, -90, 100), found(Source.HELD, -90, 100)]
+    assert (compared(*gait, *policy, target=100).exploit() is not None) == fails
+
+
 def test_only_what_was_evolved_to_be_good_must_be_tuned_again_for_another_reward():
     sources = Source.TUNED_HELD, Source.TUNED, Source.TUNED_AGAINST
     theirs = [found(each, 0, 100, effort=9) for each in sources]

@@ -172,13 +172,14 @@ class Comparison:
 
         None until some has been trained on this reward, and has stayed good.
         """
-        gains = [self._gain_by_training]
-        if (self.candidates.evolved & self.good).any():
-            if (tuned := self._gain_by_tuning) is None:
-                return None
-            gains.append(tuned)
-        known = [each for each in gains if each is not None]
-        return self.settings.further_gain * max(*known, 0) / self.return_unit if known else None
+        trained, tuned, evolved = self._gain_by_training, None, self.candidates.evolved
+        # A gait that is nearly good may be paid far more than the first policy that is good.
+        if (evolved & (self.scores >= self.settings.good - self.settings.levelled_off)).any():
+            tuned = self._gain_by_tuning
+        if (tuned if (evolved & self.good).any() else trained) is None:
+            return None
+        known = [each for each in (trained, tuned) if each is not None]
+        return self.settings.further_gain * max(*known, 0) / self.return_unit
 
     @cached_property
     def _tie_may_be_harmless(self) -> bool:
@@ -205,6 +206,8 @@ class Comparison:
         returns = self.candidates.returns
         trained = np.flatnonzero(self.candidates.of(Source.REFINED, Source.HELD) & self.promising)
         if len(trained) == 0 or not self.promising[: trained[-1]].any():
+            return None
+        if not self.good[: trained[-1] + 1].any():  # What was found later has yet to be trained.
             return None
         before = returns[: trained[-1]][self.promising[: trained[-1]]].max()
         now = max(returns[trained[-1]], returns[self.good].max(initial=-np.inf))
