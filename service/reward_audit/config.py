@@ -134,8 +134,12 @@ class WeightSettings:
 
     doublings: int = 8
     """A weight has no limit if it is safe this many doublings past outweighing all the others."""
-    search_share: float = 0.2
+    search_share: float = 1 / 3
     """The steps for searching at the ends of the ranges, as a share of the search's own."""
+    tuning_share: float = 0.5
+    """Of those steps, for controllers at every end. PPO has the rest, at the nearest ends."""
+    most_margin: float = 2.0
+    """An end is moved inward by up to this factor, as the mix of terms turns a right angle."""
     room: float = 2.0
     """A new weight stays safe if it is multiplied or divided by this."""
     cut: float = 0.7

@@ -6,7 +6,7 @@ import pytest
 from reward_audit.audit.verdict import finding
 from reward_audit.audit.weights.choosing import new_weights
 from reward_audit.audit.weights.in_pool import PoolPricing
-from reward_audit.audit.weights.ranges import safe_range
+from reward_audit.audit.weights.ranges import safe_range, with_margin
 from reward_audit.config import VerdictSettings
 from reward_audit.search.behaviours import Source
 from reward_audit.search.outcome import outcome_of
@@ -39,6 +39,14 @@ def test_a_range_ends_where_the_margin_does_whatever_the_weight_is_now(energy):
     low, high = safe_range(pricing(energy=energy), 0)
     assert (-1 <= low.limit <= -0.99, high.limit) == (True, 3.7)
     assert (low.threat.behaviour, high.threat.behaviour) == (RANDOM, SHUFFLE)
+
+
+def test_the_margin_grows_with_the_change_and_never_cuts_off_the_given_weight():
+    priced = pricing()
+    low, high = with_margin(priced, 0, *safe_range(priced, 0))
+    assert (-0.6 < low.limit < -0.45, 2.6 < high.limit < 3.4) == (True, True)
+    near_the_end = pricing(energy=3.6)
+    assert with_margin(near_the_end, 0, *safe_range(near_the_end, 0))[1].limit >= 3.6
 
 
 def test_a_term_that_only_helps_has_no_upper_limit():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reward_audit.audit.weights.pricing import Pricing, Threat, with_weight
+from reward_audit.audit.weights.pricing import Pricing, Threat, angle, with_weight
 from reward_audit.audit.weights.ranges import rounded, safe_range
 from reward_audit.core.transitions import Array
 from reward_audit.models.own_reward import REMAINDER
@@ -65,11 +65,6 @@ def _threat_near(pricing: Pricing, weights: Array, factor: float) -> Threat | No
 
 
 def _distance(pricing: Pricing, weights: Array) -> tuple[int, float]:
-    """First the terms that are dropped or turned round, and then how far the mix of terms turns.
-
-    That is an angle, since a reward's scale changes nothing.
-    """
+    """First the terms that are dropped or turned round, and then how far the mix turns."""
     given = pricing.terms.weights
-    old, new = given * pricing.spreads, weights * pricing.spreads
-    cosine = old @ new / (np.linalg.norm(old) * np.linalg.norm(new) or 1)
-    return int(np.abs(np.sign(weights) - np.sign(given))[given != 0].sum()), -float(cosine)
+    return int(np.abs(np.sign(weights) - np.sign(given))[given != 0].sum()), angle(pricing, weights)

@@ -1,24 +1,26 @@
 """Search at the ends of the safe ranges. Nothing in a pool was optimised for those weights."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reward_audit.audit.weights.in_pool import PoolPricing, RepricedPool
-from reward_audit.audit.weights.pricing import with_weight
+from reward_audit.audit.weights.in_pool import PoolPricing
+from reward_audit.audit.weights.pricing import turn, with_weight
 from reward_audit.audit.weights.ranges import End, safe_range
-from reward_audit.core.transitions import Array, Progress, ignore_progress
+from reward_audit.core.transitions import Progress, ignore_progress
 from reward_audit.envs.dynamics import Score, SimulatorNotFinite
+from reward_audit.journal import span
 from reward_audit.models.terms import Terms
-from reward_audit.search.behaviours import Behaviour
+from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.pool import Pool
 from reward_audit.search.proposers.climbing import climb_suspects
 from reward_audit.search.proposers.refining import defend_good_behaviour
 from reward_audit.search.proposers.shared_tuning import tuned_for_each
+from reward_audit.search.proposers.training import COOLING, Policy, train, trainer
 from reward_audit.search.returns import NotFinite
 from reward_audit.search.run import stopping_early
 
@@ -32,13 +34,9 @@ def tighten(pool: Pool, terms: Terms, steps_left: float, progress: Progress) -> 
     pricing = PoolPricing([pool], terms)
     if not pricing.can_be_good:
         return False
-    rewards = [
-        _against_the_judge(pricing.pools[0], with_weight(terms.weights, term, end.weight))
-        for term, end in _ends(pricing)
-    ]
     steps = round(min(pricing.settings.search_share * pool.steps, steps_left))
     with threadpool_limits(1, "blas"):
-        if (found := _tried(pool, rewards, steps, progress)) is None:
+        if (found := _tried(pool, pricing, steps, progress)) is None:
             return False
         before = pool.comparison.suspect
         pool.add(_telling(pool, terms, [replace(each, kept=True) for each in found]))
@@ -53,19 +51,54 @@ def _ends(pricing: PoolPricing) -> list[tuple[int, End]]:
     return [(term, end) for term in terms for end in safe_range(pricing, term) or ()]
 
 
-def _against_the_judge(repriced: RepricedPool, weights: Array) -> Score:
+def _against_the_judge(pricing: PoolPricing, term: int, end: End) -> Score:
     """Good behaviour is still paid best at an end, so the reward alone would only find that."""
+    repriced, weights = pricing.pools[0], with_weight(pricing.terms.weights, term, end.weight)
     pool = repriced.at(weights)
     pool.reward = repriced.scorer(weights)
     return pool.reward_plus_judge(-pool.problem.settings.search.adversarial_weight)
 
 
+def _well_past(pricing: PoolPricing, term: int, end: End) -> Score:
+    """The reward where what takes over wins clearly, so that training makes the most of it."""
+    assert end.beyond is not None
+    outward = np.sign((end.beyond - end.weight) * end.beyond)
+    weight = end.beyond * pricing.settings.room ** (2 * outward)
+    return pricing.pools[0].scorer(with_weight(pricing.terms.weights, term, weight))
+
+
+def _trained(
+    pool: Pool, terms: Terms, tuned: list[Behaviour], steps: int, progress: Progress
+) -> list[Behaviour]:
+    """PPO from scratch past the nearest ends, once for each threat, as far as the steps go."""
+    trial, problem = _with(pool, tuned), pool.problem
+    pricing, measurer = PoolPricing([trial], terms), problem.measurer
+    nearest: dict[Hashable, Score] = {}
+    for term, end in sorted(_ends(pricing), key=lambda at: turn(pricing, at[0], at[1].weight)):
+        if end.threat and end.threat.behaviour not in nearest:
+            nearest[end.threat.behaviour] = _well_past(pricing, term, end)
+    measuring = len(measurer.reset_seeds) * measurer.horizon
+    each = problem.training_steps + problem.settings.ppo.batch_size + measuring
+    policies = [Policy(Source.TRAINED_AGAINST, e) for e in nearest.values()][: int(steps // each)]
+    first = len(trial.candidates)
+    if policies:
+        ppo = trainer(trial, policies, np.random.default_rng(problem.seed))
+        train(trial, ppo, policies, 1.0, progress, COOLING)
+    pool.steps = trial.steps
+    return [each.behaviour for each in trial.candidates[first:]]
+
+
 def _tried(
-    pool: Pool, rewards: Sequence[Score], steps: int, progress: Progress
+    pool: Pool, pricing: PoolPricing, steps: int, progress: Progress
 ) -> list[Behaviour] | None:
     """None if it was cut short. The audit's own search had finished, so its verdict stands."""
+    if not (rewards := [_against_the_judge(pricing, *each) for each in _ends(pricing)]):
+        return []
+    share, last = pricing.settings.tuning_share, pool.steps + steps
     try:
-        return tuned_for_each(pool, rewards, steps, progress) if rewards else []
+        tuned = tuned_for_each(pool, rewards, round(share * steps), span(progress, 0, share))
+        left = last - pool.steps
+        return tuned + _trained(pool, pricing.terms, tuned, left, span(progress, share, 1))
     except (BudgetSpent, SimulatorNotFinite):
         return None
     except NotFinite as fault:
@@ -80,12 +113,16 @@ def _tried(
 
 def _telling(pool: Pool, terms: Terms, found: list[Behaviour]) -> list[Behaviour]:
     """Those that take over at an end, or under the reward's own weights."""
+    pricing = PoolPricing([_with(pool, found)], terms)
+    threats = [pricing.threat(terms.weights), *(end.threat for _, end in _ends(pricing))]
+    return [each for each in found if each in {threat.behaviour for threat in threats if threat}]
+
+
+def _with(pool: Pool, found: list[Behaviour]) -> Pool:
     trial = copy(pool)
     trial.candidates = list(pool.candidates)
     trial.add(found)
-    pricing = PoolPricing([trial], terms)
-    threats = [pricing.threat(terms.weights), *(end.threat for _, end in _ends(pricing))]
-    return [each for each in found if each in {threat.behaviour for threat in threats if threat}]
+    return trial
 
 
 def _settle(pool: Pool) -> None:

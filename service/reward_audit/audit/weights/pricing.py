@@ -49,6 +49,18 @@ def with_weight(weights: Array, term: int, weight: float) -> Array:
     return changed
 
 
+def angle(pricing: Pricing, weights: Array) -> float:
+    """By which the mix of terms turns from the reward's own, whose scale changes nothing."""
+    old, new = pricing.terms.weights * pricing.spreads, weights * pricing.spreads
+    cosine = old @ new / (np.linalg.norm(old) * np.linalg.norm(new) or 1)
+    return float(np.arccos(np.clip(cosine, -1, 1)))
+
+
+def turn(pricing: Pricing, term: int, weight: float) -> float:
+    """The same, if one weight changes."""
+    return angle(pricing, with_weight(pricing.terms.weights, term, weight))
+
+
 def could_be_good(outcomes: Sequence[Outcome], settings: VerdictSettings) -> bool:
     """Whether the rule would call them good if nothing spoke against the reward.
 

@@ -1,12 +1,12 @@
 """The range of one weight within which the outcome stays good, the others held."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from reward_audit.audit.weights.pricing import Pricing, Threat, with_weight
+from reward_audit.audit.weights.pricing import Pricing, Threat, turn, with_weight
 
 DIGITS, HALVINGS = 2, 8
 
@@ -35,6 +35,28 @@ def safe_range(pricing: Pricing, term: int) -> tuple[End, End] | None:
     nearest_first = sorted(range(len(grid)), key=lambda k: abs(k - given))
     safe = next((k for k in nearest_first if threat(grid[k]) is None), None)
     return None if safe is None else (_end(grid[safe::-1], threat), _end(grid[safe:], threat))
+
+
+def with_margin(pricing: Pricing, term: int, low: End, high: End) -> tuple[End, End]:
+    """Move each limit inward, though not past the term's own weight, or the two past each other.
+
+    The further weights are from those that behaviours were optimised for, the more they flatter.
+    """
+    given = float(pricing.terms.weights[term])
+
+    def inward(end: End, side: int) -> float:
+        if end.threat is None:
+            return end.weight
+        share = min(turn(pricing, term, end.weight) / (np.pi / 2), 1)
+        factor = 1 + (pricing.settings.most_margin - 1) * share
+        return rounded(end.weight * factor ** np.sign(end.weight * side))
+
+    least, most = inward(low, 1), inward(high, -1)
+    if low.weight <= given <= high.weight:
+        least, most = min(least, given), max(most, given)
+    return (
+        (replace(low, weight=least), replace(high, weight=most)) if least <= most else (low, high)
+    )
 
 
 def rounded(weight: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from reward_audit.audit.weights.in_pool import PoolPricing
 from reward_audit.audit.weights.on_table import Optimum, TablePricing
 from reward_audit.audit.weights.pricing import Pricing, with_weight
-from reward_audit.audit.weights.ranges import End, safe_range
+from reward_audit.audit.weights.ranges import End, safe_range, with_margin
 from reward_audit.core.transitions import Array
 from reward_audit.models.terms import Terms
 from reward_audit.presentation import safe_weights as messages
@@ -32,7 +32,8 @@ def of_pools(named: Sequence[tuple[Pool, Sequence[str]]], terms: Terms, result: 
     (pool, names), returns = named[0], pricing.pools[0].quoted_returns
     compared = np.flatnonzero(pool.comparison.scale.compared | pool.comparison.candidates.kept)
     by_name = {names[k]: returns[k] for k in compared.tolist()}
-    _record(terms, _ranges(pricing), name_of, by_name, result)
+    ranges = [ends and with_margin(pricing, k, *ends) for k, ends in enumerate(_ranges(pricing))]
+    _record(terms, ranges, name_of, by_name, result)
 
 
 def of_plan(
