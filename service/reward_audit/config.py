@@ -269,6 +269,8 @@ class RepairSettings:
     """Penalties this small are taken at once: their standard deviation over the reward's."""
     max_size: float = 2.0
     """Larger penalties are refused. Changing the sign of one term can be this large."""
+    max_constant: float = 10.0
+    """As a multiple of the reward's largest step. A larger constant would drown the reward."""
     max_slope: float = 100.0
     """A penalty's steepest slope, with the reward and its feature both standardised."""
     tails: tuple[float, float] = (0.01, 0.1)

@@ -166,3 +166,11 @@ def test_the_order_that_is_reported_is_by_return():
     before, after = (lambda steps, c=c: speed(steps) + c for c in (-1.5, 0))
     # Before: -0.5, -0.75 and -7. After: 1, 1.5 and -4.
     assert order.kept(data, before, after, gamma=0.5) == pytest.approx(2 / 3)
+
+
+def test_no_constant_is_many_times_the_reward():
+    def costly(steps):
+        return speed(steps) - 4
+
+    assert solved(costly, DIVE)[CONSTANT] > 2.5
+    assert abs((solved(costly, DIVE, max_constant=0.5) or {}).get(CONSTANT, 0)) <= 2.5

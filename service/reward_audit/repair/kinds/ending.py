@@ -28,4 +28,7 @@ def _shift(problem: RepairProblem) -> Bounds:
     for_ending = rewards[rows.done] - problem.original.reward(rows.rows(rows.done).with_done(False))
     has_spike = abs(for_ending.mean()) > np.ptp(rewards[~rows.done]) > 0
     ends = Monomial(tuple(problem.variables.indices("done")))
-    return {Edit("ending", ends) if has_spike else Edit("constant"): (-np.inf, np.inf)}
+    if has_spike:
+        return {Edit("ending", ends): (-np.inf, np.inf)}
+    most = problem.settings.max_constant * (float(np.abs(rewards).max()) or 1.0)
+    return {Edit("constant"): (-most, most)}
