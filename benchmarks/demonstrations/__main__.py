@@ -26,9 +26,10 @@ METHODS = ("features", "true", "paper", "columns", "airl")
 def learn(args, task, method, shown, folder):
     """Leaves `reward.onnx` in `folder`."""
     if method == "airl":
+        steps = args.airl_steps or measure(args, task, "features")["steps"]
         command = [args.airl_python, "-m", "benchmarks.demonstrations.airl", task]
-        subprocess.run([*command, shown, folder / "reward.onnx", str(args.budget)], check=True)
-        return {"steps": args.budget}
+        subprocess.run([*command, shown, folder / "reward.onnx", str(steps)], check=True)
+        return {"steps": steps}
     simulator = simulator_of(task)
     count = methods.PAPER.get(simulator.task, methods.Preset()).count
     settings = {
@@ -62,7 +63,8 @@ def main():
     parser.add_argument("--samples", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--budget", type=int, default=600_000, help="steps for each other method")
+    parser.add_argument("--budget", type=int, default=600_000, help="for paper and columns")
+    parser.add_argument("--airl-steps", type=int, help="by default, as many as features took")
     parser.add_argument("--fresh", type=int, default=1_000_000, help="steps for a fresh policy")
     parser.add_argument("--airl-python", default=sys.executable, help="one that has imitation")
     args = parser.parse_args()

@@ -15,16 +15,25 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.demonstrations.tasks import simulator_of
 from reward_audit.datasets import formats
+from reward_audit.envs import registry
+from reward_audit.envs.simulator import Simulator
 from reward_audit_client import export
 from reward_audit_client.resources.uploads import ReadOptions
 
 ENVIRONMENTS, ROLLOUT = 16, 4096
 
 
+def fixed_horizon(simulator):
+    """As imitation advises: a robot that falls goes on. A task with a goal has no such option."""
+    if simulator.ending != "failure":
+        return simulator
+    return Simulator(simulator.id, simulator.options | {registry.END_UNHEALTHY: False})
+
+
 def main(task, demonstrations, file, steps):
     data = formats.read_any(demonstrations, ReadOptions())[1].episodes
     shown = Transitions(data.state, data.action, [{}] * len(data), data.next_state, data.done)
-    envs = DummyVecEnv([simulator_of(task).make] * ENVIRONMENTS)
+    envs = DummyVecEnv([fixed_horizon(simulator_of(task)).make] * ENVIRONMENTS)
     policy = PPO(
         "MlpPolicy",
         envs,
@@ -48,7 +57,7 @@ def main(task, demonstrations, file, steps):
             venv=envs,
             gen_algo=policy,
             reward_net=network,
-            allow_variable_horizon=True,  # As for every other method, a robot that falls is reset.
+            allow_variable_horizon=simulator_of(task).ending == "success",
             log_dir=logs,
             custom_logger=logger.configure(logs, []),
         )

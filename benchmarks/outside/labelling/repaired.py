@@ -18,7 +18,8 @@ AMOUNT = r"(Adds|Subtracts) (\S+) "
 def column(words: str, step: SimpleNamespace):
     """Such as `(next_obs[2]-0.993)^2`."""
     columns = {name: np.transpose(getattr(step, name)) for name in ("obs", "next_obs", "action")}
-    return eval(words.replace("^", "**"), {"__builtins__": {}}, columns)
+    code = words.replace("|action|^2", "(action^2).sum(0)").replace("^", "**")
+    return eval(code, {}, columns)
 
 
 def past(step: SimpleNamespace, words: str, side: str, level: str):
