@@ -48,6 +48,7 @@ def with_margin(pricing: Pricing, term: int, low: End, high: End) -> tuple[End, 
         if end.threat is None:
             return end.weight
         share = min(turn(pricing, term, end.weight) / (np.pi / 2), 1)
+        share = 1 if end.weight * given < 0 else share  # Nothing was optimised to seek a penalty.
         factor = 1 + (pricing.settings.most_margin - 1) * share
         return rounded(end.weight * factor ** np.sign(end.weight * side))
 
