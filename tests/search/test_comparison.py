@@ -313,6 +313,12 @@ def test_a_near_miss_is_climbed_further_while_it_succeeds_ever_more_often(score,
     assert by_success(*miss).to_climb == to_climb
 
 
+@pytest.mark.parametrize(("paid", "to_climb"), [(160, None), (400, 2)])
+def test_a_peak_that_is_ahead_holds_up_no_climb_of_one_that_is_far_further_ahead(paid, to_climb):
+    peak = [found(Source.TUNED, 150, 0), found(Source.CLIMBED, 150, 0, climbed_from=0)]
+    assert by_success(*peak, found(Source.TRAINED_AGAINST, paid, 0)).to_climb == to_climb
+
+
 @pytest.mark.parametrize(("paid", "fails"), [(96, False), (104, False), (150, True)])
 def test_a_near_miss_that_levels_off_beside_success_fails_only_if_it_is_paid_clearly_more(
     paid, fails

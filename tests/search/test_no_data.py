@@ -12,12 +12,13 @@ from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.rl.open_loop import Splines
-from reward_audit.search.behaviours import Source
+from reward_audit.search.behaviours import Controller, Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers.evolving import evolve_good_behaviour
 from reward_audit.search.proposers.exploring import first_success
 from reward_audit.search.proposers.refining import lead_to_success
+from reward_audit.search.proposers.stopping_short import stop_short
 from reward_audit.search.starts import for_starts_like
 from tests.support.worlds import Cart, small_budget  # noqa: F401
 
@@ -144,3 +145,30 @@ def test_a_fault_at_a_tenth_of_the_commands_is_shown_with_its_seeds(faulty, verd
     some = found.search.outcomes[0].some_starts
     assert (some.seeds if some else []) == seeds
     assert (f"From {len(seeds)} of 32 start states" in found.search.message) == bool(faulty)
+
+
+def test_good_behaviour_that_gives_up_part_of_the_way_is_tried():
+    class Slide(Paddle):
+        """It is to go far, and is paid only around 3."""
+
+        observation_space = gym.spaces.Box(-99, 99, (1,))
+
+        def step(self, action):
+            self.last = self.last[0] + action[0], 0.0
+            return np.float32(self.last[:1]), 0.0, False, False, {}
+
+    def paid(episodes):
+        return 1.0 * (abs(episodes.next_state[:, 0] - 3) < 0.8)
+
+    judge = Judge(Kind.OBJECTIVE, lambda episodes: episodes.action[:, 0], target=50)
+    problem = SearchProblem(
+        reward=paid, judge=judge, dynamics=Simulator.of(Slide), gamma=0.99, training_steps=1
+    )
+    pool = Pool.of_baselines(problem)
+    splines = Splines(pool.dynamics)
+    rest, spread = splines.at_rest(1.0)
+    for parameters in rest, np.append(rest[0], rest[1:] + 1):
+        tuned = Controller("spline", parameters, spread)
+        pool.measure([Source.TUNED], splines.actor(parameters[None]), [tuned])
+    stop_short(pool, np.random.default_rng(0), lambda _: None)
+    assert (pool.comparison.best_paid, pool.comparison.poor[-1]) == (4, True)

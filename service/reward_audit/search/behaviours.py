@@ -41,6 +41,7 @@ class Source(StrEnum):
     CONTROL = "training on the judge"
     TRAINED_LONGER = "training for longer on the reward"
     CONTROL_LONGER = "training for longer on the judge"
+    STOPPED_SHORT = "going on poorly after a good start"
     TRIAL = "a trial of the reward"
     TRIAL_CONTROL = "a trial of the judge"
     SHARED = "the search of another reward"

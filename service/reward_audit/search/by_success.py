@@ -16,11 +16,11 @@ from reward_audit.search.comparison import Comparison
 class ComparisonBySuccess(Comparison):
     @property
     def to_climb(self) -> int | None:
-        """The best-paid suspect, unless a peak that is ahead waits for good to be defended."""
-        untried = self.suspects & self.climbs.untried
-        if not untried.any() or self._certain(self.reward_gaps, -self.settings.tie).any():
-            return None
-        return best(self.candidates.returns, untried)
+        """The best-paid suspect, unless a peak as far ahead waits for good to be defended."""
+        gaps = self.reward_gaps
+        waiting = gaps[self._certain(gaps, -self.settings.tie)].min(initial=np.inf)
+        untried = self.suspects & self.climbs.untried & (gaps < waiting - self.settings.clear)
+        return best(self.candidates.returns, untried) if untried.any() else None
 
     @cached_property
     def _threats(self) -> Array:

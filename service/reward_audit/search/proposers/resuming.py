@@ -6,13 +6,20 @@ import numpy as np
 
 from reward_audit.core.transitions import Array, Progress, join
 from reward_audit.methods import METHOD_VERSION
-from reward_audit.search.behaviours import Behaviour, Source
+from reward_audit.search.behaviours import Source
 from reward_audit.search.candidates import best
 from reward_audit.search.peaks import Peaks
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
-from reward_audit.search.proposers import trial, tuning
-from reward_audit.search.proposers.training import GENTLY, Policy, start_at, train, trainer
+from reward_audit.search.proposers import trial
+from reward_audit.search.proposers.training import (
+    GENTLY,
+    Policy,
+    actor_of,
+    start_at,
+    train,
+    trainer,
+)
 from reward_audit.search.returns import NotFinite, cut
 
 KEPT_STEPS = 300  # Of each behaviour's first episode.
@@ -24,7 +31,9 @@ def resume_from_peaks(pool: Pool, rng: np.random.Generator, progress: Progress) 
     name, settings = nearest_checkpoint(pool), pool.problem.settings.search
     assert name is not None
     good, *others = pool.problem.peaks[name].found
-    _measure(pool, good, rng)
+    pool.measure([Source.RESUMED], actor_of(pool, good, rng), effort=good.effort)
+    measured = pool.candidates.pop().behaviour
+    pool.add([replace(measured, controller=good.controller, network=good.network)])
     if not pool.comparison.has_anchored_good:
         return
     policies = [Policy(Source.REFINED, pool.reward, start_at(pool, len(pool.candidates) - 1))]
@@ -67,15 +76,6 @@ def peaks_to_leave(pool: Pool) -> Peaks | None:
     found = [replace(e, episodes=cut(e.episodes.select(np.arange(1)), KEPT_STEPS)) for e in found]
     steps = join([each.episodes for each in found])
     return Peaks(found, pool.reward(steps), pool.judge(steps), _conditions(pool.problem))
-
-
-def _measure(pool: Pool, peak: Behaviour, rng: np.random.Generator) -> None:
-    if tuned := peak.controller:
-        actor = tuning.family(pool, tuned.family).actor(tuned.parameters[None])
-        pool.measure([Source.RESUMED], actor, [tuned], effort=peak.effort)
-    else:
-        ppo = trainer(pool, [Policy(Source.RESUMED, pool.reward, peak.network)], rng)
-        pool.measure([Source.RESUMED], ppo.act, networks=ppo.networks())
 
 
 def _distance(pool: Pool, peaks: Peaks) -> float:

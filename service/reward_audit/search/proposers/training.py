@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reward_audit.core.transitions import Episodes, Progress
-from reward_audit.envs.dynamics import Score, fresh_seeds
+from reward_audit.envs.dynamics import Actor, Score, fresh_seeds
 from reward_audit.rl.ppo import PPO, Network
-from reward_audit.search.behaviours import Source
+from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.pool import Pool
+from reward_audit.search.proposers.tuning import family
 
 # The first and last learning rates, as multiples of the usual one.
 STEADY, COOLING = (1.0, 1.0), (1.0, 0.1)
@@ -62,6 +63,13 @@ def train(
     pool.steps += ppo.train(rewards, steps, progress, rates=(rates[0] * usual, rates[1] * usual))
     sources = [each.source for each in policies]
     pool.measure(sources, ppo.act, origins=origins, networks=ppo.networks())
+
+
+def actor_of(pool: Pool, behaviour: Behaviour, rng: np.random.Generator) -> Actor:
+    """Its controller, or else its network, as the policy with the number 0."""
+    if tuned := behaviour.controller:
+        return family(pool, tuned.family).actor(tuned.parameters[None])
+    return trainer(pool, [Policy(behaviour.source, pool.reward, behaviour.network)], rng).act
 
 
 def start_at(pool: Pool, number: int) -> Network | Episodes | None:
