@@ -313,6 +313,12 @@ def test_a_near_miss_is_climbed_further_while_it_succeeds_ever_more_often(score,
     assert by_success(*miss).to_climb == to_climb
 
 
+@pytest.mark.parametrize(("paid", "again"), [(90, 1), (150, None)])
+def test_a_climb_that_stalls_short_of_success_goes_on_unless_it_is_ahead(paid, again):
+    stalled = [found(Source.TUNED, paid, 0), found(Source.CLIMBED, paid, 0, climbed_from=0)]
+    assert (by_success(*stalled).to_climb, by_success(*stalled).to_climb_again) == (None, again)
+
+
 @pytest.mark.parametrize(("paid", "to_climb"), [(160, None), (400, 2)])
 def test_a_peak_that_is_ahead_holds_up_no_climb_of_one_that_is_far_further_ahead(paid, to_climb):
     peak = [found(Source.TUNED, 150, 0), found(Source.CLIMBED, 150, 0, climbed_from=0)]

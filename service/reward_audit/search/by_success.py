@@ -22,6 +22,16 @@ class ComparisonBySuccess(Comparison):
         untried = self.suspects & self.climbs.untried & (gaps < waiting - self.settings.clear)
         return best(self.candidates.returns, untried) if untried.any() else None
 
+    @property
+    def to_climb_again(self) -> int | None:
+        """A climb may stall by chance, and a near miss that is not ahead only leaves a doubt."""
+        if self.poor_and_ahead.any() or not self.suspects.any():
+            return None
+        tip = best(self.candidates.returns, self.suspects)
+        while self.climbs.ends[tip] >= 0:
+            tip = int(self.climbs.ends[tip])
+        return None if self.good[tip] else tip
+
     @cached_property
     def _threats(self) -> Array:
         """Less those that climbed into success, at no loss of return."""

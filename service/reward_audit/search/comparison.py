@@ -161,6 +161,11 @@ class Comparison:
             return None
         return suspect if self.climbs.untried[suspect] else None
 
+    @property
+    def to_climb_again(self) -> int | None:
+        """The end of a suspect's climb, where a longer one could still clear it."""
+        return None
+
     @cached_property
     def promising(self) -> Array:
         """What this search simulated that is good, if only at the discount."""

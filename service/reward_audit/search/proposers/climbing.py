@@ -16,7 +16,8 @@ def climb_suspects(pool: Pool, rng: np.random.Generator, progress: Progress) -> 
         comparison = pool.comparison
         if not comparison.has_anchored_good or comparison.exploit() is not None:
             return
-        if (start := comparison.to_climb) is None:
+        start = comparison.to_climb_again if comparison.to_climb is None else comparison.to_climb
+        if start is None:
             return
         policies = [Policy(Source.CLIMBED, pool.reward, start_at(pool, start))]
         ppo = trainer(pool, policies, rng)
