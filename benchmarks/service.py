@@ -103,6 +103,7 @@ def checkpoints(samples):
                 "a default audit": {},
                 "only the checks": {"steps": ["checks"]},
                 "no search": {"search": False},
+                "with a simulator": {"env": "Hopper-v5"},
             }.items()
         ):
             for which, path in (("first", first), ("next", second)):
