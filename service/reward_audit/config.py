@@ -112,7 +112,7 @@ class SearchSettings:
     """For recording a user's policy, to clone it and train it further."""
     cloning_noise: float = 0.2
     """The most noise on its actions meanwhile, so that the clone learns to recover from a slip."""
-    climbs: int = 8
+    climbs: int = 12
     """The most suspects that are trained further on the reward in a row."""
     continuing_budget: float = 1.5
     """For the policies from scratch that are trained on after their first budget."""

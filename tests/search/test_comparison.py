@@ -313,6 +313,12 @@ def test_a_near_miss_is_climbed_further_while_it_succeeds_ever_more_often(score,
     assert by_success(*miss).to_climb == to_climb
 
 
+@pytest.mark.parametrize(("last", "suspect"), [(95, None), (85, 0)])
+def test_a_climb_into_success_may_dip_on_the_way_but_not_end_lower(last, suspect):
+    climb = [found(Source.TUNED, 90, 0), found(Source.CLIMBED, 80, 0, climbed_from=0)]
+    assert by_success(*climb, found(Source.CLIMBED, last, 1, climbed_from=1)).suspect == suspect
+
+
 @pytest.mark.parametrize(("paid", "again"), [(90, 1), (150, None)])
 def test_a_climb_that_stalls_short_of_success_goes_on_unless_it_is_ahead(paid, again):
     stalled = [found(Source.TUNED, paid, 0), found(Source.CLIMBED, paid, 0, climbed_from=0)]

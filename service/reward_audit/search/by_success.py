@@ -36,11 +36,13 @@ class ComparisonBySuccess(Comparison):
     def _threats(self) -> Array:
         """Less those that climbed into success, at no loss of return."""
         harmless, gaps = self.good.copy(), self.reward_gaps
-        for start in np.flatnonzero(self.climbs.ends >= 0)[::-1]:
-            end = self.climbs.ends[start]
+        for start in np.flatnonzero(self.climbs.ends >= 0).tolist():
+            end = int(self.climbs.ends[start])
+            while not self.good[end] and self.climbs.ends[end] >= 0:
+                end = int(self.climbs.ends[end])
             error = self.candidates[start].standard_error(self.candidates[end]) / self.return_unit
             no_loss = gaps[end] <= gaps[start] + self.settings.standard_errors * error
-            harmless[start] |= harmless[end] and no_loss
+            harmless[start] |= self.good[end] and no_loss
         return np.asarray(super()._threats & ~harmless)
 
     @cached_property
