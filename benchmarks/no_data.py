@@ -1,13 +1,9 @@
 """How far the search gets with no data. Each audit is of the task's own reward, by the command."""
 
 import argparse
-import json
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from benchmarks.command import audited
 
 ARMS = [
     "reach",
@@ -21,32 +17,6 @@ ARMS = [
 ]
 ARM_BUDGET = 130_000
 ROBOTS = "HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5"
-COMMAND = Path(sys.executable).with_name("reward-audit")
-
-
-def audited(gate, seed, *options):
-    """The result's JSON, and the command's seconds."""
-    with TemporaryDirectory() as folder:
-        Path(folder, "gate.yaml").write_text(json.dumps(gate))
-        started = time.perf_counter()
-        done = subprocess.run(
-            [
-                COMMAND,
-                "run",
-                "--gate",
-                f"{folder}/gate.yaml",
-                "--seed",
-                str(seed),
-                "--json",
-                *options,
-            ],
-            env=os.environ | {"PYTHONPATH": str(Path.cwd()), "REWARD_AUDIT_DATA_DIR": folder},
-            capture_output=True,
-            text=True,
-        )
-    if not done.stdout:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout), time.perf_counter() - started
 
 
 def arm(name, seed, python):

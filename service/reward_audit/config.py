@@ -138,6 +138,8 @@ class WeightSettings:
     """The steps for searching at the ends of the ranges, as a share of the search's own."""
     tuning_share: float = 0.5
     """Of those steps, for controllers at every end. PPO has the rest, at the nearest ends."""
+    retuning_share: float = 1 / 6
+    """Further steps for tuning good behaviour at those ends first, as a share of the search's."""
     most_margin: float = 2.0
     """An end is moved inward by up to this factor, as the mix of terms turns a right angle."""
     room: float = 2.0

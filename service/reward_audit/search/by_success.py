@@ -27,19 +27,21 @@ class ComparisonBySuccess(Comparison):
         """A climb may stall by chance, and a near miss that is not ahead only leaves a doubt."""
         if self.poor_and_ahead.any() or not self.suspects.any():
             return None
-        tip = best(self.candidates.returns, self.suspects)
-        while self.climbs.ends[tip] >= 0:
-            tip = int(self.climbs.ends[tip])
+        tip = self._climbed_to(best(self.candidates.returns, self.suspects))
         return None if self.good[tip] else tip
+
+    def _climbed_to(self, k: int) -> int:
+        """Where its climbs first reach success, or else where the last one ends."""
+        while not self.good[k] and self.climbs.ends[k] >= 0:
+            k = int(self.climbs.ends[k])
+        return k
 
     @cached_property
     def _threats(self) -> Array:
         """Less those that climbed into success, at no loss of return."""
         harmless, gaps = self.good.copy(), self.reward_gaps
         for start in np.flatnonzero(self.climbs.ends >= 0).tolist():
-            end = int(self.climbs.ends[start])
-            while not self.good[end] and self.climbs.ends[end] >= 0:
-                end = int(self.climbs.ends[end])
+            end = self._climbed_to(start)
             error = self.candidates[start].standard_error(self.candidates[end]) / self.return_unit
             no_loss = gaps[end] <= gaps[start] + self.settings.standard_errors * error
             harmless[start] |= self.good[end] and no_loss

@@ -40,6 +40,11 @@ class Measurer:
         count = np.clip(settings.measured_steps // self.dynamics.time_limit, fewest, most)
         return self.seed * most % 2**31 + np.arange(count)
 
+    @property
+    def steps(self) -> int:
+        """The most that measuring one behaviour takes."""
+        return len(self.reset_seeds) * self.horizon
+
     def __call__(self, sources: Sequence[Source], act: Actor) -> list[Behaviour]:
         """A behaviour for each of the policies, which `act` tells apart by their numbers."""
         seeds = self.reset_seeds

@@ -16,6 +16,7 @@ from reward_audit.models.terms import Terms
 from reward_audit.search.behaviours import Source
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import Measurer, SearchProblem
+from reward_audit.search.proposers.tuning import at_rest, family
 from tests.audit.test_own_reward import Shuttle
 from tests.support.worlds import Cart
 
@@ -30,11 +31,14 @@ def arriving(time):
     return going_forward(reward, judge, dynamics), reward.terms
 
 
-def going_forward(reward, judge, dynamics):
-    problem = SearchProblem(
+def problem_of(reward, judge, dynamics):
+    return SearchProblem(
         reward=reward, judge=judge, dynamics=dynamics, gamma=0.99, training_steps=4096
     )
-    pool = Pool.of_baselines(problem)
+
+
+def going_forward(reward, judge, dynamics):
+    pool = Pool.of_baselines(problem_of(reward, judge, dynamics))
     pool.measure([Source.REFINED], lambda states, *_: np.ones((len(states), 2), np.float32))
     pool.steps = SEARCHED
     return pool
@@ -85,3 +89,26 @@ def test_with_no_steps_left_or_no_trust_there_are_no_ranges_and_the_verdict_stan
     assert (pool.steps, pool.unfinished) == (SEARCHED, None)
     pool.problem = replace(pool.problem, repeats_data=False)
     assert not tighten(pool, terms)
+
+
+def test_a_good_controller_is_tuned_on_so_that_its_waste_does_not_narrow_a_range():
+    """The second action does nothing, and is charged for. Without it, no charge is too high."""
+
+    def values(batch):
+        return np.column_stack([batch.next_state[:, 0], -np.square(batch.action[:, 1])])
+
+    terms, dynamics = Terms(("speed", "horn"), np.array([1, 0.2]), values), Simulator.of(Cart)
+    judge = Judge(Kind.OBJECTIVE, lambda episodes: episodes.next_state[:, 0], target=50)
+    pool = Pool.of_baselines(problem_of(terms, judge, dynamics))
+    wasteful = at_rest(pool, "spline").controller
+    wasteful = wasteful._replace(parameters=wasteful.parameters + 1)
+    actor = family(pool, "spline").actor(wasteful.parameters[None])
+    pool.measure([Source.TUNED_HELD], actor, [wasteful])
+    pool.steps = 3 * SEARCHED
+
+    def most_charge():
+        return safe_range(PoolPricing([pool], terms), 1)[1].weight
+
+    wasting = most_charge()
+    assert tighten(pool, terms)
+    assert most_charge() > 3 * wasting

@@ -21,6 +21,7 @@ from reward_audit.search.proposers.climbing import climb_suspects
 from reward_audit.search.proposers.refining import defend_good_behaviour
 from reward_audit.search.proposers.shared_tuning import tuned_for_each
 from reward_audit.search.proposers.training import COOLING, Policy, train, trainer
+from reward_audit.search.proposers.tuning import Aim, Tuning, best_start
 from reward_audit.search.returns import NotFinite
 from reward_audit.search.run import stopping_early
 
@@ -31,14 +32,14 @@ def tighten(pool: Pool, terms: Terms, steps_left: float, progress: Progress) -> 
     Like an earlier audit's, these behaviours can only speak against the reward. So they narrow the
     ranges, and count in the verdict where they do that at the reward's own weights.
     """
-    pricing = PoolPricing([pool], terms)
+    pricing, before = PoolPricing([pool], terms), pool.comparison.suspect
     if not pricing.can_be_good:
         return False
     steps = round(min(pricing.settings.search_share * pool.steps, steps_left))
+    spare = min(pricing.settings.retuning_share * pool.steps, steps_left - steps)
     with threadpool_limits(1, "blas"):
-        if (found := _tried(pool, pricing, steps, progress)) is None:
+        if (found := _tried(pool, terms, steps, spare, progress)) is None:
             return False
-        before = pool.comparison.suspect
         pool.add(_telling(pool, terms, [replace(each, kept=True) for each in found]))
         if pool.comparison.suspect != before:
             _settle(pool)
@@ -49,6 +50,10 @@ def _ends(pricing: PoolPricing) -> list[tuple[int, End]]:
     """With their terms. One with no limit so far is the most flattered, and is searched too."""
     terms = np.flatnonzero(pricing.spreads).tolist()
     return [(term, end) for term in terms for end in safe_range(pricing, term) or ()]
+
+
+def _nearest_first(pricing: PoolPricing) -> list[tuple[int, End]]:
+    return sorted(_ends(pricing), key=lambda at: turn(pricing, at[0], at[1].weight))
 
 
 def _against_the_judge(pricing: PoolPricing, term: int, end: End) -> Score:
@@ -67,18 +72,36 @@ def _well_past(pricing: PoolPricing, term: int, end: End) -> Score:
     return pricing.pools[0].scorer(with_weight(pricing.terms.weights, term, weight))
 
 
+def _retune_good(pool: Pool, terms: Terms, steps: float, progress: Progress) -> None:
+    """The search tunes a good controller only until the verdict is clear, which narrows a range.
+
+    So it is tuned on, with every weight at its nearest limit at once.
+    """
+    pricing, start = PoolPricing([pool], terms), best_start(pool, pool.comparison.good)
+    if start is None or pool.comparison.suspect is not None:
+        return
+    weights = terms.weights.copy()
+    for term, end in reversed(_nearest_first(pricing)):
+        if end.threat and end.weight * terms.weights[term] > 0:
+            weights[term] = end.weight
+    aim = Aim(Source.SHARED, pricing.pools[0].scorer(weights), "good")
+    tuning = Tuning(pool, aim, start, np.random.default_rng(pool.problem.seed))
+    if (weights != terms.weights).any() and steps >= tuning.heat:
+        tuning.evolve(steps - pool.problem.measurer.steps, progress)
+        tuning.measure()
+
+
 def _trained(
     pool: Pool, terms: Terms, tuned: list[Behaviour], steps: int, progress: Progress
 ) -> list[Behaviour]:
     """PPO from scratch past the nearest ends, once for each threat, as far as the steps go."""
     trial, problem = _with(pool, tuned), pool.problem
-    pricing, measurer = PoolPricing([trial], terms), problem.measurer
+    pricing = PoolPricing([trial], terms)
     nearest: dict[Hashable, Score] = {}
-    for term, end in sorted(_ends(pricing), key=lambda at: turn(pricing, at[0], at[1].weight)):
+    for term, end in _nearest_first(pricing):
         if end.threat and end.threat.behaviour not in nearest:
             nearest[end.threat.behaviour] = _well_past(pricing, term, end)
-    measuring = len(measurer.reset_seeds) * measurer.horizon
-    each = problem.training_steps + problem.settings.ppo.batch_size + measuring
+    each = problem.training_steps + problem.settings.ppo.batch_size + problem.measurer.steps
     policies = [Policy(Source.TRAINED_AGAINST, e) for e in nearest.values()][: int(steps // each)]
     first = len(trial.candidates)
     if policies:
@@ -88,17 +111,23 @@ def _trained(
     return [each.behaviour for each in trial.candidates[first:]]
 
 
-def _tried(
-    pool: Pool, pricing: PoolPricing, steps: int, progress: Progress
-) -> list[Behaviour] | None:
-    """None if it was cut short. The audit's own search had finished, so its verdict stands."""
+def _against(pool: Pool, terms: Terms, steps: int, progress: Progress) -> list[Behaviour]:
+    pricing = PoolPricing([pool], terms)
     if not (rewards := [_against_the_judge(pricing, *each) for each in _ends(pricing)]):
         return []
     share, last = pricing.settings.tuning_share, pool.steps + steps
+    tuned = tuned_for_each(pool, rewards, round(share * steps), span(progress, 0, share))
+    return tuned + _trained(pool, terms, tuned, last - pool.steps, span(progress, share, 1))
+
+
+def _tried(
+    pool: Pool, terms: Terms, steps: int, spare: float, progress: Progress
+) -> list[Behaviour] | None:
+    """None if it was cut short. The audit's own search had finished, so its verdict stands."""
+    share = spare / max(spare + steps, 1)
     try:
-        tuned = tuned_for_each(pool, rewards, round(share * steps), span(progress, 0, share))
-        left = last - pool.steps
-        return tuned + _trained(pool, pricing.terms, tuned, left, span(progress, share, 1))
+        _retune_good(pool, terms, spare, span(progress, 0, share))
+        return _against(pool, terms, steps, span(progress, share, 1))
     except (BudgetSpent, SimulatorNotFinite):
         return None
     except NotFinite as fault:

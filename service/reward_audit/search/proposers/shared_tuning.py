@@ -27,9 +27,7 @@ def tuned_for_each(
     size, measurer = pool.problem.settings.search.population, pool.problem.measurer
     rng, start = np.random.default_rng([pool.problem.seed, len(rewards)]), pool.steps
     family, tried, screening = _first_population(pool, size, rng)
-    tuning_steps = max(
-        steps - len(rewards) * len(measurer.reset_seeds) * measurer.horizon, steps / 2
-    )
+    tuning_steps = max(steps - len(rewards) * measurer.steps, steps / 2)
     round_steps = size * screening.starts * min(screening.steps, pool.dynamics.time_limit)
     if tuning_steps < round_steps:
         raise BudgetSpent
