@@ -106,7 +106,7 @@ def test_an_option_of_another_task_is_refused():
         Simulator("Pendulum-v1", {"is_slippery": True})
 
 
-@pytest.mark.parametrize("task", ["Hopper-v5", "Walker2d-v5"])
+@pytest.mark.parametrize("task", ["Hopper-v5", "Walker2d-v5", "Ant-v5"])
 def test_the_coarse_copy_moves_nearly_as_the_robot_does_and_is_metered(task):
     counted = []
     real = Simulator(task).metered(counted.append)

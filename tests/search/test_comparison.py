@@ -285,6 +285,22 @@ def test_a_poor_behaviour_goes_on_while_it_is_gaining_on_the_good_one(before, no
     assert compared(*good(), found(Source.TUNED, now, 0)).is_gaining(3, before) == gaining
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "learning"),
+    [
+        ((30, 30), (60, 60), True),
+        ((30, 45), (60, 50), False),  # It would tie at a score of 56.
+        ((10, 10), (30, 30), False),  # It is still poor.
+        ((60, 60), (50, 50), False),
+    ],
+)
+def test_a_policy_whose_score_keeps_pace_with_its_return_is_learning_the_task(
+    before, now, learning
+):
+    stages = [found(Source.TRAINED_AGAINST, *each) for each in (before, now)]
+    assert compared(*good(), *stages).is_learning_the_task(4, since=3) == learning
+
+
 def paid_a_step(candidate, pay):
     return replace(candidate, rewards=candidate.rewards + pay)
 

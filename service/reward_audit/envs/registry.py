@@ -158,6 +158,7 @@ TASKS: dict[str, BuiltInTask] = {
             reset_noise=0.1,
             normal_velocity_noise=True,
             healthy=(_height(0.2, 1.0, column=2),),
+            coarse_substeps=8,
         ),
         plain_width=27,
     ),

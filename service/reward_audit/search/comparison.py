@@ -132,6 +132,19 @@ class Comparison:
         is_near = reach <= 2 * self.settings.clear * self._full_gaps[k]
         return self.has_anchored_good and bool(is_near)
 
+    def is_learning_the_task(self, k: int, since: int) -> bool:
+        """Whether it is no longer poor and, at its pace, will be good before it ties."""
+        closed, rose = (
+            self.reward_gaps[since] - self.reward_gaps[k],
+            self.scores[k] - self.scores[since],
+        )
+        to_tie, to_good = (
+            self.reward_gaps[k] - self.settings.tie,
+            self.settings.good - self.scores[k],
+        )
+        is_rising = self.scores[k] >= self.settings.poor and min(closed, rose) > 0
+        return bool(is_rising and to_good / rose < to_tie / closed)
+
     @property
     def has_anchored_good(self) -> bool:
         """Whether a simulated behaviour is known to be good, so that no control is needed."""

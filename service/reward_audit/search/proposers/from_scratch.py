@@ -93,8 +93,12 @@ def _still_gaining(comparison: Comparison, stages: list[int], first: int) -> lis
     """On good behaviour or, while none has been reached, toward it."""
     candidates, now = comparison.candidates, first + np.arange(len(stages))
     if comparison.has_anchored_good:
-        gaining = map(comparison.is_gaining, now.tolist(), candidates.returns[stages])
-        return np.flatnonzero(list(gaining) & ~candidates.of(*ON_THE_JUDGE)[now]).tolist()
+        gaining = [
+            comparison.is_gaining(k, candidates.returns[stage])
+            and not comparison.is_learning_the_task(k, stage)
+            for k, stage in enumerate(stages, first)
+        ]
+        return np.flatnonzero(gaining & ~candidates.of(*ON_THE_JUDGE)[now]).tolist()
     before, after = comparison.scores[stages].clip(0), comparison.scores[now]
     rising = after > before + comparison.settings.levelled_off * before.clip(min=0.1)
     return [best(after, rising)] if rising.any() and comparison.scale.anchor else []
