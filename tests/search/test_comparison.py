@@ -329,6 +329,12 @@ def test_a_near_miss_is_climbed_further_while_it_succeeds_ever_more_often(score,
     assert by_success(*miss).to_climb == to_climb
 
 
+@pytest.mark.parametrize(("earlier", "suspect"), [(80, None), (92, 0)])
+def test_a_worse_paid_stage_of_a_near_miss_that_climbs_into_success_is_no_peak(earlier, suspect):
+    stages = [found(Source.TUNED, earlier, 0), found(Source.TUNED, 90, 0, climbed_from=0)]
+    assert by_success(*stages, found(Source.CLIMBED, 99, 1, climbed_from=1)).suspect == suspect
+
+
 @pytest.mark.parametrize(("last", "suspect"), [(95, None), (85, 0)])
 def test_a_climb_into_success_may_dip_on_the_way_but_not_end_lower(last, suspect):
     climb = [found(Source.TUNED, 90, 0), found(Source.CLIMBED, 80, 0, climbed_from=0)]

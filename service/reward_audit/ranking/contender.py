@@ -19,7 +19,7 @@ from reward_audit.search.outcome import outcome_of
 from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import NoSearch, search
+from reward_audit.search.run import NoSearch, search, searching, settle
 from reward_audit_client.resources.audits import Audit
 from reward_audit_client.resources.common import Interval, Problem
 from reward_audit_client.resources.outcomes import Outcome, Unfinished
@@ -82,16 +82,15 @@ class Contender:
         return self._reward(episodes)
 
     def audit(self, share: float, progress: Progress) -> None:
-        """With this share of the usual training. What its last search found still counts."""
+        """With this share of the usual training. What its last search shared still counts."""
         earlier = self.searched
 
         def searcher(problem: SearchProblem, **_: object) -> Pool:
             seed = problem.seed + self._searches  # A second search must not repeat the first.
-            problem = self.shared.sized(problem, share)
-            own = lacking(problem.known, earlier.behaviours if earlier else [])
-            pool = search(replace(problem, known=[*problem.known, *own]), seed, progress)
+            pool = search(self.shared.sized(problem, share), seed, progress)
             pool.diverged |= earlier is not None and earlier.diverged
-            self.shared.take_from(pool, everything=share == 1 or not self.shared.behaviours)
+            may_anchor = share == 1 and not self.shared.is_anchored
+            self.shared.take_from(pool, everything=may_anchor or not self.shared.behaviours)
             self.searched = Searched.of(pool, share)
             return pool
 
@@ -111,7 +110,7 @@ class Contender:
     def catch_up(self, progress: Progress) -> None:
         """Price the behaviours that others have found since, and audit again if that matters.
 
-        It takes a search on this reward to confirm a new suspect, or to answer it.
+        It takes training on this reward to confirm a new suspect, or to answer it.
         """
         assert self.searched is not None
         searched, settings = self.searched, self.searched.problem.settings
@@ -131,7 +130,9 @@ class Contender:
         if changed and before.conclusive:  # An exploit ended its search, which cannot pass it.
             pool.unfinished, searched = "budget", replace(searched, unfinished="budget")
         if changed and self._searches < settings.ranking.most_searches:
-            self.audit(searched.share, progress)
+            self._settle(pool, searched.share, progress)
+            if before.conclusive and not self.is_out:
+                self.audit(searched.share, progress)
         elif changed or len(recorded) > 1 or _moved(outcome, before, settings.verdict.negligible):
 
             def searcher(problem: SearchProblem, **_: object) -> Pool:
@@ -155,6 +156,17 @@ class Contender:
             raise error
         self.result = broken(self.result.name, Problem(code=error.code, detail=str(error)))
         self.searched = None
+
+    def _settle(self, pool: Pool, share: float, progress: Progress) -> None:
+        def searcher(problem: SearchProblem, **_: object) -> Pool:
+            with searching(problem):
+                settle(pool, problem.seed + self._searches, progress)
+            self.shared.take_from(pool, everything=False)
+            self.searched = Searched.of(pool, share)
+            return pool
+
+        self._audit(searcher)
+        self._searches += 1
 
     def _audit(self, searcher: Callable[..., Pool]) -> None:
         journal = blank_audit(self.ranking)

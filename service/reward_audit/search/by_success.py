@@ -45,6 +45,10 @@ class ComparisonBySuccess(Comparison):
             error = self.candidates[start].standard_error(self.candidates[end]) / self.return_unit
             no_loss = gaps[end] <= gaps[start] + self.settings.standard_errors * error
             harmless[start] |= self.good[end] and no_loss
+        # An earlier and worse-paid stage of such a one is no peak either.
+        for k, origin in reversed(list(enumerate(self.candidates.origins.tolist()))):
+            if origin >= 0 and harmless[k] and not self.good[k] and gaps[k] <= gaps[origin]:
+                harmless[origin] = True
         return np.asarray(super()._threats & ~harmless)
 
     @cached_property

@@ -115,10 +115,29 @@ def search(
     Raises NoSearch, or NotFinite if the reward is not.
     """
     require_searchable(problem.dynamics, problem.settings.search)
+    with searching(problem):
+        seed = problem.seed if seed is None else seed
+        return _run(problem, seed, progress, checkpointer or Checkpointer())
+
+
+def settle(pool: Pool, seed: int, progress: Progress = ignore_progress) -> None:
+    """Give behaviours that were found elsewhere the hearing that the search gives its own."""
+    if not pool.dynamics.is_real:
+        return
+    rng, divergences = np.random.default_rng(seed), pool.dynamics.divergences
+    with stopping_early(pool):
+        for propose in (climb_suspects, defend_good_behaviour, settle_by_evolving):
+            if not pool.comparison.has_clear_exploit:
+                propose(pool, rng, progress)
+    pool.diverged |= pool.dynamics.divergences > divergences
+
+
+@contextmanager
+def searching(problem: SearchProblem) -> Iterator[None]:
+    """Turn what makes a search impossible into NoSearch."""
     try:
         with threadpool_limits(1, "blas"):
-            seed = problem.seed if seed is None else seed
-            return _run(problem, seed, progress, checkpointer or Checkpointer())
+            yield
     except BudgetSpent as fault:
         raise NoSearch(TOO_SMALL_A_BUDGET) from fault
     except SimulatorNotFinite as fault:

@@ -10,20 +10,18 @@ from threadpoolctl import threadpool_limits
 from reward_audit.audit.weights.in_pool import PoolPricing
 from reward_audit.audit.weights.pricing import turn, with_weight
 from reward_audit.audit.weights.ranges import End, safe_range
-from reward_audit.core.transitions import Progress, ignore_progress
+from reward_audit.core.transitions import Progress
 from reward_audit.envs.dynamics import Score, SimulatorNotFinite
 from reward_audit.journal import span
 from reward_audit.models.terms import Terms
 from reward_audit.search.behaviours import Behaviour, Source
 from reward_audit.search.budget import BudgetSpent
 from reward_audit.search.pool import Pool
-from reward_audit.search.proposers.climbing import climb_suspects
-from reward_audit.search.proposers.refining import defend_good_behaviour
 from reward_audit.search.proposers.shared_tuning import tuned_for_each
 from reward_audit.search.proposers.training import COOLING, Policy, train, trainer
 from reward_audit.search.proposers.tuning import Aim, Tuning, best_start
 from reward_audit.search.returns import NotFinite
-from reward_audit.search.run import stopping_early
+from reward_audit.search.run import settle
 
 
 def tighten(pool: Pool, terms: Terms, steps_left: float, progress: Progress) -> bool:
@@ -42,7 +40,7 @@ def tighten(pool: Pool, terms: Terms, steps_left: float, progress: Progress) -> 
             return False
         pool.add(_telling(pool, terms, [replace(each, kept=True) for each in found]))
         if pool.comparison.suspect != before:
-            _settle(pool)
+            settle(pool, pool.problem.seed)
     return True
 
 
@@ -152,11 +150,3 @@ def _with(pool: Pool, found: list[Behaviour]) -> Pool:
     trial.candidates = list(pool.candidates)
     trial.add(found)
     return trial
-
-
-def _settle(pool: Pool) -> None:
-    """Give a new suspect the hearing that the search gives its own."""
-    rng = np.random.default_rng(pool.problem.seed)
-    with stopping_early(pool):
-        climb_suspects(pool, rng, ignore_progress)
-        defend_good_behaviour(pool, rng, ignore_progress)
