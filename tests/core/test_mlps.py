@@ -89,7 +89,7 @@ def test_networks_train_though_the_caller_has_turned_gradients_off(mode):
 
     def trained():
         memo.forget()
-        [potential] = fit_networks(data, data.logged[None], COSTS[:1], 0.99, 0, CPU, any)
+        [potential] = fit_networks(data, 0, data.logged[None], COSTS[:1], 0.99, 0, CPU, any)
         model = fitted.fit(data, 0, ignore_progress)
         return potential(data.state), model.step(data.state, data.action)
 

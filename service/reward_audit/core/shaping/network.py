@@ -26,6 +26,7 @@ NARROW, LONGEST = 9, 3
 @torch.inference_mode(False)  # The loss needs tensors that autograd can keep.
 def fit_networks(
     data: Episodes,
+    held_out: int,
     rewards: Array,
     costs: Sequence[Cost],
     gamma: float,
@@ -37,7 +38,8 @@ def fit_networks(
     """For each cost, an MLP potential that lowers it on its own row of `rewards`.
 
     Batches are short runs along `data.path`, so one evaluation of Φ serves two transitions and
-    three pairs. Training stops halfway unless they `help_yet`.
+    three pairs. Training stops halfway unless they `help_yet`. Until then it leaves out the last
+    `held_out` rows of the path, so that those can tell.
     """
 
     def on_path(values: Array) -> Tensor:
@@ -67,8 +69,9 @@ def fit_networks(
     width = states.shape[1]
     longer = np.clip(NARROW / width, 1, LONGEST)
     steps = FEWEST_STEPS + round(longer * min(STEPS - FEWEST_STEPS, len(data) // ROWS_PER_STEP))
-    starts = np.random.default_rng(seed).integers(len(states), size=(steps, 1, WINDOWS))
-    runs = torch.as_tensor((starts + np.arange(WINDOW)[:, None]) % len(states), device=device)
+    usable = len(states) - held_out * (np.arange(steps) < steps // 2)[:, None, None]
+    starts = np.random.default_rng(seed).integers(usable, size=(steps, 1, WINDOWS))
+    runs = torch.as_tensor((starts + np.arange(WINDOW)[:, None]) % usable, device=device)
     variances = [max(VARIANCE, SHARPNESS / inputs**2) for inputs in (width, *HIDDEN[:-1])]
     stack = ParallelMlps(len(kinds), (width, *HIDDEN, 2), variances, seed, device)
     table = torch.cat([paid, discounts[None], real[None]]).T.contiguous()

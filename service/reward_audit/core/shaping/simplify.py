@@ -20,7 +20,7 @@ from reward_audit.core.shaping.potentials import (
     shaping,
 )
 from reward_audit.core.split import Part, Split, split
-from reward_audit.core.transitions import Array, Episodes, Progress, Table, ignore_progress
+from reward_audit.core.transitions import Array, Episodes, Progress, Table, ignore_progress, join
 
 TIE = 0.01  # A richer potential must lower the cost by this share.
 # A probe makes the exported model run the original three times a transition, so it must earn more.
@@ -161,8 +161,9 @@ class _Search:
         costs = [cost for cost in self.costs if self._lowest[cost] > least[cost]]
         if not costs:
             return
-        fit = self.parts.fit
-        left = np.stack([self.shaped(self.best[cost], fit) for cost in costs])
+        parts = self.parts.fit, self.parts.choose
+        data, held_out = join([each.data for each in parts]), len(self.parts.choose.data.path)
+        left = np.hstack([[self.shaped(self.best[c], each) for c in costs] for each in parts])
 
         def added(networks: list[Network]) -> list[tuple[Cost, Sum]]:
             return [
@@ -173,7 +174,7 @@ class _Search:
             return any(self._if_better(*each) is not None for each in added(networks))
 
         for each in added(
-            fit_networks(fit.data, left, costs, self.gamma, seed, device, help_yet, progress)
+            fit_networks(data, held_out, left, costs, self.gamma, seed, device, help_yet, progress)
         ):
             self.offer(*each)
 
