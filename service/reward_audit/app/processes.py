@@ -1,5 +1,6 @@
 """The two long-running processes: the service, and a worker on its own."""
 
+import gc
 import os
 import signal
 import socket
@@ -81,6 +82,7 @@ def serve(
             key_file = settings.data_dir / local.KEY_FILE
             log.info("serving", url=url, **{"key_file": str(key_file)} if key_file.exists() else {})
         print(url, flush=True)
+        gc.freeze()  # Collecting among all that was imported would hold up the exit.
         server.run([listener])
 
 

@@ -107,6 +107,8 @@ def working(backend: Backend, launcher: Launcher) -> Iterator[None]:
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
             "log_level": "WARNING",
+            # It has nothing to poll for, but stopping waits out its sleep.
+            "notification_listener_polling_interval_sec": WAKE_SECONDS,
         }
     )
     _define_workflow(backend, launcher)
