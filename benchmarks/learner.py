@@ -11,11 +11,12 @@ from contextlib import closing
 
 import numpy as np
 import stable_baselines3 as sb3
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
+from benchmarks.batched import Batched
 from reward_audit.config import PPOSettings
 from reward_audit.core.threads import single_threaded
-from reward_audit.envs.dynamics import fresh_seeds, own_reward
+from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.simulator import Simulator
 from reward_audit.envs.spaces import Actions
 from reward_audit.rl.experience import Collector
@@ -23,43 +24,6 @@ from reward_audit.rl.ppo import PPO
 
 SETTINGS = PPOSettings()
 NUM_ENVS = SETTINGS.num_envs
-
-
-class Batched(VecEnv):
-    """The same batched simulator, for Stable-Baselines3."""
-
-    def __init__(self, simulator):
-        self.batch, self.limit = simulator.batch(NUM_ENVS), simulator.time_limit
-        self.env_ids, self.age, self.rng = (
-            np.arange(NUM_ENVS),
-            np.zeros(NUM_ENVS),
-            np.random.default_rng(0),
-        )
-        super().__init__(NUM_ENVS, simulator.observation_space, simulator.action_space)
-
-    def reset(self):
-        return self.batch.reset(self.env_ids, fresh_seeds(self.rng, NUM_ENVS))
-
-    def step_async(self, actions):
-        self.actions = actions
-
-    def step_wait(self):
-        step = self.batch.step(self.env_ids, self.actions)
-        self.age += 1
-        ended = step.done | (self.age >= self.limit)
-        state, infos = step.next_state.copy(), [{} for _ in self.env_ids]
-        for env_id in self.env_ids[ended]:
-            infos[env_id]["terminal_observation"] = step.next_state[env_id]
-            infos[env_id]["TimeLimit.truncated"] = not step.done[env_id]
-        if ended.any():
-            state[ended] = self.batch.reset(self.env_ids[ended], fresh_seeds(self.rng, ended.sum()))
-            self.age[ended] = 0
-        return state, step.reward, ended, infos
-
-    def get_attr(self, attr_name, indices=None):
-        return [None] * NUM_ENVS
-
-    close = set_attr = env_method = env_is_wrapped = None
 
 
 def physics(simulator, steps):
@@ -85,7 +49,7 @@ def stable_baselines(simulator, steps):
         "learning_rate": SETTINGS.learning_rate,
     }
     policy = {"log_std_init": SETTINGS.log_std, "optimizer_kwargs": {"fused": True}}
-    env = VecNormalize(Batched(simulator))
+    env = VecNormalize(Batched(simulator, NUM_ENVS))
     sb3.PPO("MlpPolicy", env, policy_kwargs=policy, device="cpu", **settings).learn(steps)
 
 

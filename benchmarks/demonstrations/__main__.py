@@ -20,7 +20,7 @@ from reward_audit.models import onnx_file
 from reward_audit.models.onnx_reward import OnnxReward
 from reward_audit.search.problem import Measurer
 
-METHODS = ("features", "true", "paper", "columns", "airl")
+METHODS = ("features", "true", "paper", "columns", "airl", "sac")
 
 
 def learn(args, task, method, shown, folder):
@@ -36,10 +36,13 @@ def learn(args, task, method, shown, folder):
         "features": {},
         "paper": {"contrast": 0, "count": count, "budget": args.budget},
         "columns": {"baseline": "first_order", "budget": args.budget},
+        "sac": {"preset": "paper", "budget": args.sac_steps},
     }[method]
     found = reward_audit.features(shown, env=simulator.id, out=folder, **settings)
     weights = {each.label: each.weight for each in found.features}
-    return {"steps": found.steps, "sentence": found.sentence, "near": found.nearness} | weights
+    gaps = [round(each.gap, 2) for each in found.epochs]
+    row = {"steps": found.steps, "sentence": found.sentence, "near": found.nearness, "gaps": gaps}
+    return row | weights
 
 
 def measure(args, task, method):
@@ -64,6 +67,7 @@ def main():
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--budget", type=int, default=600_000, help="for paper and columns")
+    parser.add_argument("--sac-steps", type=int, default=100_000, help="for the paper's preset")
     parser.add_argument("--airl-steps", type=int, help="by default, as many as features took")
     parser.add_argument("--fresh", type=int, default=1_000_000, help="steps for a fresh policy")
     parser.add_argument("--airl-python", default=sys.executable, help="one that has imitation")

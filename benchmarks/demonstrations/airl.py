@@ -11,8 +11,8 @@ from imitation.rewards.reward_nets import BasicShapedRewardNet
 from imitation.util import logger
 from imitation.util.networks import RunningNorm
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv
 
+from benchmarks.batched import Batched
 from benchmarks.demonstrations.tasks import simulator_of
 from reward_audit.datasets import formats
 from reward_audit.envs import registry
@@ -33,7 +33,7 @@ def fixed_horizon(simulator):
 def main(task, demonstrations, file, steps):
     data = formats.read_any(demonstrations, ReadOptions())[1].episodes
     shown = Transitions(data.state, data.action, [{}] * len(data), data.next_state, data.done)
-    envs = DummyVecEnv([fixed_horizon(simulator_of(task)).make] * ENVIRONMENTS)
+    envs = Batched(fixed_horizon(simulator_of(task)).coarse, ENVIRONMENTS)  # As `features` has.
     policy = PPO(
         "MlpPolicy",
         envs,
