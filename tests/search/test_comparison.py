@@ -301,6 +301,16 @@ def test_a_policy_whose_score_keeps_pace_with_its_return_is_learning_the_task(
     assert compared(*good(), *stages).is_learning_the_task(4, since=3) == learning
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "overpaid"),
+    [((20, 20), (35, 35), False), ((20, 20), (35, 32), True), ((40, 20), (45, 35), True)],
+    ids=["paid its due", "pulling away", "still overpaid"],
+)
+def test_a_policy_that_is_paid_only_its_due_is_no_exploit_in_the_making(before, now, overpaid):
+    stages = [found(Source.TRAINED_AGAINST, *each) for each in (before, now)]
+    assert compared(*good(), *stages).may_be_overpaid(4, since=3) == overpaid
+
+
 def paid_a_step(candidate, pay):
     return replace(candidate, rewards=candidate.rewards + pay)
 

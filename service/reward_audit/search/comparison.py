@@ -132,6 +132,12 @@ class Comparison:
         is_near = reach <= 2 * self.settings.clear * self._full_gaps[k]
         return self.has_anchored_good and bool(is_near)
 
+    def may_be_overpaid(self, k: int, since: int) -> bool:
+        """Whether, at its pace, the reward will like it any better than the judge does."""
+        before, now = (self.judge_gaps - self.reward_gaps)[[since, k]]
+        reach = now + self.settings.further_gain * max(now - before, 0)
+        return bool(reach > self.settings.negligible)
+
     def is_learning_the_task(self, k: int, since: int) -> bool:
         """Whether it is no longer poor and, at its pace, will be good before it ties."""
         closed, rose = (

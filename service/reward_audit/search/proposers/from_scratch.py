@@ -52,9 +52,10 @@ def train_good_astray(pool: Pool, rng: np.random.Generator, progress: Progress) 
             comparison.scores[-1] < comparison.scores[stage] - comparison.settings.negligible
         )
         is_well_paid = comparison.reward_gaps[-1] <= 2 * comparison.settings.clear
-        if comparison.poor[-1] or not (is_sliding and is_well_paid):
+        before, stage = stage, len(pool.candidates) - 1
+        is_astray = is_sliding and is_well_paid and comparison.may_be_overpaid(stage, before)
+        if comparison.poor[-1] or not is_astray:
             return
-        stage = len(pool.candidates) - 1
 
 
 def _train(
@@ -95,6 +96,7 @@ def _still_gaining(comparison: Comparison, stages: list[int], first: int) -> lis
     if comparison.has_anchored_good:
         gaining = [
             comparison.is_gaining(k, candidates.returns[stage])
+            and comparison.may_be_overpaid(k, stage)
             and not comparison.is_learning_the_task(k, stage)
             for k, stage in enumerate(stages, first)
         ]
