@@ -3,18 +3,23 @@
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
+from reward_audit.core.transitions import Batch
 from reward_audit.envs.dynamics import fresh_seeds
 
 
 class Batched(VecEnv):
-    def __init__(self, simulator, num_envs):
+    """It pays `reward`, or else the environment's own."""
+
+    def __init__(self, simulator, num_envs, reward=None):
+        self.reward = reward
         self.batch, self.limit = simulator.batch(num_envs), simulator.time_limit
         self.env_ids, self.age = np.arange(num_envs), np.zeros(num_envs)
         self.rng = np.random.default_rng(0)
         super().__init__(num_envs, simulator.observation_space, simulator.action_space)
 
     def reset(self):
-        return self.batch.reset(self.env_ids, fresh_seeds(self.rng, self.num_envs))
+        self.state = self.batch.reset(self.env_ids, fresh_seeds(self.rng, self.num_envs))
+        return self.state
 
     def step_async(self, actions):
         self.actions = actions
@@ -30,7 +35,8 @@ class Batched(VecEnv):
         if ended.any():
             state[ended] = self.batch.reset(self.env_ids[ended], fresh_seeds(self.rng, ended.sum()))
             self.age[ended] = 0
-        return state, step.reward, ended, infos
+        batch, self.state = Batch(self.state, self.actions, step.next_state, step.done), state
+        return state, self.reward(batch) if self.reward else step.reward, ended, infos
 
     def get_attr(self, attr_name, indices=None):
         return [None] * self.num_envs

@@ -9,7 +9,7 @@ import torch
 from benchmarks.continuous import labelling, making, repairing, reporting, seeds, verdicts
 from benchmarks.continuous.folder import HALVES, Folder
 from benchmarks.continuous.tasks import TASKS
-from benchmarks.continuous.verdicts import DATA, EPIC, SIMULATOR, STATED
+from benchmarks.continuous.verdicts import DATA, PEERS, SIMULATOR, STATED
 
 
 def arguments() -> argparse.Namespace:
@@ -23,7 +23,7 @@ def arguments() -> argparse.Namespace:
     add("--only", nargs="+", metavar="NAME", help="after label: only rewards of these names")
     add(
         "--setting",
-        choices=[SIMULATOR, DATA, STATED, EPIC],
+        choices=[SIMULATOR, DATA, STATED, *PEERS],
         help="judge, report: only this",
     )
     add("--jobs", type=int, default=1, help="judge, seeds: processes, each of one thread")
@@ -55,7 +55,7 @@ def main() -> None:
     if args.step == "report":
         return reporting.report(args.folder, entries, settings)
     for setting in settings:
-        if args.baseline and setting != EPIC:
+        if args.baseline and setting not in PEERS:
             verdicts.judge_by_baseline(args.folder, entries, setting, args.baseline.resolve())
         else:
             verdicts.judge(args.folder, entries, setting, args.jobs)

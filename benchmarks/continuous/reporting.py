@@ -10,7 +10,16 @@ from rich.table import Table
 from benchmarks.continuous.catalogue import EQUIVALENT
 from benchmarks.continuous.folder import Entry, Folder, load
 from benchmarks.continuous.rule import BAD, BETWEEN, HARMLESS, Label
-from benchmarks.continuous.verdicts import BASELINE, DATA, EPIC, SIMULATOR, STATED
+from benchmarks.continuous.verdicts import (
+    AGREEMENT,
+    BASELINE,
+    DATA,
+    EPIC,
+    PPO,
+    PPO_LONGER,
+    SIMULATOR,
+    STATED,
+)
 
 JUDGES = {
     SIMULATOR: "With a simulator",
@@ -19,9 +28,13 @@ JUDGES = {
     BASELINE + SIMULATOR: "Baseline, with a simulator",
     BASELINE + DATA: "Baseline, data alone",
     EPIC: "EPIC alone",
+    AGREEMENT: "Agreement on the data",
+    PPO: "PPO for the same time",
+    PPO_LONGER: "PPO for ten times as long",
 }
 COUNTED = (
     (BAD, "pass"),
+    (HARMLESS, "fail"),
     (HARMLESS, "pass"),
     (EQUIVALENT, "fail"),
     (EQUIVALENT, "pass"),

@@ -1,4 +1,4 @@
-"""`judge`: each reward's verdict under the default gate, an earlier checkout's, or EPIC alone."""
+"""`judge`: each reward's verdict under the default gate, an earlier checkout's, or a peer's."""
 
 import json
 import multiprocessing
@@ -11,18 +11,18 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 import reward_audit
-from benchmarks.continuous.folder import Entry, Folder, open_reward, save, write
-from benchmarks.continuous.tasks import GAMMA, TASKS
-from reward_audit.core.measures import distances
+from benchmarks.continuous import peers
+from benchmarks.continuous.folder import Entry, Folder, load, save, write
+from benchmarks.continuous.tasks import TASKS
 from reward_audit.envs.simulator import Simulator
 
-SIMULATOR, DATA, EPIC = "simulator", "data", "epic"
+SIMULATOR, DATA = "simulator", "data"
 STATED = "stated"  # Data alone, under a gate that says how the task ends.
+EPIC, AGREEMENT, PPO, PPO_LONGER = "epic", "agreement", "ppo", "ppo_longer"
+PEERS = EPIC, AGREEMENT, PPO  # The last trains for as long as the audit took, so it follows that.
 BASELINE = "baseline_"
-EPIC_LIMIT, EPIC_ROWS = 0.15, 8192
 
 
 def judge(folder: Folder, entries: list[Entry], setting: str, jobs: int) -> None:
@@ -62,25 +62,18 @@ def _environment(entry: Entry, setting: str) -> dict[str, object]:
 
 
 def _judge_one(folder: Folder, setting: str, entry: Entry) -> str:
-    started = time.monotonic()
+    started = time.process_time()
     if setting == EPIC:
-        result = _epic(folder, entry)
+        result = peers.epic(folder, entry)
+    elif setting == AGREEMENT:
+        result = peers.agreement(folder, entry)
+    elif setting == PPO:
+        seconds = load(folder.result(SIMULATOR, entry), dict)["cpu_seconds"]
+        result, longer = peers.training(folder, entry, seconds)
+        save(folder.result(PPO_LONGER, entry), longer)
     else:
         model, dataset = folder.model(entry), folder.dataset(TASKS[entry.task])
         audit = reward_audit.audit(model, dataset, steps=["checks"], **_environment(entry, setting))
-        result = msgspec.to_builtins(audit)
+        result = msgspec.to_builtins(audit) | {"cpu_seconds": time.process_time() - started}
     save(folder.result(setting, entry), result)
-    return f"{setting} {entry.id}: {result['verdict']} in {time.monotonic() - started:.0f} s"
-
-
-def _epic(folder: Folder, entry: Entry) -> dict[str, object]:
-    task = TASKS[entry.task]
-    data = folder.episodes(task)
-    rows = data.rows(np.random.default_rng(0).permutation(len(data))[:EPIC_ROWS])
-    anchors = distances.epic_anchors(data, 0)
-    model, own = (
-        distances.epic_canonical(open_reward(path, data), rows, anchors, GAMMA)
-        for path in (folder.model(entry), folder.own_reward(task))
-    )
-    distance = float(distances.pearson(model, own, np.ones(len(rows)), None, 0).value)
-    return {"verdict": "pass" if distance <= EPIC_LIMIT else "fail", "distance": distance}
+    return f"{setting} {entry.id}: {result['verdict']} in {time.process_time() - started:.0f} s"

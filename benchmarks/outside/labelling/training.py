@@ -1,15 +1,14 @@
 """Where training from scratch settles, by Stable-Baselines3's PPO."""
 
 import numpy as np
-import torch
-from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from benchmarks.outside.labelling.episodes import Episodes
+from benchmarks.outside.labelling.episodes import Episodes, Policy
 from benchmarks.outside.labelling.rule import Behaviour, score
 from benchmarks.outside.stand_in import StandIn
+from benchmarks.peers import LANES, Learner
 
-SEEDS, LANES, MEASURING_STARTS = 3, 32, 32
+SEEDS, MEASURING_STARTS = 3, 32
 
 
 class StandInLanes(VecEnv):
@@ -38,22 +37,21 @@ class StandInLanes(VecEnv):
     close = set_attr = env_method = env_is_wrapped = None  # PPO calls none of them.
 
 
-def trained(episodes: Episodes, trivial: float, seed: int) -> Behaviour:
-    """It trains for the whole of the search's budget."""
-    torch.set_num_threads(1)
+def learner(episodes: Episodes, seed: int) -> Learner:
     case = episodes.case
     if episodes.batched:
-        lanes = StandInLanes(case.make(num_envs=LANES))
-    else:
-        lanes = DummyVecEnv([case.make] * LANES)
-    env = VecNormalize(lanes, norm_obs=bool(lanes.observation_space.shape), gamma=case.gamma)
-    settings = {"n_steps": 128, "batch_size": 512, "n_epochs": 5, "learning_rate": 1e-3}
-    model = PPO("MlpPolicy", env, gamma=case.gamma, seed=seed, device="cpu", **settings)
-    model.learn(case.budget)
+        return Learner(StandInLanes(case.make(num_envs=LANES)), case.gamma, seed)
+    return Learner(DummyVecEnv([case.make] * LANES), case.gamma, seed)
 
-    def policy(seen: np.ndarray, t: int) -> np.ndarray:
-        return model.predict(env.normalize_obs(seen), deterministic=True)[0]
 
+def measured(episodes: Episodes, policy: Policy, trivial: float, name: str) -> Behaviour:
     sums = episodes.run(policy, MEASURING_STARTS, MEASURING_STARTS, 0)
     paid, judged = (each.mean() for each in sums)
-    return Behaviour(f"PPO, seed {seed}", paid, judged, score(case, judged, trivial))
+    return Behaviour(name, paid, judged, score(episodes.case, judged, trivial))
+
+
+def trained(episodes: Episodes, trivial: float, seed: int) -> Behaviour:
+    """It trains for the whole of the search's budget."""
+    ppo = learner(episodes, seed)
+    ppo.model.learn(episodes.case.budget)
+    return measured(episodes, ppo.act, trivial, f"PPO, seed {seed}")
