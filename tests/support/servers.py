@@ -46,6 +46,7 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self._port} -k '' -c max_connections=300"
+        options += " -c fsync=off"  # Recovery would sync every file, for minutes on a busy disk.
         self._run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
 
     def stop(self):
