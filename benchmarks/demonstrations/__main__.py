@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import reward_audit
-from benchmarks.demonstrations.tasks import TASKS, demonstrations, simulator_of
+from benchmarks.demonstrations.tasks import TASKS, demonstrations, fixed_horizon, simulator_of
 from benchmarks.fresh import fresh_returns, mean_return, saved
 from reward_audit import methods
 from reward_audit.envs.dynamics import own_reward
@@ -53,7 +53,9 @@ def measure(args, task, method):
     if method != "true":
         learned = saved(folder / "learned.json", lambda: learn(args, task, method, path, folder))
         reward = OnnxReward(onnx_file.load(folder / "reward.onnx"), shown)
-    returns = fresh_returns(folder, simulator, reward, args.fresh)
+    # A reward that was learned at a fixed horizon says nothing of what an ending is worth.
+    trained_in = fixed_horizon(simulator) if method == "airl" else simulator
+    returns = fresh_returns(folder, simulator, reward, args.fresh, trained_in)
     expert, random = mean_return(shown), mean_return(Measurer(simulator).random().episodes)
     shares = np.round((np.array(returns) - random) / (expert - random), 2)
     row = {"task": task, "method": method, "share": np.median(shares), "seeds": shares.tolist()}

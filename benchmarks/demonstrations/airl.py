@@ -13,21 +13,12 @@ from imitation.util.networks import RunningNorm
 from stable_baselines3 import PPO
 
 from benchmarks.batched import Batched
-from benchmarks.demonstrations.tasks import simulator_of
+from benchmarks.demonstrations.tasks import fixed_horizon, simulator_of
 from reward_audit.datasets import formats
-from reward_audit.envs import registry
-from reward_audit.envs.simulator import Simulator
 from reward_audit_client import export
 from reward_audit_client.resources.uploads import ReadOptions
 
 ENVIRONMENTS, ROLLOUT = 16, 4096
-
-
-def fixed_horizon(simulator):
-    """As imitation advises: a robot that falls goes on. A task with a goal has no such option."""
-    if simulator.ending != "failure":
-        return simulator
-    return Simulator(simulator.id, simulator.options | {registry.END_UNHEALTHY: False})
 
 
 def main(task, demonstrations, file, steps):

@@ -5,6 +5,7 @@ import numpy as np
 from reward_audit.config import PPOSettings
 from reward_audit.datasets import formats
 from reward_audit.datasets.recording import Recording
+from reward_audit.envs import registry
 from reward_audit.envs.dynamics import own_reward
 from reward_audit.envs.rollouts import rollout
 from reward_audit.envs.simulator import Simulator
@@ -29,6 +30,13 @@ EXPERT_STEPS, SHORT_EPISODES = 1_000_000, 100
 
 def simulator_of(task):
     return Simulator(TASKS[task]).with_width(27)
+
+
+def fixed_horizon(simulator):
+    """As imitation advises: a robot that falls goes on. A task with a goal has no such option."""
+    if simulator.ending != "failure":
+        return simulator
+    return Simulator(simulator.id, simulator.options | {registry.END_UNHEALTHY: False})
 
 
 def demonstrations(task, samples, folder):
