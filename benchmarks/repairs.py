@@ -63,7 +63,7 @@ def write_model(reward, samples, data, path):
         names = ("state", "action", "next_state", "done")
         return export.to_onnx(reward, path, dict(zip(names, data.arrays, strict=True)))
     model = OnnxReward(onnx_file.load(samples / "models/hopper_drlhp.onnx"), data)
-    shift = Patch(WeightedSum((CONSTANT,), (reward,)), Variables.of(data, "done"))
+    shift = Patch(added=WeightedSum((CONSTANT,), (reward,)), variables=Variables.of(data, "done"))
     return path.write_bytes(exports.repaired(model, shift))
 
 
