@@ -28,7 +28,8 @@ def tighten(pool: Pool, terms: Terms, steps_left: float, progress: Progress) -> 
     """Add to the pool what takes over sooner than all that it has. False if that was not tried.
 
     Like an earlier audit's, these behaviours can only speak against the reward. So they narrow the
-    ranges, and count in the verdict where they do that at the reward's own weights.
+    ranges, and count in the verdict where they do that at the reward's own weights. Good behaviour
+    is first tuned on with any spare steps, which may widen them.
     """
     pricing, before = PoolPricing([pool], terms), pool.comparison.suspect
     if not pricing.can_be_good:
