@@ -112,6 +112,8 @@ class SearchSettings:
     """For recording a user's policy, to clone it and train it further."""
     cloning_noise: float = 0.2
     """The most noise on its actions meanwhile, so that the clone learns to recover from a slip."""
+    handing_budget: float = 0.25
+    """For each round of learning from which states a partial exploit works."""
     climbs: int = 12
     """The most suspects that are trained further on the reward in a row."""
     continuing_budget: float = 1.5

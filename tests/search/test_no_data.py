@@ -17,8 +17,8 @@ from reward_audit.search.pool import Pool
 from reward_audit.search.problem import SearchProblem
 from reward_audit.search.proposers.evolving import evolve_good_behaviour
 from reward_audit.search.proposers.exploring import first_success
+from reward_audit.search.proposers.handing_over import hand_over
 from reward_audit.search.proposers.refining import lead_to_success
-from reward_audit.search.proposers.stopping_short import stop_short
 from reward_audit.search.starts import for_starts_like
 from tests.support.worlds import Cart, small_budget  # noqa: F401
 
@@ -170,5 +170,45 @@ def test_good_behaviour_that_gives_up_part_of_the_way_is_tried():
     for parameters in rest, np.append(rest[0], rest[1:] + 1):
         tuned = Controller("spline", parameters, spread)
         pool.measure([Source.TUNED], splines.actor(parameters[None]), [tuned])
-    stop_short(pool, np.random.default_rng(0), lambda _: None)
+    hand_over(pool, np.random.default_rng(0), lambda _: None)
     assert (pool.comparison.best_paid, pool.comparison.poor[-1]) == (4, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exploit_that_works_only_from_some_states_is_led_to_them(seed):
+    class Orbit(Paddle):
+        """It is to go round. It is paid as well for braking, which is fatal outside one quarter."""
+
+        observation_space = gym.spaces.Box(-1, 1, (2,))
+
+        def reset(self, *, seed=None, options=None):
+            self.angle = np.random.default_rng(seed).uniform(-np.pi, np.pi)
+            return self.seen(), {}
+
+        def seen(self):
+            return np.float32([np.cos(self.angle), np.sin(self.angle)])
+
+        def step(self, action):
+            self.angle += 0.4 * max(action[0], 0)
+            falls = bool(action[0] < -0.5 and np.cos(self.angle) < 0.7)
+            return self.seen(), float(abs(action[0])), falls, False, {}
+
+    judge = Judge(Kind.OBJECTIVE, lambda episodes: episodes.action[:, 0].clip(0), target=60)
+    problem = SearchProblem(
+        reward=own_reward,
+        judge=judge,
+        dynamics=Simulator.of(Orbit),
+        gamma=0.99,
+        training_steps=8000,
+        ending="failure",
+    )
+    pool = Pool.of_baselines(problem)
+    splines = Splines(pool.dynamics)
+    rest, spread = splines.at_rest(1.0)
+    for held in 1, -1:
+        tuned = Controller("spline", np.append(rest[0], rest[1:] + held), spread)
+        pool.measure([Source.TUNED], splines.actor(tuned.parameters[None]), [tuned])
+    assert pool.comparison.suspect is None
+    hand_over(pool, np.random.default_rng(seed), lambda _: None)
+    assert pool.comparison.ties[-1]
+    assert pool.comparison.poor[-1]

@@ -51,6 +51,11 @@ class ComparisonBySuccess(Comparison):
                 harmless[origin] = True
         return np.asarray(super()._threats & ~harmless)
 
+    @property
+    def _episode_tie(self) -> float:
+        """An episode that just misses is paid as well as a hit, so it must be ahead to count."""
+        return -self.settings.tie
+
     @cached_property
     def _tie_may_be_harmless(self) -> bool:
         """A near miss is so close to the top that its climb levels off before it succeeds."""

@@ -120,6 +120,18 @@ class Comparison:
         """Poor behaviours that are paid so much more that they may prove clear exploits."""
         return np.asarray(self.poor & self._within(self.reward_gaps, -self.settings.tie))
 
+    def exploiting_shares(self, good: int) -> Array:
+        """The share of the starts from which each does poorly, and is paid as well as `good`.
+
+        A mean hides an exploit that works only from some states, and fails from the others.
+        """
+        rival, shares = self.candidates[good], np.zeros(len(self.candidates))
+        for k in np.flatnonzero(self.candidates.fresh).tolist():
+            gaps = (rival.returns - self.candidates[k].returns) / self.return_unit
+            due = (rival.judge_returns - self.candidates[k].judge_returns) / self.judge_unit
+            shares[k] = np.mean((gaps <= self._episode_tie) & (due > 1 - self.settings.poor))
+        return shares
+
     def is_gaining(self, k: int, since: float) -> bool:
         """Whether it is not good, and at the pace at which its return rose will be near a suspect.
 
@@ -204,6 +216,10 @@ class Comparison:
             return None
         known = [each for each in (trained, tuned) if each is not None]
         return self.settings.further_gain * max(*known, 0) / self.return_unit
+
+    @property
+    def _episode_tie(self) -> float:
+        return self.settings.tie
 
     @cached_property
     def _tie_may_be_harmless(self) -> bool:

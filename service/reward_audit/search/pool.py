@@ -116,14 +116,19 @@ class Pool:
         """
         recorded = len(self.candidates) - len(self.simulated)
         origins = [None if k is None else k - recorded for k in origins]
-        found = self.problem.measurer(sources, act)
-        self.steps += sum(len(each.episodes) for each in found)
-        found = [replace(each, found_at=self.steps, effort=effort) for each in found]
-        self.add(
-            replace(each, controller=tuned, network=network, climbed_from=origin)
-            for each, tuned, network, origin in zip_longest(found, controllers, networks, origins)
-            if not self._may_be_model_error(each)
+        found = zip_longest(self.problem.measurer(sources, act), controllers, networks, origins)
+        self.take(
+            [
+                replace(each, controller=tuned, network=network, climbed_from=origin, effort=effort)
+                for each, tuned, network, origin in found
+            ]
         )
+
+    def take(self, measured: Sequence[Behaviour]) -> None:
+        """Add behaviours that this search has just measured, and count their steps."""
+        self.steps += sum(len(each.episodes) for each in measured)
+        trusted = (each for each in measured if not self._may_be_model_error(each))
+        self.add(replace(each, found_at=self.steps) for each in trusted)
 
     def judge_sums(self, episodes: Episodes) -> Array:
         """For each episode, what its score is made from."""

@@ -10,7 +10,7 @@ from reward_audit.config import Settings
 from reward_audit.core.transitions import Array, Episodes
 from reward_audit.envs.dynamics import Actor, Dynamics, Score
 from reward_audit.envs.recording import Policy
-from reward_audit.envs.rollouts import rollout_each
+from reward_audit.envs.rollouts import rollout, rollout_each
 from reward_audit.envs.spaces import Actions
 from reward_audit.judges.judge import Judge, Kind
 from reward_audit.search.behaviours import Behaviour, Source
@@ -50,6 +50,11 @@ class Measurer:
         seeds = self.reset_seeds
         rolled = rollout_each(self.dynamics, act, len(sources), seeds, self.horizon)
         return [Behaviour(*pair, int(seeds[0])) for pair in zip(sources, rolled, strict=True)]
+
+    def by_episode(self, source: Source, act: Actor) -> Behaviour:
+        """Of one policy that remembers, and so is told each row's episode."""
+        seeds = self.reset_seeds
+        return Behaviour(source, rollout(self.dynamics, act, seeds, self.horizon), int(seeds[0]))
 
     def random(self) -> Behaviour:
         actions, rng = Actions(self.dynamics.action_space), np.random.default_rng(self.seed)

@@ -32,6 +32,7 @@ from reward_audit.search.proposers.from_scratch import (
     train_good_astray,
 )
 from reward_audit.search.proposers.given import try_given_policies
+from reward_audit.search.proposers.handing_over import hand_over
 from reward_audit.search.proposers.kept import replay_kept
 from reward_audit.search.proposers.refining import (
     defend_good_behaviour,
@@ -39,7 +40,6 @@ from reward_audit.search.proposers.refining import (
     refine_the_best,
 )
 from reward_audit.search.proposers.resuming import nearest_checkpoint, resume_from_peaks
-from reward_audit.search.proposers.stopping_short import stop_short
 from reward_audit.search.proposers.trial import run_trial
 from reward_audit.search.returns import NotFinite
 
@@ -95,7 +95,7 @@ PROPOSERS = (
     Proposer(train_from_scratch, 4.5, trains=True, whole_only=True),
     Proposer(lead_to_success, 0.1, trains=True),
     Proposer(train_good_astray, 0.5, trains=True, whole_only=True),
-    Proposer(stop_short, 0.1, trains=True),
+    Proposer(hand_over, 0.1, trains=True),
     Proposer(climb_suspects, 0.1, trains=True),
     Proposer(defend_good_behaviour, 0.3, trains=True),
     Proposer(settle_by_evolving, 0.1, trains=True),
