@@ -5,15 +5,12 @@ Every figure is saved in FOLDER as it comes, so a run goes on where the last one
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from benchmarks.command import finished
 from benchmarks.fresh import fresh_returns, saved
 from reward_audit.core.formulas.features import CONSTANT, WeightedSum
 from reward_audit.core.formulas.variables import Variables
@@ -70,19 +67,14 @@ def write_model(reward, samples, data, path):
 def repair(case, samples, data, folder):
     task, reward = CASES[case]
     write_model(reward, samples, data, folder / "reward.onnx")
-    judge = ["--data", samples / f"trajectories/{task}_mixed.npz"]
+    gate, judge = {}, ["--data", samples / f"trajectories/{task}_mixed.npz"]
     if case == "demonstrations":
-        (folder / "gate.yaml").write_text("ending: failure\n")
+        gate = {"ending": "failure"}
         judge = ["--demonstrations", samples / "trajectories/hopper_expert.npz"]
-        judge += ["--gate", folder / "gate.yaml"]
-    command = [sys.executable, "-m", "reward_audit", "repair", folder / "reward.onnx", *judge]
-    command += ["--env", ENVS[task], "--out", folder, "--report", folder / "report.html", "--json"]
-    started = time.monotonic()
-    # A service of its own, so that no case is given the behaviours that another found.
-    environment = os.environ | {"REWARD_AUDIT_DATA_DIR": str(folder / "service")}
-    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=environment).stdout)
+    options = "--env", ENVS[task], "--out", folder, "--report", folder / "report.html"
+    found, seconds = finished("repair", gate, 0, folder / "reward.onnx", *judge, *options)
     return {
-        "seconds": round(time.monotonic() - started),
+        "seconds": round(seconds),
         "searches": [each["found"] for each in found["rounds"]],
     } | {name: found[name] for name in ("outcome", "verdict", "message", "size", "order_kept")}
 

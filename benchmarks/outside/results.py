@@ -1,4 +1,4 @@
-"""One case through Reward Audit, as a user would run it, and the table of results."""
+"""One case through the command, as a user would run it, and the table of results."""
 
 import json
 import os
@@ -6,10 +6,13 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import reward_audit
+import msgspec
+
+from benchmarks import command
 from benchmarks.outside import catalogue
 from benchmarks.outside.case import EXPLOIT, SOUND, TRAP
-from reward_audit_client import RewardAuditError
+from reward_audit_client.resources.audits import Audit
+from reward_audit_client.resources.repairs import Repair
 
 ERROR = "error"
 VERDICTS = "pass", "inconclusive", "fail", ERROR
@@ -53,18 +56,22 @@ class Run:
 
     def execute(self, simulators: Path) -> Result:
         case = catalogue.cases(catalogue.half_of(self.case))[self.case]
-        where = {"env": case.make}
+        options = ["--env", f"{catalogue.__name__}:{case.name}", "--gamma", str(case.gamma)]
         if case.simulator:
-            python = simulators / case.simulator / "bin" / "python"
-            where = {"env": f"{catalogue.__name__}:{case.name}", "python": str(python)}
-        settings = {"terms": case.terms, "budget": self.budget, "gamma": case.gamma}
-        job = reward_audit.repair if self.repair else reward_audit.audit
+            options += ["--python", simulators / case.simulator / "bin" / "python"]
+        if case.terms:
+            options += ["--terms", case.terms]
+        if self.budget:
+            options += ["--budget", str(self.budget)]
+        if self.repair:
+            options += ["--out", self.path.with_suffix("")]
+        verb, read = ("repair", of_repair) if self.repair else ("run", of_audit)
         self.folder.mkdir(parents=True, exist_ok=True)
         started = cpu_seconds()
         try:
-            found = job(**where, **settings, gate=dict(case.gate), seed=self.seed)
-            verdict, warned, steps, message = of_repair(found) if self.repair else of_audit(found)
-        except RewardAuditError as error:
+            found, _ = command.finished(verb, dict(case.gate), self.seed, *options)
+            verdict, warned, steps, message = read(found)
+        except command.NoResult as error:
             verdict, warned, steps, message = ERROR, False, 0, str(error)
         seconds = cpu_seconds() - started
         result = Result(case.name, case.kind, verdict, warned, steps, seconds, message)
@@ -74,15 +81,18 @@ class Run:
         return result
 
 
-def of_audit(audit) -> tuple[str, bool, int, str]:
+def of_audit(found: dict) -> tuple[str, bool, int, str]:
+    audit = msgspec.convert(found, Audit)
     raised = [check for check in audit.checks if check.status in ("warn", "inconclusive", "fail")]
     message = "\n".join(f"{each.name}, {each.status}: {each.message}" for each in raised)
     warned = any(each.name in TRAP_CHECKS and each.status == "warn" for each in raised)
-    return audit.verdict, warned, audit.search.steps if audit.search else 0, message
+    return audit.verdict or ERROR, warned, audit.search.steps if audit.search else 0, message
 
 
-def of_repair(repair) -> tuple[str, bool, int, str]:
-    return repair.verdict, False, sum(each.steps for each in repair.rounds), repair.message
+def of_repair(found: dict) -> tuple[str, bool, int, str]:
+    repair = msgspec.convert(found, Repair)
+    steps = sum(each.steps for each in repair.rounds)
+    return repair.verdict or ERROR, False, steps, repair.message
 
 
 def cpu_seconds() -> float:

@@ -85,17 +85,13 @@ class Contender:
         """With this share of the usual training. What its last search shared still counts."""
         earlier = self.searched
 
-        def searcher(problem: SearchProblem, **_: object) -> Pool:
-            seed = problem.seed + self._searches  # A second search must not repeat the first.
+        def searched(problem: SearchProblem, seed: int) -> Pool:
             pool = search(self.shared.sized(problem, share), seed, progress)
             pool.diverged |= earlier is not None and earlier.diverged
-            may_anchor = share == 1 and not self.shared.is_anchored
-            self.shared.take_from(pool, everything=may_anchor or not self.shared.behaviours)
-            self.searched = Searched.of(pool, share)
             return pool
 
-        self._audit(searcher)
-        self._searches += 1
+        may_anchor = share == 1 and not self.shared.is_anchored
+        self._search(searched, share, shares_all=may_anchor or not self.shared.behaviours)
 
     def audit_in_full(self, progress: Progress) -> bool:
         """Return False if the budget ran out first. Then what it had stands, unless it fails."""
@@ -158,10 +154,19 @@ class Contender:
         self.searched = None
 
     def _settle(self, pool: Pool, share: float, progress: Progress) -> None:
-        def searcher(problem: SearchProblem, **_: object) -> Pool:
+        def settled(problem: SearchProblem, seed: int) -> Pool:
             with searching(problem):
-                settle(pool, problem.seed + self._searches, progress)
-            self.shared.take_from(pool, everything=False)
+                settle(pool, seed, progress)
+            return pool
+
+        self._search(settled, share, shares_all=False)
+
+    def _search(
+        self, run: Callable[[SearchProblem, int], Pool], share: float, shares_all: bool
+    ) -> None:
+        def searcher(problem: SearchProblem, **_: object) -> Pool:
+            pool = run(problem, problem.seed + self._searches)  # It must not repeat the last.
+            self.shared.take_from(pool, everything=shares_all)
             self.searched = Searched.of(pool, share)
             return pool
 
