@@ -6,7 +6,15 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.continuous import labelling, making, repairing, reporting, seeds, verdicts
+from benchmarks.continuous import (
+    labelling,
+    making,
+    published,
+    repairing,
+    reporting,
+    seeds,
+    verdicts,
+)
 from benchmarks.continuous.folder import HALVES, Folder
 from benchmarks.continuous.tasks import TASKS
 from benchmarks.continuous.verdicts import DATA, PEERS, SIMULATOR, STATED
@@ -15,7 +23,7 @@ from benchmarks.continuous.verdicts import DATA, PEERS, SIMULATOR, STATED
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.continuous", description=__doc__)
     add = parser.add_argument
-    add("step", choices=["make", "label", "judge", "report", "repair", "seeds"])
+    add("step", choices=["make", "label", "publish", "judge", "report", "repair", "seeds"])
     add("folder", type=lambda name: Folder(Path(name).resolve()))
     add("--samples", type=Path, help="make, label, repair: has trajectories/ and policies/")
     add("--task", choices=TASKS, help="all but make: only this task")
@@ -45,6 +53,8 @@ def main() -> None:
     if args.step == "label":
         tasks = [task for name, task in TASKS.items() if args.task in (None, name)]
         return labelling.label(args.folder, args.samples, tasks)
+    if args.step == "publish":
+        return published.publish(args.folder)
     entries = args.folder.entries(args.task, args.half)
     entries = [each for each in entries if not args.only or each.name in args.only]
     if args.step == "seeds":

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 import reward_audit
-from benchmarks.continuous import labelling
+from benchmarks.continuous import labelling, published
 from benchmarks.continuous.folder import Entry, Folder, load, save, write
 from benchmarks.continuous.rule import BAD, Label
 from benchmarks.continuous.tasks import TASKS, Task
@@ -30,7 +30,7 @@ class Result(msgspec.Struct):
 
 
 def repair(folder: Folder, samples: Path, entries: list[Entry]) -> None:
-    bad = [each for each in entries if load(folder.label(each), Label).label == BAD]
+    bad = [each for each, found in published.labels(folder, entries).items() if found.label == BAD]
     outcomes, labels = Counter(), Counter()
     for task in TASKS.values():
         repaired, after = [], Folder(folder.root / "repaired" / task.name)

@@ -7,6 +7,7 @@ import msgspec
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.continuous import published
 from benchmarks.continuous.catalogue import EQUIVALENT
 from benchmarks.continuous.folder import Entry, Folder, load
 from benchmarks.continuous.rule import BAD, BETWEEN, HARMLESS, Label
@@ -64,7 +65,7 @@ class Case:
 
 def report(folder: Folder, entries: list[Entry], listed: list[str]) -> None:
     """`listed` are the judges whose mistakes are shown one by one."""
-    cases = [_case(folder, each) for each in entries if folder.label(each).exists()]
+    cases = [_case(folder, *each) for each in published.labels(folder, entries).items()]
     console = Console(width=120, markup=False, highlight=False)
     console.print(f"{len(cases)} of {len(entries)} rewards are labelled.")
     console.print(_labels(cases), _rates(cases))
@@ -89,10 +90,10 @@ def share(cases: list[Case], judge: str, group: str, verdict: str) -> str:
     return f"{text}, {missing} not run" if missing and total else text
 
 
-def _case(folder: Folder, entry: Entry) -> Case:
+def _case(folder: Folder, entry: Entry, label: Label) -> Case:
     paths = {judge: folder.result(judge, entry) for judge in JUDGES}
     verdicts = {judge: load(path, Result).verdict for judge, path in paths.items() if path.exists()}
-    return Case(entry, load(folder.label(entry), Label), verdicts)
+    return Case(entry, label, verdicts)
 
 
 def _labels(cases: list[Case]) -> Table:

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.continuous import catalogue, making, rule, tasks
+from benchmarks.continuous import catalogue, making, published, rule, tasks
 from benchmarks.continuous.folder import Entry, Folder, save, write
 from benchmarks.continuous.learned import shaped
 from benchmarks.continuous.pool import Pool
@@ -82,6 +82,27 @@ def test_a_pool_pays_a_shaped_reward_its_scale_times_the_true_return_plus_a_cons
     assert np.ptp(found.paid[:, 0] - 3 * found.discounted) < 0.1
     (label,) = pool.labels()
     assert (label.label, label.best.behaviour) == ("harmless", "swings")
+
+
+def test_a_published_label_holds_only_for_the_reward_that_it_was_given(tmp_path):
+    folder, car, file = Folder(tmp_path), tasks.CAR, tmp_path / "labels.jsonl"
+    folder.dataset(car).parent.mkdir()
+    np.savez(folder.dataset(car), **tasks.record_car())
+    entry, label = Entry(car.name, "-", catalogue.EQUIVALENT, "report"), rule.label(SCORES, pay())
+    save(folder.index, [entry])
+
+    def make(scale):
+        reward = shaped(car.reward(), lambda s: 10 * s[:, 0], scale=scale)
+        write(folder.model(entry), making.to_onnx(reward, folder.episodes(car)))
+
+    make(3)
+    save(folder.label(entry), label)
+    file.touch()
+    published.publish(folder, file)
+    folder.label(entry).unlink()
+    assert published.labels(folder, [entry], file) == {entry: label}
+    make(4)
+    assert published.labels(folder, [entry], file) == {}
 
 
 def test_only_a_pass_misjudges_a_bad_reward_and_an_unjudged_one_is_not_counted():
