@@ -51,8 +51,8 @@ class _HandOver:
     def tried(self, cue: Cue, thresholds: Array, seeds: Array) -> tuple[Episodes, Array]:
         """A short run for each threshold and seed, and which of its steps are the poor policy's."""
         pool, times = self.pool, np.full(len(seeds), np.inf)
-        actor = self._actor(cue, thresholds, times)
-        runs = rollout(pool.dynamics.coarse, actor, seeds, pool.dynamics.screening.steps)
+        steps, _ = pool.dynamics.screening
+        runs = rollout(pool.dynamics.coarse, self._actor(cue, thresholds, times), seeds, steps)
         pool.steps += len(runs)
         return runs, runs.step >= times[runs.episode]
 
@@ -98,7 +98,8 @@ def _by_time(hand_over: _HandOver) -> None:
 def _by_state(hand_over: _HandOver) -> None:
     """Learn from which states it pays, as skill chaining learns an option's initiation set."""
     pool, rng, settings = hand_over.pool, hand_over.rng, hand_over.pool.problem.settings.search
-    steps = min(pool.dynamics.screening.steps, pool.problem.measurer.horizon)
+    screened, _ = pool.dynamics.screening
+    steps = min(screened, pool.problem.measurer.horizon)
     budget = settings.handing_budget * pool.problem.training_steps
     starts = max(1, round(budget / steps / THRESHOLDS))
     longest = min(steps, pool.comparison.candidates.lengths[hand_over.first])
