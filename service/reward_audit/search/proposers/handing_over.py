@@ -15,6 +15,7 @@ from reward_audit.search.behaviours import Source
 from reward_audit.search.candidates import best
 from reward_audit.search.pool import Pool
 from reward_audit.search.proposers.training import actor_of
+from reward_audit.search.starts import overpaid
 
 THRESHOLDS = 8
 EARLIEST = 1 / 32  # Of a run. Times are spread evenly in their logarithm.
@@ -35,7 +36,8 @@ def hand_over(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
     shares = comparison.exploiting_shares(first) * (has_policy & ~comparison.good)
     if poor.any():
         _by_time(_HandOver(pool, first, best(candidates.returns, poor), rng))
-    if shares.max() >= comparison.settings.negligible and pool.comparison.exploit() is None:
+    is_shown = pool.comparison.exploit() is not None or overpaid(pool.comparison) is not None
+    if shares.max() >= comparison.settings.negligible and not is_shown:
         _by_state(_HandOver(pool, first, int(shares.argmax()), rng))
 
 
