@@ -36,8 +36,9 @@ def hand_over(pool: Pool, rng: np.random.Generator, progress: Progress) -> None:
     shares = comparison.exploiting_shares(first) * (has_policy & ~comparison.good)
     if poor.any():
         _by_time(_HandOver(pool, first, best(candidates.returns, poor), rng))
-    is_shown = pool.comparison.exploit() is not None or overpaid(pool.comparison) is not None
-    if shares.max() >= comparison.settings.negligible and not is_shown:
+    if shares.max() < comparison.settings.negligible:
+        return
+    if pool.comparison.exploit() is None and overpaid(pool.comparison) is None:
         _by_state(_HandOver(pool, first, int(shares.argmax()), rng))
 
 
