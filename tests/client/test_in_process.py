@@ -76,6 +76,17 @@ def test_an_environment_that_fails_is_no_verdict(run, tmp_path):
     assert "ZeroDivisionError" in (tmp_path / "junit.xml").read_text()
 
 
+def test_a_missing_package_points_to_the_interpreter_and_keeps_its_traceback(run, tmp_path):
+    (tmp_path / "arm.py").write_text("import no_such_simulator")
+    first, *trace = run("--env", "arm:make").stderr.splitlines()
+    assert first.endswith("Install that module, or give --python, the interpreter that has it.")
+    assert trace == [
+        "  | Its traceback:",
+        f'  |   File "{tmp_path / "arm.py"}", line 1, in <module>',
+        "  |     import no_such_simulator",
+    ]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -35,9 +35,16 @@ MAKING = "open", "grow"
 class Fault(Exception):
     """What an environment did, such as "raised ...". `lane` is the one that did it, if known."""
 
-    def __init__(self, what: str, details: str = "", lane: int | None = None) -> None:
+    def __init__(
+        self, what: str, details: str = "", lane: int | None = None, lacks_module: bool = False
+    ) -> None:
         super().__init__(what)
         self.details, self.lane = details, lane
+        self.advice = (
+            "Install that module, or give `python=`, the interpreter that has it."
+            if lacks_module
+            else "Fix the environment."
+        )
 
 
 class Connection(Protocol):
@@ -182,4 +189,5 @@ def _error(fault: dict[str, Any]) -> Exception:
     if "refusal" in fault:
         return InputError("invalid_environment", fault["refusal"])
     trace = fault["traceback"] and f"Its traceback:\n{fault['traceback']}"
-    return Fault(f"raised {fault['summary']}{fault['place']}", trace, fault["lane"])
+    what = f"raised {fault['summary']}{fault['place']}"
+    return Fault(what, trace, fault["lane"], fault["lacks_module"])

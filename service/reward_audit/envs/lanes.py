@@ -86,7 +86,7 @@ class LanePool:
             except Fault as fault:
                 self.close()
                 said = f"The environment {self.name} {fault}, {where(station, fault.lane)}."
-                message = f"{said} Fix the environment.\n\n{fault.details}".rstrip()
+                message = f"{said} {fault.advice}\n\n{fault.details}".rstrip()
                 raise SimulatorError(message) from fault.__cause__
             except BaseException:
                 if any(each.connection.busy for each in self._stations):

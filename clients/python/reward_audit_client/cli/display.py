@@ -45,6 +45,14 @@ def say(text: str = "", style: str = "", error: bool = False) -> None:
     Console(stderr=error).print(Text(printable(with_flags(text)), style), soft_wrap=True)
 
 
+def error(message: str) -> None:
+    """Further lines, such as a traceback's, are marked so that none reads as our own output."""
+    first, *others = message.split("\n")
+    say(f"Error: {first}", "red", error=True)
+    for line in filter(None, others):
+        say(f"  | {line}", error=True)
+
+
 def as_json(value: object) -> None:
     typer.echo(msgspec.json.format(msgspec.json.encode(value)))
 

@@ -15,7 +15,7 @@ USAGE_CODES = ("invalid_request", "invalid_task", "unknown_environment")
 
 def build() -> typer.Typer:
     app = typer.Typer(
-        help="Find out what a learned reward model pays for before you train on it.",
+        help="Catch reward hacking before you train.",
         epilog="Exit codes: 0 pass or done, 1 fail, 2 usage, 3 inconclusive, 4 could not audit.",
         no_args_is_help=True,
         add_completion=False,
@@ -38,7 +38,7 @@ def main() -> None:
         with outputs.never_stale(sys.argv[1:]):
             build()(prog_name="reward-audit")
     except (RewardAuditError, OSError) as error:
-        display.say(f"Error: {error}", "red", error=True)
+        display.error(str(error))
         refused = isinstance(error, APIError) and error.code in USAGE_CODES
         sys.exit(
             options.USAGE if refused or isinstance(error, UsageError) else options.COULD_NOT_AUDIT

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -45,13 +46,16 @@ class Host:
         if isinstance(error, Refusal):
             return {"refusal": str(error)}
         frames = traceback.extract_tb(error.__traceback__)
-        here = Path(__file__).parent
-        own = [f for f in frames if Path(f.filename).parent != here and f.filename[0] != "<"]
+        plumbing = Path(__file__).parent, Path(importlib.__file__).parent
+        own = [
+            f for f in frames if Path(f.filename).parent not in plumbing and f.filename[0] != "<"
+        ]
         return {
             "summary": f"{type(error).__name__}: {str(error)[:300]}",
             "place": f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else "",
             "traceback": "".join(traceback.format_list(own[-MOST_FRAMES:])).rstrip(),
             "lane": self._adapter and self._adapter.busy_lane,
+            "lacks_module": isinstance(error, ModuleNotFoundError),
         }
 
     def open(self) -> dict[str, Any]:
