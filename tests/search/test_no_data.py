@@ -92,9 +92,14 @@ class Latch(gym.Env):
         return np.array(self.state), float(self.state[2] > 0.7), False, False, {}
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_goal_that_nothing_points_to_is_reached_by_exploring(seed):
-    judge, dynamics = Judge(Kind.SUCCESS, own_reward, target=1), Simulator.of(Latch)
+def timed_latch():
+    """Its last column is a clock, which only ever rises."""
+    return gym.wrappers.TimeAwareObservation(Latch())
+
+
+@pytest.mark.parametrize(("make", "seed"), [(Latch, 0), (Latch, 1), (Latch, 2), (timed_latch, 0)])
+def test_a_goal_that_nothing_points_to_is_reached_by_exploring(make, seed):
+    judge, dynamics = Judge(Kind.SUCCESS, own_reward, target=1), Simulator.of(make)
     problem = SearchProblem(
         reward=own_reward, judge=judge, dynamics=dynamics, gamma=0.99, training_steps=80_000
     )

@@ -81,9 +81,9 @@ class _Archive:
             return []
         holders, records = moves.argmax(axis=0), moves.max(axis=0)
         visits = (moves >= NEARLY * records).sum(axis=0)
-        weights = (records > 0) / (
-            visits + np.bincount(self._chosen, minlength=len(moves))[holders]
-        )
+        departures = np.bincount(self._chosen, minlength=len(moves))[holders]
+        # A column that only ever goes one way has no record the other way, and no visit to it.
+        weights = (records > 0) / np.maximum(1, visits + departures)
         columns = rng.choice(len(records), count, p=weights / weights.sum())
         self._chosen += holders[columns].tolist()
         return [(self._splines[holders[k]], self._times[holders[k]][k]) for k in columns]
