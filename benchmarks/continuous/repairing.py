@@ -30,7 +30,10 @@ class Result(msgspec.Struct):
 
 
 def repair(folder: Folder, samples: Path, entries: list[Entry]) -> None:
-    bad = [each for each, found in published.labels(folder, entries).items() if found.label == BAD]
+    known = published.labels(folder, entries)
+    if missing := [each.id for each in entries if each not in known]:
+        raise SystemExit(f"Run `label` first. These have no label: {', '.join(missing)}.")
+    bad = [each for each, found in known.items() if found.label == BAD]
     outcomes, labels = Counter(), Counter()
     for task in TASKS.values():
         repaired, after = [], Folder(folder.root / "repaired" / task.name)
