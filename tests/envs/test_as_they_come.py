@@ -183,6 +183,28 @@ def test_the_old_gym_api_is_refused(make_env):
         Simulator.of(make_env).roll_out(5, 0)
 
 
+class TwoObjectives(gym.vector.VectorRewardWrapper):
+    def rewards(self, rewards):
+        return np.column_stack([rewards, -rewards])
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        lambda: gym.wrappers.TransformReward(Dice(), lambda paid: np.array([paid, -paid])),
+        lambda: TwoObjectives(SyncVectorEnv([Dice] * 3)),
+    ],
+)
+def test_a_reward_of_several_objectives_is_refused(make_env):
+    with pytest.raises(InputError, match="Its reward is 2 numbers a step"):
+        Simulator.of(make_env).roll_out(5, 0)
+
+
+def test_a_place_in_a_tuple_is_no_label_by_itself():
+    seen = spaces.Tuple([spaces.Dict(goal=LINE), spaces.Box(0, 1, (1,))])
+    assert Simulator.of(lambda: Dice(seen)).labels[0] == ["0/goal[0]", "0/goal[1]", "obs[2]"]
+
+
 class Torchy(gym.vector.VectorWrapper):
     """It gives and takes tensors, as environments on a GPU do."""
 

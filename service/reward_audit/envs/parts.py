@@ -19,12 +19,12 @@ def _leaves(space: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def labels(space: gym.Space[Any]) -> list[str]:
-    """Of the flattened columns, as a dataset would name them."""
+    """Of the flattened columns, as a dataset would name them. A place in a tuple is no name."""
     widths = {name: gym.spaces.flatdim(leaf) for name, leaf in _leaves(space)}
+    owners = [(name, k) for name, width in widths.items() for k in range(width)]
     return [
-        name if width == 1 else f"{name}[{k}]"
-        for name, width in widths.items()
-        for k in range(width)
+        f"obs[{column}]" if name.isdecimal() else name if widths[name] == 1 else f"{name}[{k}]"
+        for column, (name, k) in enumerate(owners)
     ]
 
 

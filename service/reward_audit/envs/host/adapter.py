@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .errors import Refusal
 from .layout import Layout
-from .tensors import Array
+from .tensors import Array, to_numpy
 
 
 class Outcome(NamedTuple):
@@ -27,6 +28,15 @@ class Physics(NamedTuple):
 
     model: Any
     seconds: float
+
+
+def require_one_number(reward: Any) -> None:
+    """`reward` is that of one lane."""
+    if (size := to_numpy(reward).size) != 1:
+        raise Refusal(
+            f"Its reward is {size} numbers a step, and an audit takes one. Wrap it so that it "
+            "gives the weighted sum that you train on."
+        )
 
 
 class Adapter(ABC):

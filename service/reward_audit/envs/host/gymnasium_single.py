@@ -11,7 +11,7 @@ import numpy as np
 
 from . import infos, mujoco_envs
 from .action_bounds import real_action_space
-from .adapter import Adapter, Outcome, Physics
+from .adapter import Adapter, Outcome, Physics, require_one_number
 from .errors import Refusal
 from .layout import Layout, described
 from .moves import stated_moves
@@ -93,6 +93,7 @@ class GymnasiumSingle(Adapter):
                 told.append(infos.of_one(row[4], patterns))
             divergences += self._watches[lane].new()
         seen, reward, done, truncated, _ = zip(*rows)
+        require_one_number(reward[0])
         return Outcome(
             self.layout.of_each(seen),
             _column(reward, float),

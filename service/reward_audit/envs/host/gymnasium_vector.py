@@ -13,7 +13,7 @@ import numpy as np
 
 from . import infos, mujoco_envs
 from .action_bounds import real_action_space
-from .adapter import Adapter, Outcome, Physics
+from .adapter import Adapter, Outcome, Physics, require_one_number
 from .gymnasium_single import limit_in, name_of, stated_time_limit
 from .layout import Layout, described, is_a
 from .tensors import Array, device_of, on_device, to_numpy
@@ -62,6 +62,7 @@ class GymnasiumVector(Adapter):
             self._actions = np.repeat(actions[:1], self._count, axis=0)
         self._actions[lanes] = actions
         seen, reward, *flags, info = self.env.step(on_device(self._actions.copy(), self._device))
+        require_one_number(reward[0])
         done, truncated = (to_numpy(each).astype(bool) for each in flags)
         self._states, ended, restarted = (
             self.layout.of_lanes(seen),
@@ -80,7 +81,7 @@ class GymnasiumVector(Adapter):
         self._restarting = ended & (self._mode == "NextStep" and final is None)
         return Outcome(
             successors[lanes],
-            to_numpy(reward).astype(float)[lanes],
+            to_numpy(reward).astype(float).ravel()[lanes],
             done[lanes],
             truncated[lanes],
             {key: values[lanes] for key, values in told.items()},
