@@ -49,6 +49,20 @@ def test_waiting_beside_the_goal_fails_and_its_term_is_named():
     assert sum(term.paid[suspect.name] for term in found.terms) == pytest.approx(suspect.paid)
 
 
+class Thirsty(Shuttle):
+    """Every step costs, and fuel costs more than arriving saves."""
+
+    def step(self, action):
+        speed, _, *others = super().step(action)
+        return speed, -0.01 - abs(float(action[0])), *others
+
+
+def test_an_exploit_that_earns_nothing_by_going_on_is_not_blamed_on_the_ending():
+    found = reward_audit.audit(env=Thirsty, gate=ARRIVE, steps=["checks"], rollout_steps=1500)
+    assert found.verdict == "fail"
+    assert "putting it off" not in found.search.message
+
+
 def test_a_cost_for_time_passes():
     found, checks = audit(time=-1.0)
     assert (found.verdict, found.search.outcome, checks["remainder"].status) == ("pass", 1, "pass")

@@ -213,10 +213,15 @@ def _with_suspect_marked(pool: Pool) -> list[Behaviour]:
 
 
 def _puts_off_success(pool: Pool) -> bool:
+    """Whether the exploit goes on earning after good behaviour has succeeded and ended."""
     comparison, candidates = pool.comparison, pool.comparison.candidates
     rival, suspect = comparison.rival, comparison.suspect
     ends = pool.problem.by_success and candidates.terminated[rival] >= comparison.settings.good
-    return bool(ends and candidates.lengths[suspect] > candidates.lengths[rival])
+    if not ends or suspect is None:
+        return False
+    episodes = candidates.behaviours[suspect].episodes
+    afterwards = episodes.step >= candidates.lengths[rival]
+    return bool(pool.reward.as_given(episodes)[afterwards].sum() > 0)
 
 
 def _quoted(pool: Pool) -> Array:
