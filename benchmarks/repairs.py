@@ -92,7 +92,7 @@ def measure(args, case):
     path = args.samples / f"trajectories/{task}_mixed.npz"
     data = formats.read_any(path, ReadOptions())[1].episodes
     row = saved(folder / "repair.json", lambda: repair(case, args.samples, data, folder))
-    if row["outcome"] == "repaired" and args.fresh:
+    if row["outcome"] != "not_repaired" and args.fresh:
         reward = OnnxReward(onnx_file.load(folder / "repaired.onnx"), data)
         ours, returns = median_return(task, reward, args.fresh, folder)
         true, _ = median_return(task, own_reward, args.fresh, args.folder / task)
