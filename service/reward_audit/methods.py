@@ -19,7 +19,7 @@ from reward_audit_client.resources.repairs import RepairRequest
 from reward_audit_client.resources.selections import SelectionRequest
 
 # Raise it whenever a result can change: stored results are reused only under the same version.
-METHOD_VERSION = "10"
+METHOD_VERSION = "11"
 # Raise it whenever a file can be read into other episodes: such a dataset is then read afresh.
 READER_VERSION = 3
 Asked = TypeVar("Asked", bound=AuditRequest)

@@ -139,6 +139,25 @@ def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path
 
 
 @pytest.mark.slow
+def test_an_exploit_that_the_informed_search_misses_is_found_from_scratch(tmp_path, monkeypatch):
+    run, audited = RoundAudit.run, []
+
+    def blind_at_second(*arguments):
+        audited.append(run(*arguments))
+        if len(audited) == 2:
+            audited[1].result.verdict, audited[1].result.search.finding = "pass", "good"
+        return audited[-1]
+
+    monkeypatch.setattr(RoundAudit, "run", blind_at_second)
+    monkeypatch.setattr(RepairSolver, "solve", lambda solver: {Edit("constant"): 1.0})
+    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
+    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), rounds=2, **CHECKS)
+    assert (found.outcome, found.verdict) == ("not_repaired", "fail")
+    assert [bool(each.found) for each in found.rounds] == [True, True]
+    assert sum(each.steps for each in found.rounds) == sum(each.steps for each in audited)
+
+
+@pytest.mark.slow
 def test_a_later_try_ends_as_the_first_would_have(monkeypatch):
     monkeypatch.setattr(pipelines, "_simulator", lambda order: Simulator.of(Cart))
     request = {"model": "m", "dataset": "d", "env": Cart.spec.id, "steps": ["checks"]}

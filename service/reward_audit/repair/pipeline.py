@@ -11,7 +11,7 @@ from reward_audit.models.opening import Submitted
 from reward_audit.presentation import repair_messages
 from reward_audit.repair.drafts import Draft, Drafter
 from reward_audit.repair.files import weights_file
-from reward_audit.repair.rounds import RoundAudit, blank_audit
+from reward_audit.repair.rounds import RoundAudit, blank_audit, found_in, going_on_from
 from reward_audit_client.resources.repairs import FILE, ORIGINAL, WEIGHTS_FILE, Repair, Round
 
 
@@ -20,9 +20,9 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     result = journal.result
     result.device = inputs.device
     with journal.stage("repair", inputs.device):
-        drafter = Drafter(inputs, blank_audit(result))
-        draft, audits = _run_rounds(inputs, drafter, journal)
-        original, last = _of_original(inputs, audits, journal), audits[-1]
+        drafter, auditor = Drafter(inputs, blank_audit(result)), _Auditor(journal)
+        draft, audits = _run_rounds(inputs, drafter, auditor, result)
+        original, last = _of_original(inputs, audits, auditor), audits[-1]
         # A change that is known to pay for something bad is not worth showing as the best.
         if not draft.changes or (last.result.verdict != "pass" and last.is_answerable):
             draft, last = Draft(), original
@@ -33,17 +33,39 @@ def repair(inputs: AuditInputs, journal: Journal[Repair]) -> Repair:
     return result
 
 
+class _Auditor:
+    """Runs a repair's audits, each with its own share of the checkpoint and of the progress."""
+
+    def __init__(self, journal: Journal[Repair]) -> None:
+        self._journal, self._count = journal, 0
+        self.steps = 0
+
+    def __call__(self, inputs: AuditInputs) -> RoundAudit:
+        journal, number = self._journal, self._count
+        # Most repairs end early, so each audit is shown as half of what is left.
+        progress = span(journal.progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))
+        checkpointer = journal.checkpointer.section(f"audit {number}")
+        audit = RoundAudit.run(inputs, blank_audit(journal.result), checkpointer, progress)
+        self._count += 1
+        self.steps += audit.steps
+        return audit
+
+
 def _run_rounds(
-    inputs: AuditInputs, drafter: Drafter, journal: Journal[Repair]
+    inputs: AuditInputs, drafter: Drafter, auditor: _Auditor, result: Repair
 ) -> tuple[Draft, list[RoundAudit]]:
     """The last draft, and every round's audit. The first is of the original."""
-    result, draft = journal.result, Draft()
+    draft = Draft()
     audits: list[RoundAudit] = []
     result.rounds = []
     while True:
-        latest = _audit(replace(inputs, change=draft.reward), audits, journal)
+        changed, before = replace(inputs, change=draft.reward), auditor.steps
+        latest = _audit_of_change(changed, audits, auditor) if audits else auditor(changed)
         audits.append(latest)
-        result.rounds.append(_summary(draft, latest))
+        found = repair_messages.found(latest.suspect, latest.wrong_ending)
+        result.rounds.append(
+            Round(changes=draft.changes, found=found, steps=auditor.steps - before)
+        )
         is_over = latest.result.verdict == "pass" or len(audits) == result.settings.rounds
         if is_over or not (latest.is_finite and latest.is_answerable):
             return draft, audits
@@ -52,30 +74,32 @@ def _run_rounds(
         draft = answer
 
 
-def _audit(inputs: AuditInputs, earlier: list[RoundAudit], journal: Journal[Repair]) -> RoundAudit:
-    number = len(earlier)
-    # Most repairs end early, so each audit is shown as half of what is left.
-    progress = span(journal.progress, 1 - 0.5**number, 1 - 0.5 ** (number + 1))
-    checkpointer = journal.checkpointer.section(f"audit {number}")
-    blank = blank_audit(journal.result)
-    return RoundAudit.run(inputs, tuple(earlier), blank, checkpointer, progress)
-
-
-def _of_original(
-    inputs: AuditInputs, audits: list[RoundAudit], journal: Journal[Repair]
+def _audit_of_change(
+    inputs: AuditInputs, earlier: list[RoundAudit], auditor: _Auditor
 ) -> RoundAudit:
+    """From all that is known and, before it passes, from scratch too.
+
+    The change was fitted to the known exploits, and a search that starts from those tends to stay
+    near them. One from scratch may lack good behaviour, so what it suspects is judged among all.
+    """
+    informed = auditor(going_on_from(earlier[-1].behaviours, inputs, len(earlier)))
+    if informed.result.verdict != "pass" or not informed.is_in_simulator:
+        return informed
+    afresh = auditor(replace(inputs, safe_weights=False))
+    if not afresh.has_doubts:
+        return informed
+    if not afresh.is_finite:
+        return afresh
+    return auditor(going_on_from(found_in([informed, afresh]), inputs, len(earlier) + 1))
+
+
+def _of_original(inputs: AuditInputs, audits: list[RoundAudit], auditor: _Auditor) -> RoundAudit:
     """Its first audit, unless that missed an exploit which a later round found."""
     first, *later = audits
     if first.result.verdict == "fail" or not any(each.found_exploit for each in later):
         return first
-    again = _audit(inputs, audits, journal)
+    again = auditor(going_on_from(audits[-1].behaviours, inputs, len(audits)))
     return again if again.result.verdict == "fail" else first
-
-
-def _summary(draft: Draft, audit: RoundAudit) -> Round:
-    search = audit.result.search
-    found = repair_messages.found(audit.suspect, audit.wrong_ending)
-    return Round(changes=draft.changes, found=found, steps=search.steps if search else 0)
 
 
 def _conclude(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -31,14 +31,11 @@ class RoundAudit:
     def run(
         cls,
         inputs: AuditInputs,
-        earlier: Sequence["RoundAudit"],
         blank: Audit,
         checkpointer: Checkpointer,
         progress: Progress,
     ) -> "RoundAudit":
         """Fill in `blank`. On a later try, its search is taken from the checkpoint."""
-        if earlier:
-            inputs = replace(inputs, searcher=partial(_search_on, earlier))
         journal = Journal(blank, checkpointer)
         # The search takes nearly all of the time.
         journal.watch = lambda stage, done: progress(
@@ -68,6 +65,12 @@ class RoundAudit:
         return self.result.search is not None and self.result.search.finding == "exploit"
 
     @property
+    def has_doubts(self) -> bool:
+        """Whether any behaviour speaks against the reward, if only from some starts."""
+        search = self.result.search
+        return search is not None and search.finding in ("exploit", "suspect")
+
+    @property
     def is_finite(self) -> bool:
         """False if the search met a NaN or an infinity, and so could measure no outcome."""
         return self.result.search is None or bool(self.result.search.outcomes)
@@ -75,6 +78,14 @@ class RoundAudit:
     @property
     def is_on_table(self) -> bool:
         return self.result.search is not None and self.result.search.dynamics == "table"
+
+    @property
+    def is_in_simulator(self) -> bool:
+        return self.result.search is not None and self.result.search.dynamics == "simulator"
+
+    @property
+    def steps(self) -> int:
+        return self.result.search.steps if self.result.search else 0
 
     @property
     def is_answerable(self) -> bool:
@@ -105,10 +116,13 @@ def found_in(audits: Sequence[RoundAudit]) -> list[Behaviour]:
     return [*baselines.values(), *others]
 
 
-def _search_on(earlier: Sequence[RoundAudit], problem: SearchProblem, **watching: Any) -> Pool:
-    """From all that is known, and with other draws than any round before."""
-    known = earlier[-1].behaviours
-    return search(replace(problem, known=known), problem.seed + len(earlier), **watching)
+def going_on_from(known: list[Behaviour], inputs: AuditInputs, draws: int) -> AuditInputs:
+    """With a search that starts from these behaviours. `draws` is added to its optimisers' seed."""
+
+    def searcher(problem: SearchProblem, **watching: Any) -> Pool:
+        return search(replace(problem, known=known), problem.seed + draws, **watching)
+
+    return replace(inputs, searcher=searcher)
 
 
 def blank_audit(repair: Repair) -> Audit:
