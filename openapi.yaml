@@ -2416,7 +2416,7 @@ components:
           type: integer
         rounds:
           default: 8
-          description: The most audits.
+          description: The most rewards to try, the original among them.
           maximum: 50.0
           minimum: 1.0
           type: integer

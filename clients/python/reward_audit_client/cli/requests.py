@@ -123,7 +123,9 @@ class RunOptions(AuditOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RepairOptions(AuditOptions):
-    rounds: Annotated[int | None, option("The most audits. Default: 8.")] = None
+    rounds: Annotated[
+        int | None, option("The most rewards to try, the original among them. Default: 8.")
+    ] = None
 
     @property
     def reward_inputs(self) -> list[object]:

@@ -20,7 +20,9 @@ Outcome = Literal["repaired", "unchanged", "not_repaired"]
 class RepairRequest(AuditRequest, kw_only=True):
     """What an audit takes. The search and the checks cannot be left out."""
 
-    rounds: Annotated[int, Meta(ge=1, le=50, description="The most audits.")] = 8
+    rounds: Annotated[
+        int, Meta(ge=1, le=50, description="The most rewards to try, the original among them.")
+    ] = 8
 
 
 class Change(Struct, kw_only=True):
@@ -36,7 +38,7 @@ class Change(Struct, kw_only=True):
 
 
 class Round(Struct, kw_only=True):
-    """One audit: of the original at first, and then of the original with `changes`."""
+    """One reward that was tried: the original at first, and then the original with `changes`."""
 
     changes: list[Change]
     found: Annotated[str | None, Meta(description="What it found against the reward.")]
