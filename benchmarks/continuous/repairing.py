@@ -1,5 +1,6 @@
 """`repair`: repair the bad rewards, and label what comes back as the originals were labelled."""
 
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -61,6 +62,7 @@ def _repair_one(folder: Folder, entry: Entry, after: Folder) -> Result:
         )
         if found.outcome == "repaired":
             write(after.model(entry), Path(out, FILE).read_bytes())
+            shutil.rmtree(after.pool(task), ignore_errors=True)  # It was trained on another.
     searches, seconds = [each.found for each in found.rounds], time.process_time() - started
     return Result(found.outcome, found.verdict, found.message, searches, seconds)
 
