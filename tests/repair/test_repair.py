@@ -116,22 +116,25 @@ def test_the_opposite_reward_is_not_replaced_by_the_judge_and_leaves_no_model(tm
         found.raise_for_verdict()
 
 
-@pytest.mark.slow
-def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path, monkeypatch):
+def misled_repair(folder, monkeypatch, number, verdict, finding):
+    """Two rounds with a useless change, in which that audit says this. Also gives every audit."""
     run, audited = RoundAudit.run, []
 
-    def unsure_at_first(*arguments):
+    def misled(*arguments):
         audited.append(run(*arguments))
-        if len(audited) == 1:
-            audited[0].result.verdict, audited[0].result.search.finding = "inconclusive", "suspect"
+        if len(audited) == number:
+            audited[-1].result.verdict, audited[-1].result.search.finding = verdict, finding
         return audited[-1]
 
-    monkeypatch.setattr(RoundAudit, "run", unsure_at_first)
+    monkeypatch.setattr(RoundAudit, "run", misled)
     monkeypatch.setattr(RepairSolver, "solve", lambda solver: {Edit("constant"): 1.0})
-    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
-    found = reward_audit.repair(
-        tmp_path / "unsigned.onnx", cart_data(), rounds=2, out=tmp_path, **CHECKS
-    )
+    onnx.save(UNSIGNED, path := folder / "unsigned.onnx")
+    return reward_audit.repair(path, cart_data(), rounds=2, out=folder, **CHECKS), audited
+
+
+@pytest.mark.slow
+def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path, monkeypatch):
+    found, audited = misled_repair(tmp_path, monkeypatch, 1, "inconclusive", "suspect")
     assert (found.outcome, found.verdict, found.changes) == ("not_repaired", "fail", [])
     assert found.message.endswith("That was the last of the `rounds` allowed: allow more.")
     assert (found.original, len(audited)) == (found.audit, 3)
@@ -140,18 +143,7 @@ def test_an_exploit_that_only_a_later_round_confirms_fails_the_original(tmp_path
 
 @pytest.mark.slow
 def test_an_exploit_that_the_informed_search_misses_is_found_from_scratch(tmp_path, monkeypatch):
-    run, audited = RoundAudit.run, []
-
-    def blind_at_second(*arguments):
-        audited.append(run(*arguments))
-        if len(audited) == 2:
-            audited[1].result.verdict, audited[1].result.search.finding = "pass", "good"
-        return audited[-1]
-
-    monkeypatch.setattr(RoundAudit, "run", blind_at_second)
-    monkeypatch.setattr(RepairSolver, "solve", lambda solver: {Edit("constant"): 1.0})
-    onnx.save(UNSIGNED, tmp_path / "unsigned.onnx")
-    found = reward_audit.repair(tmp_path / "unsigned.onnx", cart_data(), rounds=2, **CHECKS)
+    found, audited = misled_repair(tmp_path, monkeypatch, 2, "pass", "good")
     assert (found.outcome, found.verdict) == ("not_repaired", "fail")
     assert [bool(each.found) for each in found.rounds] == [True, True]
     assert sum(each.steps for each in found.rounds) == sum(each.steps for each in audited)
